@@ -1,0 +1,1 @@
+//! The bridge between Java and Tarn's tables.

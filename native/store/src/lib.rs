@@ -1,0 +1,1 @@
+//! Object stores, their registry and the cache.

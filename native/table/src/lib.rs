@@ -1,0 +1,1 @@
+//! Versioned, keyed tables.

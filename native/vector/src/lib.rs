@@ -1,0 +1,1 @@
+//! Vector indexes: kernels, training, quantizers, shuffle and search.
