@@ -1,1 +1,17 @@
-//! The bridge between Java and Tarn's tables.
+//! The bridge between Java and Tarn's tables. It converts, and decides nothing.
+//!
+//! Each native method takes a handle and a request in the [`wire`] encoding, and gives a reply that is
+//! either a result or an error. So a call crosses JNI once, no Java object is built here, and no native
+//! thread ever attaches to the JVM.
+
+mod arrow_c;
+mod calls;
+mod completions;
+mod entry;
+mod handles;
+mod rows;
+mod wire;
+
+/// The system's allocator keeps an arena for each of a JVM's many threads, and is slow to return memory.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;

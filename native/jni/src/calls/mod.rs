@@ -1,0 +1,61 @@
+//! One function for each method of `dev.tarn.internal.Native`. Each reads its request in the order
+//! that the Java caller wrote it.
+
+mod arguments;
+mod read;
+mod scan;
+mod session;
+mod table;
+mod write;
+
+use tarn_table::Result;
+
+use crate::wire::{Reader, Reply};
+
+crate::entry::export! {
+    "release" => release,
+    "collectCompletions" => crate::completions::collect,
+
+    "globalSession" => session::global,
+    "newSession" => session::new,
+    "closeSession" => session::close,
+    "sessionStats" => session::stats,
+    "setAutoMerge" => session::set_auto_merge,
+    "open" => session::open,
+    "create" => session::create,
+
+    "version" => table::version,
+    "schema" => table::schema,
+    "keyColumn" => table::key_column,
+    "info" => table::info,
+    "files" => table::files,
+    "tags" => table::tags,
+    "snapshot" => table::snapshot,
+
+    "get" => read::get,
+    "take" => read::take,
+    "count" => read::count,
+    "search" => read::search,
+    "openBlob" => read::open_blob,
+    "readBlob" => read::read_blob,
+
+    "scan" => scan::start,
+    "nextRows" => scan::next_rows,
+    "nextBatch" => scan::next_batch,
+    "exportScan" => scan::export,
+
+    "append" => write::append,
+    "overwrite" => write::overwrite,
+    "ingest" => write::ingest,
+    "mergeWal" => write::merge_wal,
+    "createIndex" => write::create_index,
+    "createTag" => write::create_tag,
+    "restoreTag" => write::restore_tag,
+    "restoreVersion" => write::restore_version,
+    "copyTo" => write::copy_to,
+}
+
+async fn release(handle: u64, _: &mut Reader<'_>) -> Result<Reply> {
+    crate::handles::remove(handle);
+    Ok(Reply::new())
+}

@@ -1,0 +1,63 @@
+//! What a table says about itself.
+
+use tarn_table::{Result, Table};
+
+use crate::arrow_c::schema_bytes;
+use crate::handles::{self, Held};
+use crate::wire::{Reader, Reply};
+
+impl Held for Table {
+    const NAME: &str = "table";
+}
+
+pub async fn version(handle: u64, _: &mut Reader<'_>) -> Result<Reply> {
+    Ok(Reply::of_long(handles::get::<Table>(handle)?.version()))
+}
+
+pub async fn schema(handle: u64, _: &mut Reader<'_>) -> Result<Reply> {
+    let mut reply = Reply::new();
+    reply.bytes(&schema_bytes(&handles::get::<Table>(handle)?.schema())?);
+    Ok(reply)
+}
+
+pub async fn key_column(handle: u64, _: &mut Reader<'_>) -> Result<Reply> {
+    let mut reply = Reply::new();
+    reply.list(handles::get::<Table>(handle)?.key_column().as_slice(), |reply, name| reply.text(name));
+    Ok(reply)
+}
+
+pub async fn info(handle: u64, _: &mut Reader<'_>) -> Result<Reply> {
+    let info = handles::get::<Table>(handle)?.info().await?;
+    let mut reply = Reply::of_long(info.version);
+    reply.int(info.format_version as i32).amounts(&[
+        info.base_rows,
+        info.fragments,
+        info.pending_generations,
+    ]);
+    reply.list(&info.indexes, |reply, index| {
+        reply.text(&index.column).text(&index.kind).text(&index.metric);
+        reply.int(index.partitions as i32).int(index.bits as i32).amounts(&[index.rows, index.size_bytes])
+    });
+    Ok(reply)
+}
+
+pub async fn files(handle: u64, _: &mut Reader<'_>) -> Result<Reply> {
+    let files = handles::get::<Table>(handle)?.files().await?;
+    let mut reply = Reply::new();
+    reply.list(&files, |reply, file| reply.text(&file.uri).amounts(&[file.rows, file.size_bytes]));
+    Ok(reply)
+}
+
+pub async fn tags(handle: u64, _: &mut Reader<'_>) -> Result<Reply> {
+    let tags = handles::get::<Table>(handle)?.tags().await?;
+    let mut reply = Reply::new();
+    reply.list(&tags, |reply, (name, version)| reply.text(name).amounts(&[*version]));
+    Ok(reply)
+}
+
+pub async fn snapshot(handle: u64, _: &mut Reader<'_>) -> Result<Reply> {
+    let snapshot = handles::get::<Table>(handle)?.snapshot().await?;
+    let mut reply = Reply::new();
+    reply.bytes(&snapshot);
+    Ok(reply)
+}

@@ -1,0 +1,146 @@
+//! The one wrapper around every native method. No error or panic gets past it.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::task::{Context, Poll, Wake, Waker};
+use std::thread::{self, Thread};
+use std::time::{Duration, Instant};
+
+use futures::FutureExt;
+use futures::future::BoxFuture;
+use jni::errors::ThrowRuntimeExAndDefault;
+use jni::objects::{JByteArray, JClass};
+use jni::{Env, EnvUnowned, jni_sig, jni_str};
+use tarn_table::{Error, ErrorKind, Result, io_runtime};
+
+use crate::completions;
+use crate::wire::Reply;
+
+const INTERRUPT_CHECK: Duration = Duration::from_millis(20);
+
+/// Exports `$call`, an `async fn(handle, request) -> Result<Reply>`, as `Native.$method`.
+macro_rules! export {
+    ($($method:literal => $call:path,)*) => {$(
+        const _: () = {
+            #[unsafe(export_name = concat!("Java_dev_tarn_internal_Native_", $method))]
+            extern "system" fn native<'local>(
+                env: jni::EnvUnowned<'local>,
+                class: jni::objects::JClass<'local>,
+                handle: i64,
+                request: jni::objects::JByteArray<'local>,
+                timeout_nanos: i64,
+                ticket: i64,
+            ) -> jni::objects::JByteArray<'local> {
+                let call = |request: Vec<u8>| -> futures::future::BoxFuture<'static, _> {
+                    Box::pin(async move { $call(handle as u64, &mut $crate::wire::Reader(&request)).await })
+                };
+                $crate::entry::enter(env, &class, &request, timeout_nanos, ticket, &call)
+            }
+        };
+    )*};
+}
+pub(crate) use export;
+
+/// With a `ticket`, the call is only started, and its reply goes to [`completions`]. A timeout of 0 is none.
+pub fn enter<'local>(
+    mut env: EnvUnowned<'local>,
+    class: &JClass<'local>,
+    request: &JByteArray<'local>,
+    timeout_nanos: i64,
+    ticket: i64,
+    call: &dyn Fn(Vec<u8>) -> BoxFuture<'static, Result<Reply>>,
+) -> JByteArray<'local> {
+    let outcome = env.with_env(|env| {
+        let call =
+            limited(call(env.convert_byte_array(request)?), Duration::from_nanos(timeout_nanos as u64));
+        let outcome = match ticket {
+            0 => wait(call, || is_interrupted(env, class)),
+            _ => io_runtime()
+                .map(|runtime| runtime.spawn(completions::deliver(ticket, call)))
+                .map(|_| Reply::new()),
+        };
+        env.byte_array_from_slice(&Reply::encode(outcome))
+    });
+    // What is left is the JVM's own failure, such as having no memory for the reply.
+    outcome.resolve::<ThrowRuntimeExAndDefault>()
+}
+
+async fn limited(call: BoxFuture<'static, Result<Reply>>, timeout: Duration) -> Result<Reply> {
+    let call = AssertUnwindSafe(call)
+        .catch_unwind()
+        .map(|outcome| outcome.unwrap_or_else(|panic| Err(Error::from_panic(&*panic))));
+    if timeout.is_zero() {
+        return call.await;
+    }
+    let late = |_| {
+        Err(ErrorKind::Timeout.error(format_args!("no answer within {timeout:?}; a write may still land")))
+    };
+    tokio::time::timeout(timeout, call).await.unwrap_or_else(late)
+}
+
+/// Runs a future on this thread. One that needs no I/O, such as a local lookup, never leaves it.
+pub fn wait<T>(
+    future: impl Future<Output = Result<T>>,
+    mut is_interrupted: impl FnMut() -> bool,
+) -> Result<T> {
+    thread_local!(static WAKER: Waker = Arc::new(Unpark(thread::current())).into());
+    let _context = io_runtime()?.enter();
+    let poll_to_the_end = |waker: &Waker| {
+        let mut future = std::pin::pin!(future);
+        let mut last_check = None;
+        loop {
+            if let Poll::Ready(outcome) = future.as_mut().poll(&mut Context::from_waker(waker)) {
+                return outcome;
+            }
+            if last_check.get_or_insert_with(Instant::now).elapsed() >= INTERRUPT_CHECK {
+                if is_interrupted() {
+                    return Err(
+                        ErrorKind::Interrupted.error("the thread was interrupted; a write may still land")
+                    );
+                }
+                last_check = Some(Instant::now());
+            }
+            thread::park_timeout(INTERRUPT_CHECK);
+        }
+    };
+    catch_unwind(AssertUnwindSafe(|| WAKER.with(poll_to_the_end)))
+        .unwrap_or_else(|panic| Err(Error::from_panic(&*panic)))
+}
+
+struct Unpark(Thread);
+
+impl Wake for Unpark {
+    fn wake(self: Arc<Self>) {
+        self.0.unpark();
+    }
+}
+
+fn is_interrupted(env: &mut Env, class: &JClass) -> bool {
+    let answer = env.call_static_method(class, jni_str!("isInterrupted"), jni_sig!("()Z"), &[]);
+    // If Java threw, the call must end so that the exception can surface.
+    answer.and_then(|answer| answer.z()).unwrap_or(true)
+}
+
+#[unsafe(no_mangle)]
+extern "system" fn JNI_OnLoad(
+    _vm: *mut jni::sys::JavaVM,
+    _reserved: *mut std::ffi::c_void,
+) -> jni::sys::jint {
+    // A panic's message travels in its exception. The hook belongs to this library alone.
+    std::panic::set_hook(Box::new(|_| {}));
+    jni::sys::JNI_VERSION_1_8
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_panic_keeps_its_message() {
+        let error = wait::<()>(async { panic!("index {} is out of range", 7) }, || false).unwrap_err();
+        assert_eq!(
+            (error.kind(), error.to_string().as_str()),
+            (ErrorKind::Internal, "a bug in Tarn: index 7 is out of range")
+        );
+    }
+}

@@ -1,0 +1,244 @@
+//! Builds a batch from Java's rows. A value is taken only if its column can hold it exactly.
+
+use std::sync::Arc;
+
+use arrow::array::{
+    ArrayData, ArrayRef, BooleanArray, FixedSizeListArray, Float32Array, Float64Array, LargeBinaryArray,
+    LargeListArray, LargeStringArray, MapArray, RecordBatch, StructArray, make_array, new_null_array,
+};
+use arrow::buffer::{Buffer, NullBuffer, OffsetBuffer};
+use arrow::compute::{CastOptions, cast_with_options};
+use arrow::datatypes::{ArrowPrimitiveType, DataType, Field, FieldRef, Fields, Float16Type, SchemaRef, i256};
+use arrow::error::ArrowError;
+use tarn_table::{Error, ErrorKind, Result, unknown_name};
+
+use super::{Value, temporal};
+use crate::wire::Reader;
+
+type Values<'a> = [&'a Value<'a>];
+
+pub fn read_rows(request: &mut Reader, schema: &SchemaRef) -> Result<RecordBatch> {
+    let rows = request.list(Value::read)?;
+    let columns = build_fields(schema.fields(), &rows.iter().collect::<Vec<_>>())?;
+    RecordBatch::try_new(schema.clone(), columns).map_err(mismatch)
+}
+
+fn mismatch(error: impl std::fmt::Display) -> Error {
+    ErrorKind::SchemaMismatch.error(error)
+}
+
+fn refusal(data_type: &DataType, value: &Value) -> Error {
+    mismatch(format_args!("{data_type} can't hold {value}"))
+}
+
+/// The columns of rows, of which some may be null.
+fn build_fields(fields: &Fields, rows: &Values) -> Result<Vec<ArrayRef>> {
+    let mut columns = vec![vec![&Value::Null; rows.len()]; fields.len()];
+    for (row, given) in rows.iter().enumerate() {
+        let mut place = |hint: usize, name: &str, value| {
+            let in_order = fields.get(hint).filter(|field| field.name() == name).map(|_| hint);
+            let unknown =
+                || mismatch(unknown_name("column", name, fields.iter().map(|field| field.name().as_str())));
+            columns[in_order.or_else(|| Some(fields.find(name)?.0)).ok_or_else(unknown)?][row] = value;
+            Ok(())
+        };
+        match given {
+            Value::Null => {}
+            Value::Row(values) => {
+                values.iter().enumerate().try_for_each(|(at, (name, value))| place(at, name, value))?
+            }
+            Value::Map(entries) => entries.iter().enumerate().try_for_each(|(at, entry)| match entry {
+                (Value::String(name), value) => place(at, name, value),
+                (other, _) => Err(mismatch(format_args!("a field's name is a string, not {other}"))),
+            })?,
+            other => return Err(mismatch(format_args!("a struct can't hold {other}"))),
+        }
+    }
+    let build_field = |(field, values): (&FieldRef, Vec<&Value>)| {
+        if !field.is_nullable()
+            && values.iter().zip(rows).any(|(value, row)| value.is_null() && !row.is_null())
+        {
+            return Err(mismatch(format_args!("column {:?} is missing or null, and can't be", field.name())));
+        }
+        build(field.data_type(), &values)
+            .map_err(|error| error.context(format_args!("column {:?}", field.name())))
+    };
+    fields.iter().zip(columns).map(build_field).collect()
+}
+
+fn build(data_type: &DataType, values: &Values) -> Result<ArrayRef> {
+    use DataType::*;
+    if values.iter().all(|value| value.is_null()) {
+        return Ok(new_null_array(data_type, values.len()));
+    }
+    let built: Result<ArrayRef, ArrowError> = match data_type {
+        Boolean => {
+            let boolean = |value: &Value| if let Value::Boolean(value) = value { Some(*value) } else { None };
+            Ok(Arc::new(each::<_, BooleanArray>(data_type, values, boolean)?))
+        }
+        Float16 | Float32 | Float64 => {
+            narrow(&each::<_, Float64Array>(data_type, values, |value| float(data_type, value))?, data_type)
+        }
+        Utf8 | LargeUtf8 => {
+            let texts = each::<_, LargeStringArray>(data_type, values, |value| {
+                if let Value::String(text) = value { Some(*text) } else { None }
+            });
+            narrow(&texts?, data_type)
+        }
+        Binary | LargeBinary | FixedSizeBinary(_) => {
+            let blobs = each::<_, LargeBinaryArray>(data_type, values, |value| {
+                if let Value::Bytes(bytes) = value { Some(*bytes) } else { None }
+            });
+            narrow(&blobs?, data_type)
+        }
+        List(item) | LargeList(item) | FixedSizeList(item, _) => return build_lists(data_type, item, values),
+        Map(entries, sorted) => return build_maps(data_type, entries, *sorted, values),
+        Struct(fields) => StructArray::try_new(fields.clone(), build_fields(fields, values)?, nulls(values))
+            .map(|array| Arc::new(array) as _),
+        _ => {
+            let width = data_type.primitive_width().unwrap_or(0);
+            let mut bytes = Vec::with_capacity(values.len() * width);
+            for number in each::<_, Vec<_>>(data_type, values, |value| integer(data_type, value))? {
+                bytes.extend_from_slice(&number.unwrap_or_default().to_le_bytes()[..width]);
+            }
+            let data = ArrayData::builder(data_type.clone()).len(values.len()).nulls(nulls(values));
+            data.add_buffer(Buffer::from_slice_ref(bytes)).build().map(make_array)
+        }
+    };
+    built.map_err(mismatch)
+}
+
+/// Converts each value that is not null, and fails at the first that `convert` turns down.
+fn each<'a, T, C: FromIterator<Option<T>>>(
+    data_type: &DataType,
+    values: &Values<'a>,
+    convert: impl Fn(&'a Value<'a>) -> Option<T>,
+) -> Result<C> {
+    let convert = |value: &&'a Value<'a>| match value {
+        Value::Null => Ok(None),
+        value => convert(value).map(Some).ok_or_else(|| refusal(data_type, value)),
+    };
+    values.iter().map(convert).collect()
+}
+
+fn nulls(values: &Values) -> Option<NullBuffer> {
+    Some(values.iter().map(|value| !value.is_null()).collect())
+        .filter(|nulls: &NullBuffer| nulls.null_count() > 0)
+}
+
+fn narrow(wide: &dyn arrow::array::Array, data_type: &DataType) -> Result<ArrayRef, ArrowError> {
+    cast_with_options(wide, data_type, &CastOptions { safe: false, ..Default::default() })
+}
+
+fn float(data_type: &DataType, value: &Value) -> Option<f64> {
+    let wide = match *value {
+        Value::Float(number) => number,
+        Value::Integer(number) if number as f64 as i128 == i128::from(number) => number as f64,
+        _ => return None,
+    };
+    let stored = match data_type {
+        // Java has no 16-bit float, so a float is as near as it can come, and is rounded.
+        DataType::Float16
+            if <Float16Type as ArrowPrimitiveType>::Native::from_f64(wide).is_finite()
+                != wide.is_finite() =>
+        {
+            return None;
+        }
+        DataType::Float16 | DataType::Float32 => f64::from(wide as f32),
+        _ => wide,
+    };
+    (stored == wide || wide.is_nan()).then_some(wide)
+}
+
+/// What an integer, decimal or temporal column stores for the value.
+fn integer(data_type: &DataType, value: &Value) -> Option<i256> {
+    let ten_to = |power: i64| i256::from(10).checked_pow(power.try_into().ok()?);
+    let exact_quotient =
+        |number: i256, unit: i256| (number.checked_rem(unit)? == i256::ZERO).then(|| number / unit);
+    let (precision, target_scale) = match data_type {
+        DataType::Decimal128(precision, scale) | DataType::Decimal256(precision, scale) => {
+            (Some(*precision), i64::from(*scale))
+        }
+        _ => (None, 0),
+    };
+    let rescale = |unscaled: i256, scale: i32| match target_scale - i64::from(scale) {
+        up @ 0.. => unscaled.checked_mul(ten_to(up)?),
+        down => exact_quotient(unscaled, ten_to(-down)?),
+    };
+    let number = match (value, temporal(data_type)) {
+        (&Value::Temporal { tag, nanos }, Some((expected, unit))) if tag == expected => {
+            exact_quotient(i256::from_i128(nanos), i256::from_i128(unit))?
+        }
+        (&Value::Integer(number), None) => rescale(number.into(), 0)?,
+        (&Value::Decimal { unscaled, scale }, None) => rescale(unscaled, scale)?,
+        _ => return None,
+    };
+    let bits = 8 * data_type.primitive_width()?;
+    let range = match precision {
+        Some(digits) => i256::ONE - ten_to(digits.into())?..ten_to(digits.into())?,
+        None if data_type.is_unsigned_integer() => i256::ZERO..i256::from_i128(1 << bits),
+        None => i256::from_i128(-1 << (bits - 1))..i256::from_i128(1 << (bits - 1)),
+    };
+    range.contains(&number).then_some(number)
+}
+
+fn build_lists(data_type: &DataType, item: &FieldRef, values: &Values) -> Result<ArrayRef> {
+    let size = if let DataType::FixedSizeList(_, size) = data_type { Some(*size as usize) } else { None };
+    let length = |value: &Value| match value {
+        Value::List(items) => Some(items.len()),
+        Value::Floats(floats) => Some(floats.len()),
+        _ => None,
+    };
+    let lengths: Vec<Option<usize>> = each(data_type, values, |value| {
+        length(value).filter(|length| size.is_none_or(|size| size == *length))
+    })?;
+    let lengths = lengths.into_iter().map(|length| length.or(size).unwrap_or(0));
+
+    let vectors: Option<Vec<&[f32]>> = values
+        .iter()
+        .map(|value| if let Value::Floats(floats) = value { Some(floats.as_slice()) } else { None })
+        .collect();
+    let items = match vectors {
+        Some(vectors) if item.data_type() == &DataType::Float32 => {
+            Arc::new(Float32Array::from(vectors.concat()))
+        }
+        _ => {
+            let mut items = Vec::new();
+            for value in values {
+                match value {
+                    Value::List(list) => items.extend_from_slice(list),
+                    Value::Floats(floats) => {
+                        items.extend(floats.iter().map(|float| Value::Float((*float).into())))
+                    }
+                    _ => items.resize(items.len() + size.unwrap_or(0), Value::Null),
+                }
+            }
+            build(item.data_type(), &items.iter().collect::<Vec<_>>())?
+        }
+    };
+    let lists = match size {
+        Some(size) => FixedSizeListArray::try_new(item.clone(), size as i32, items, nulls(values))
+            .map(|lists| Arc::new(lists) as _),
+        None => {
+            LargeListArray::try_new(item.clone(), OffsetBuffer::from_lengths(lengths), items, nulls(values))
+                .and_then(|lists| narrow(&lists, data_type))
+        }
+    };
+    lists.map_err(mismatch)
+}
+
+fn build_maps(data_type: &DataType, entry: &FieldRef, sorted: bool, values: &Values) -> Result<ArrayRef> {
+    let DataType::Struct(parts) = entry.data_type() else {
+        return Err(mismatch("a map's entries are not structs"));
+    };
+    let maps: Vec<Option<&[_]>> = each(data_type, values, |value| {
+        if let Value::Map(entries) = value { Some(entries.as_slice()) } else { None }
+    })?;
+    let (keys, items): (Vec<_>, Vec<_>) =
+        maps.iter().flatten().copied().flatten().map(|(key, item)| (key, item)).unzip();
+    let build_part = |(field, values): (&FieldRef, Vec<&Value>)| build(Field::data_type(field), &values);
+    let arrays = parts.iter().zip([keys, items]).map(build_part).collect::<Result<_>>()?;
+    let offsets = OffsetBuffer::from_lengths(maps.iter().map(|entries| entries.map_or(0, <[_]>::len)));
+    let entries = StructArray::try_new(parts.clone(), arrays, None).map_err(mismatch)?;
+    Ok(Arc::new(MapArray::try_new(entry.clone(), offsets, entries, nulls(values), sorted).map_err(mismatch)?))
+}

@@ -1,0 +1,120 @@
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use once_cell::sync::OnceCell;
+use rayon::{ThreadPool, ThreadPoolBuilder};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
+
+use crate::{Error, Result};
+
+const PERMIT_BYTES: usize = 1024;
+
+/// A session's CPU pool and memory budget, apart from the I/O runtime so that lookups never queue
+/// behind a build.
+#[derive(Clone)]
+pub struct Compute(Arc<Shared>);
+
+struct Shared {
+    threads: usize,
+    /// Started at first use: a session that only looks rows up has no pool.
+    pool: OnceCell<ThreadPool>,
+    budget: Arc<Semaphore>,
+    budget_permits: u32,
+    spill_dir: PathBuf,
+}
+
+/// A share of the memory budget, given back when dropped.
+pub struct Reservation(OwnedSemaphorePermit);
+
+impl Reservation {
+    pub fn bytes(&self) -> usize {
+        self.0.num_permits() * PERMIT_BYTES
+    }
+}
+
+impl Compute {
+    pub fn new(threads: usize, budget_bytes: usize, spill_dir: PathBuf) -> Self {
+        let budget_permits = u32::try_from(budget_bytes / PERMIT_BYTES).unwrap_or(u32::MAX).max(1);
+        Self(Arc::new(Shared {
+            threads: threads.max(1),
+            pool: OnceCell::new(),
+            budget: Arc::new(Semaphore::new(budget_permits as usize)),
+            budget_permits,
+            spill_dir,
+        }))
+    }
+
+    pub fn threads(&self) -> usize {
+        self.0.threads
+    }
+
+    pub fn spill_dir(&self) -> &Path {
+        &self.0.spill_dir
+    }
+
+    /// Starts `work` on the pool at once, where it may use rayon's parallel iterators. Work that
+    /// has not begun when the future is dropped is skipped.
+    pub fn run<T, W>(&self, work: W) -> impl Future<Output = Result<T>> + Send + use<T, W>
+    where
+        T: Send + 'static,
+        W: FnOnce() -> Result<T> + Send + 'static,
+    {
+        let (sender, receiver) = oneshot::channel();
+        let started = self.pool().map(|pool| {
+            pool.spawn_fifo(move || {
+                if !sender.is_closed() {
+                    let outcome = catch_unwind(AssertUnwindSafe(work));
+                    let _ = sender.send(outcome.unwrap_or_else(|panic| Err(Error::from_panic(&*panic))));
+                }
+            });
+        });
+        async move {
+            started?;
+            receiver.await.map_err(Error::internal)?
+        }
+    }
+
+    /// Waits in line for `bytes`, or for the whole budget if that is less. A job reserves once:
+    /// waiting for more while holding some could deadlock.
+    pub async fn reserve(&self, bytes: usize) -> Result<Reservation> {
+        let wanted = u32::try_from(bytes.div_ceil(PERMIT_BYTES)).unwrap_or(u32::MAX);
+        let permits = self.0.budget.clone().acquire_many_owned(wanted.min(self.0.budget_permits));
+        permits.await.map(Reservation).map_err(Error::internal)
+    }
+
+    fn pool(&self) -> Result<&ThreadPool> {
+        self.0.pool.get_or_try_init(|| {
+            ThreadPoolBuilder::new()
+                .num_threads(self.0.threads)
+                .thread_name(|_| "tarn-cpu".to_owned())
+                .build()
+                .map_err(|error| Error::internal(format_args!("cannot start CPU threads: {error}")))
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use futures::FutureExt;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_panic_becomes_an_error_with_its_message() {
+        let compute = Compute::new(1, 1 << 20, PathBuf::new());
+        let error = compute.run::<(), _>(|| panic!("out of {}", "range")).await.unwrap_err();
+        assert_eq!(error.to_string(), "a bug in Tarn: out of range");
+        assert_eq!(compute.run(|| Ok(7)).await.unwrap(), 7);
+    }
+
+    #[tokio::test]
+    async fn an_oversized_job_runs_alone() {
+        let compute = Compute::new(1, 1 << 20, PathBuf::new());
+        let all = compute.reserve(usize::MAX).await.unwrap();
+        assert_eq!(all.bytes(), 1 << 20);
+        assert!(compute.reserve(1).now_or_never().is_none());
+        drop(all);
+        assert!(compute.reserve(1).now_or_never().is_some());
+    }
+}

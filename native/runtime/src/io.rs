@@ -1,0 +1,43 @@
+use futures::FutureExt;
+use once_cell::sync::OnceCell;
+use tokio::runtime::{Builder, Runtime};
+
+use crate::{Error, Result};
+
+/// These threads only move bytes. A Spark host with many executors must not get one a core in each.
+const MAX_WORKERS: usize = 8;
+const MAX_BLOCKING_THREADS: usize = 64;
+
+/// The one runtime that drives the sockets and timers of every session.
+pub fn io_runtime() -> Result<&'static Runtime> {
+    static RUNTIME: OnceCell<Runtime> = OnceCell::new();
+    RUNTIME.get_or_try_init(|| {
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        Builder::new_multi_thread()
+            .worker_threads(cores.min(MAX_WORKERS))
+            .max_blocking_threads(MAX_BLOCKING_THREADS)
+            .thread_name("tarn-io")
+            .enable_all()
+            .build()
+            .map_err(|error| Error::internal(format_args!("cannot start I/O threads: {error}")))
+    })
+}
+
+/// Runs a long file operation where it holds up no socket.
+pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+    io_runtime()?.spawn_blocking(work).await.map_err(Error::internal)?
+}
+
+/// Starts `work` at once, so that it goes on while its owner is busy. Dropping the future cancels it.
+pub fn start<T, Work>(work: Work) -> impl Future<Output = Result<T>> + Send
+where
+    T: Send + 'static,
+    Work: Future<Output = Result<T>> + Send + 'static,
+{
+    let (task, outcome) = work.remote_handle();
+    let started = io_runtime().map(|runtime| drop(runtime.spawn(task)));
+    async move {
+        started?;
+        outcome.await
+    }
+}

@@ -1,0 +1,35 @@
+use std::ops::Range;
+
+use tarn_runtime::{Error, Result};
+
+pub fn checksum(bytes: &[u8]) -> u64 {
+    xxhash_rust::xxh3::xxh3_64(bytes)
+}
+
+/// A checksummed part of an object.
+#[derive(Clone, Copy, PartialEq, Eq, prost::Message)]
+pub struct Extent {
+    #[prost(uint64, tag = "1")]
+    pub offset: u64,
+    #[prost(uint64, tag = "2")]
+    pub length: u64,
+    #[prost(fixed64, tag = "3")]
+    pub checksum: u64,
+}
+
+impl Extent {
+    pub fn of(offset: u64, bytes: &[u8]) -> Self {
+        Self { offset, length: bytes.len() as u64, checksum: checksum(bytes) }
+    }
+
+    pub fn range(&self) -> Range<u64> {
+        self.offset..self.offset.saturating_add(self.length)
+    }
+
+    pub fn verify(&self, bytes: &[u8]) -> Result<()> {
+        if checksum(bytes) == self.checksum {
+            return Ok(());
+        }
+        Err(Error::corrupt(format_args!("bytes {:?} fail their checksum", self.range())))
+    }
+}

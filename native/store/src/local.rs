@@ -1,0 +1,76 @@
+//! Reads and lists the local disk on the caller's thread. A page takes microseconds to read, which is
+//! less than handing the work to another thread. Writes go through object_store, which syncs them.
+
+use std::fs::{self, File};
+use std::io::{self, Read, Seek, SeekFrom};
+use std::ops::Range;
+use std::path::Path;
+
+use bytes::Bytes;
+use tarn_runtime::Result;
+
+use crate::Listed;
+
+/// Reads each range, or as much of it as the file has.
+pub(crate) fn read(path: &str, ranges: &[Range<u64>]) -> Result<Vec<Bytes>> {
+    let mut file = File::open(Path::new("/").join(path))?;
+    ranges.iter().map(|range| Ok(read_range(&mut file, range)?)).collect()
+}
+
+fn read_range(file: &mut File, range: &Range<u64>) -> io::Result<Bytes> {
+    let length = range.end - range.start;
+    let mut bytes = Vec::new();
+    bytes.try_reserve_exact(length as usize)?;
+    file.seek(SeekFrom::Start(range.start))?;
+    file.take(length).read_to_end(&mut bytes)?;
+    Ok(bytes.into())
+}
+
+pub(crate) fn read_whole(path: &str) -> Result<Bytes> {
+    Ok(fs::read(Path::new("/").join(path))?.into())
+}
+
+/// Lists the first `limit` files under `folder` in name order, from the child `start` on.
+pub(crate) fn list(folder: &str, start: &str, limit: usize) -> Result<Vec<Listed>> {
+    let mut found = Vec::new();
+    walk(&Path::new("/").join(folder), "", start, limit, &mut found)?;
+    Ok(found)
+}
+
+fn walk(folder: &Path, prefix: &str, start: &str, limit: usize, found: &mut Vec<Listed>) -> io::Result<()> {
+    let Some(entries) = unless_gone(fs::read_dir(folder))? else { return Ok(()) };
+    let mut children = Vec::new();
+    for entry in entries {
+        let entry = entry?;
+        // object_store writes to `name#1` and then renames.
+        match entry.file_name().into_string() {
+            Ok(name) if name.as_str() >= start && !name.contains('#') => children.push((name, entry)),
+            _ => {}
+        }
+    }
+    children.sort_unstable_by(|a, b| a.0.cmp(&b.0));
+    for (name, entry) in children {
+        if found.len() == limit {
+            break;
+        }
+        match unless_gone(entry.metadata())? {
+            Some(child) if child.is_dir() => {
+                walk(&entry.path(), &format!("{prefix}{name}/"), "", limit, found)?
+            }
+            Some(child) => {
+                found.push(Listed { name: format!("{prefix}{name}"), size: child.len(), etag: None })
+            }
+            None => {}
+        }
+    }
+    Ok(())
+}
+
+fn unless_gone<T>(outcome: io::Result<T>) -> io::Result<Option<T>> {
+    match outcome {
+        Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
+            Ok(None)
+        }
+        other => other.map(Some),
+    }
+}

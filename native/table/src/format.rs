@@ -1,0 +1,303 @@
+//! The stored messages, and the names of stored objects. See docs/format.md.
+
+use std::fmt;
+use std::str::FromStr;
+
+use bytes::Bytes;
+use tarn_store::{Extent, Folder, Object};
+
+/// 128 random bits.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, prost::Message)]
+pub struct Id {
+    #[prost(fixed64, tag = "1")]
+    pub high: u64,
+    #[prost(fixed64, tag = "2")]
+    pub low: u64,
+}
+
+impl Id {
+    pub fn random() -> Self {
+        let (high, low) = uuid::Uuid::new_v4().as_u64_pair();
+        Self { high, low }
+    }
+}
+
+impl fmt::Display for Id {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{:016x}{:016x}", self.high, self.low)
+    }
+}
+
+impl FromStr for Id {
+    type Err = std::num::ParseIntError;
+
+    fn from_str(hex: &str) -> Result<Self, Self::Err> {
+        u128::from_str_radix(hex, 16).map(|id| Self { high: (id >> 64) as u64, low: id as u64 })
+    }
+}
+
+/// The kinds of object that are named by an [`Id`].
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum FileKind {
+    Tag,
+    List,
+    Fragment,
+    KeyRun,
+    IndexSegment,
+}
+
+impl FileKind {
+    pub fn object(self, table: &Folder, id: Id) -> Object {
+        let (folder, extension) = match self {
+            Self::Tag => ("tags", "manifest"),
+            Self::List => ("lists", "list"),
+            Self::Fragment => ("data", "parquet"),
+            Self::KeyRun => ("keys", "keys"),
+            Self::IndexSegment => ("indexes", "index"),
+        };
+        table.object(&format!("{folder}/{id}.{extension}"))
+    }
+}
+
+/// An object, and the part of it that leads to the rest.
+#[derive(Clone, Copy, PartialEq, Eq, prost::Message)]
+pub struct File {
+    #[prost(message, required, tag = "1")]
+    pub id: Id,
+    #[prost(uint64, tag = "2")]
+    pub size_bytes: u64,
+    #[prost(message, required, tag = "3")]
+    pub head: Extent,
+}
+
+#[derive(Clone, PartialEq, prost::Message)]
+pub struct Manifest {
+    #[prost(message, required, tag = "1")]
+    pub table_id: Id,
+    #[prost(message, required, tag = "2")]
+    pub commit_id: Id,
+    #[prost(uint64, tag = "3")]
+    pub version: u64,
+    /// Since 1970, by the writer's clock.
+    #[prost(int64, tag = "4")]
+    pub committed_at_millis: i64,
+    /// For people: what made this version.
+    #[prost(string, tag = "5")]
+    pub operation: String,
+    /// The last version that replaced the content, by overwrite or restore.
+    #[prost(uint64, tag = "6")]
+    pub reset_version: u64,
+    #[prost(uint64, tag = "7")]
+    pub next_row_id: u64,
+    #[prost(message, required, tag = "8")]
+    pub content: Content,
+    #[prost(message, repeated, tag = "9")]
+    pub tags: Vec<Tag>,
+    #[prost(message, required, tag = "10")]
+    pub wal: WalState,
+}
+
+/// The part of a manifest that a restore brings back.
+#[derive(Clone, PartialEq, prost::Message)]
+pub struct Content {
+    #[prost(message, required, tag = "1")]
+    pub schema: StoredSchema,
+    /// The older fragments, in row order.
+    #[prost(message, repeated, tag = "2")]
+    pub lists: Vec<ListPointer>,
+    /// The newer fragments, in row order.
+    #[prost(message, repeated, tag = "3")]
+    pub fragments: Vec<Fragment>,
+    #[prost(message, repeated, tag = "4")]
+    pub key_runs: Vec<KeyRun>,
+    #[prost(message, repeated, tag = "5")]
+    pub indexes: Vec<Index>,
+}
+
+#[derive(Clone, PartialEq, prost::Message)]
+pub struct StoredSchema {
+    /// An Arrow IPC stream without batches.
+    #[prost(bytes = "bytes", tag = "1")]
+    pub arrow: Bytes,
+    /// One for each top-level field.
+    #[prost(uint32, repeated, tag = "2")]
+    pub field_ids: Vec<u32>,
+    #[prost(uint32, optional, tag = "3")]
+    pub key_field_id: Option<u32>,
+}
+
+#[derive(Clone, Copy, PartialEq, prost::Message)]
+pub struct Fragment {
+    /// Its head is a [`PageTable`].
+    #[prost(message, required, tag = "1")]
+    pub file: File,
+    #[prost(uint64, tag = "2")]
+    pub first_row_id: u64,
+    #[prost(uint32, tag = "3")]
+    pub rows: u32,
+}
+
+#[derive(Clone, Copy, PartialEq, prost::Message)]
+pub struct ListPointer {
+    /// Its head is a [`FragmentList`].
+    #[prost(message, required, tag = "1")]
+    pub file: File,
+    #[prost(uint64, tag = "2")]
+    pub first_row_id: u64,
+    #[prost(uint64, tag = "3")]
+    pub rows: u64,
+    #[prost(uint32, tag = "4")]
+    pub fragments: u32,
+}
+
+#[derive(Clone, PartialEq, prost::Message)]
+pub struct FragmentList {
+    #[prost(message, repeated, tag = "1")]
+    pub fragments: Vec<Fragment>,
+}
+
+#[derive(Clone, PartialEq, prost::Message)]
+pub struct PageTable {
+    #[prost(message, repeated, tag = "1")]
+    pub leaves: Vec<LeafPages>,
+}
+
+/// The pages of one Parquet column, which lie one after another.
+#[derive(Clone, PartialEq, prost::Message)]
+pub struct LeafPages {
+    /// Of the top-level field that the column belongs to.
+    #[prost(uint32, tag = "1")]
+    pub field_id: u32,
+    #[prost(uint64, tag = "2")]
+    pub offset: u64,
+    #[prost(bool, tag = "3")]
+    pub snappy: bool,
+    /// For each page, its header included.
+    #[prost(uint32, repeated, tag = "4")]
+    pub lengths: Vec<u32>,
+    #[prost(uint32, repeated, tag = "5")]
+    pub rows: Vec<u32>,
+    /// For each 64 KiB piece of each page.
+    #[prost(fixed32, repeated, tag = "6")]
+    pub checksums: Vec<u32>,
+}
+
+#[derive(Clone, Copy, PartialEq, prost::Message)]
+pub struct KeyRun {
+    /// Its head is a [`KeyRunHead`].
+    #[prost(message, required, tag = "1")]
+    pub file: File,
+    #[prost(uint64, tag = "2")]
+    pub keys: u64,
+    /// Added to every row number in the run.
+    #[prost(uint64, tag = "3")]
+    pub row_id_base: u64,
+}
+
+#[derive(Clone, PartialEq, prost::Message)]
+pub struct KeyRunHead {
+    #[prost(bytes = "vec", tag = "1")]
+    pub first_key: Vec<u8>,
+    /// Each block's last key, with the block's number as its row.
+    #[prost(message, required, tag = "2")]
+    pub last_keys: KeyBlock,
+    #[prost(message, repeated, tag = "3")]
+    pub blocks: Vec<Extent>,
+    /// One for each 64 blocks.
+    #[prost(message, repeated, tag = "4")]
+    pub filters: Vec<Extent>,
+}
+
+/// Sorted keys. Each begins with some bytes of the key before it, and goes on with a suffix.
+#[derive(Clone, PartialEq, prost::Message)]
+pub struct KeyBlock {
+    #[prost(uint32, repeated, tag = "1")]
+    pub shared_lengths: Vec<u32>,
+    #[prost(uint32, repeated, tag = "2")]
+    pub suffix_lengths: Vec<u32>,
+    #[prost(bytes = "vec", tag = "3")]
+    pub suffixes: Vec<u8>,
+    /// Each key's row, less the row of the key before it.
+    #[prost(sint64, repeated, tag = "4")]
+    pub row_steps: Vec<i64>,
+}
+
+#[derive(Clone, PartialEq, prost::Message)]
+pub struct Index {
+    #[prost(uint32, tag = "1")]
+    pub field_id: u32,
+    #[prost(string, tag = "2")]
+    pub kind: String,
+    #[prost(string, tag = "3")]
+    pub metric: String,
+    #[prost(uint32, tag = "4")]
+    pub partitions: u32,
+    #[prost(uint32, tag = "5")]
+    pub bits: u32,
+    /// Rows from this id on are not indexed.
+    #[prost(uint64, tag = "6")]
+    pub end_row_id: u64,
+    #[prost(uint64, tag = "7")]
+    pub rows: u64,
+    #[prost(message, repeated, tag = "8")]
+    pub segments: Vec<File>,
+}
+
+#[derive(Clone, PartialEq, prost::Message)]
+pub struct Tag {
+    #[prost(string, tag = "1")]
+    pub name: String,
+    #[prost(uint64, tag = "2")]
+    pub version: u64,
+    #[prost(message, required, tag = "3")]
+    pub manifest: Id,
+}
+
+#[derive(Clone, PartialEq, prost::Message)]
+pub struct WalState {
+    /// The epoch that writers use.
+    #[prost(uint64, tag = "1")]
+    pub epoch: u64,
+    /// The same, or the one before it while that is drained.
+    #[prost(uint64, tag = "2")]
+    pub oldest_epoch: u64,
+    /// The last merged generation of each shard that has one.
+    #[prost(message, repeated, tag = "3")]
+    pub positions: Vec<GenerationName>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, prost::Message)]
+pub struct GenerationName {
+    #[prost(uint64, tag = "1")]
+    pub epoch: u64,
+    #[prost(message, required, tag = "2")]
+    pub shard: Id,
+    #[prost(uint64, tag = "3")]
+    pub number: u64,
+}
+
+#[derive(Clone, PartialEq, prost::Message)]
+pub struct GenerationHead {
+    #[prost(uint32, repeated, tag = "1")]
+    pub field_ids: Vec<u32>,
+    #[prost(message, required, tag = "2")]
+    pub keys: KeyBlock,
+    /// The rows. The offset counts from the end of the frame.
+    #[prost(message, required, tag = "3")]
+    pub body: Extent,
+}
+
+/// What a `SnapshotRef` holds beside its URI.
+#[derive(Clone, PartialEq, prost::Message)]
+pub struct Snapshot {
+    #[prost(message, required, tag = "1")]
+    pub commit_id: Id,
+    #[prost(uint64, tag = "2")]
+    pub version: u64,
+    /// Present if the manifest is a tag's.
+    #[prost(message, optional, tag = "3")]
+    pub tag_manifest: Option<Id>,
+    /// The last pending generation of each shard that has one.
+    #[prost(message, repeated, tag = "4")]
+    pub wal_ends: Vec<GenerationName>,
+}

@@ -1,0 +1,125 @@
+use std::ops::Range;
+use std::sync::Arc;
+
+use arrow::array::{RecordBatch, new_null_array};
+use bytes::Bytes;
+use tarn_runtime::Result;
+use tarn_store::{Folder, Object, Slot};
+
+use super::decode::decode;
+use super::page::Page;
+use super::page_table::{PIECE_BYTES, PageTable};
+use crate::format::{FileKind, Fragment};
+use crate::schema::Projection;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Caching {
+    /// Pages are looked for in the session's cache, and kept there.
+    Pages,
+    None,
+}
+
+#[derive(Clone)]
+pub struct FragmentReader {
+    pub fragment: Fragment,
+    pub(super) object: Object,
+    pub(super) page_table: Arc<PageTable>,
+}
+
+/// Pages as they came from the store. Decoding is apart from fetching, so that it can run elsewhere.
+pub struct Fetched {
+    reader: FragmentReader,
+    columns: Projection,
+    rows: Vec<Range<usize>>,
+    /// Column by column, leaf by leaf.
+    wanted: Vec<PageNumber>,
+    stored: Vec<Bytes>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+struct PageNumber {
+    leaf: usize,
+    page: usize,
+}
+
+impl FragmentReader {
+    pub async fn open(table: &Folder, fragment: Fragment) -> Result<Self> {
+        let object = FileKind::Fragment.object(table, fragment.file.id);
+        let page_table =
+            object.cached(fragment.file.head, |bytes| PageTable::decode(&bytes, fragment.rows)).await?;
+        Ok(Self { fragment, object, page_table })
+    }
+
+    /// What the columns take in the file.
+    pub fn stored_bytes(&self, columns: &Projection) -> u64 {
+        self.leaves(columns).map(|leaf| self.page_table.leaves[leaf].total_bytes()).sum()
+    }
+
+    /// Fetches the pages of `rows`, which are sorted, disjoint and not empty, in one trip.
+    pub async fn fetch(
+        self,
+        columns: Projection,
+        rows: Vec<Range<usize>>,
+        caching: Caching,
+    ) -> Result<Fetched> {
+        let leaves = &self.page_table.leaves;
+        let mut wanted = Vec::new();
+        for leaf in self.leaves(&columns) {
+            for rows in &rows {
+                let pages = leaves[leaf].page_of(rows.start)..=leaves[leaf].page_of(rows.end - 1);
+                wanted.extend(pages.map(|page| PageNumber { leaf, page }));
+            }
+        }
+        wanted.dedup();
+        let ranges: Vec<Range<u64>> =
+            wanted.iter().map(|number| leaves[number.leaf].bytes(number.page)).collect();
+
+        // A few large blobs would push everything else out of the cache.
+        let is_small = |range: &Range<u64>| range.end - range.start <= 16 * PIECE_BYTES as u64;
+        let stored = if caching == Caching::Pages && ranges.iter().all(is_small) {
+            let slots: Vec<_> =
+                ranges.into_iter().map(|range| (range.clone(), Slot(range.start, range.end))).collect();
+            let keep = |index: usize, bytes: &[u8]| {
+                leaves[wanted[index].leaf]
+                    .verify(wanted[index].page, 0, bytes)
+                    .map(|()| Bytes::copy_from_slice(bytes))
+            };
+            self.object.cached_ranges(&slots, keep).await?.into_iter().map(Arc::unwrap_or_clone).collect()
+        } else {
+            self.object.read_ranges(&ranges).await?
+        };
+        Ok(Fetched { reader: self, columns, rows, wanted, stored })
+    }
+
+    fn leaves(&self, columns: &Projection) -> impl Iterator<Item = usize> {
+        columns.columns.iter().flat_map(|column| self.page_table.leaves_of(column.id))
+    }
+}
+
+impl Fetched {
+    pub fn decode(self) -> Result<RecordBatch> {
+        let Self { reader, columns, rows, wanted, stored } = self;
+        let count = rows.iter().map(Range::len).sum();
+        let mut fetched = wanted.into_iter().zip(stored).peekable();
+        let mut open_leaf = |number: usize| {
+            let leaf = &reader.page_table.leaves[number];
+            let pages = std::iter::from_fn(|| fetched.next_if(|(next, _)| next.leaf == number));
+            let open = |(PageNumber { page, .. }, stored): (PageNumber, Bytes)| {
+                leaf.verify(page, 0, &stored)?;
+                Page::open(stored, leaf.snappy, leaf.rows(page).start, leaf.rows(page).len())
+            };
+            pages.map(open).collect::<Result<Vec<Page>>>()
+        };
+        let arrays = columns.columns.iter().map(|column| {
+            let leaves =
+                reader.page_table.leaves_of(column.id).map(&mut open_leaf).collect::<Result<Vec<_>>>()?;
+            if leaves.is_empty() {
+                Ok(new_null_array(column.field.data_type(), count))
+            } else {
+                decode(column, &leaves, &rows)
+            }
+        });
+        let batch = arrays.collect::<Result<_>>().and_then(|arrays| columns.batch(arrays, count));
+        batch.map_err(|error| reader.object.blame(error))
+    }
+}

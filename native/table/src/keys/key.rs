@@ -1,0 +1,106 @@
+use std::fmt::Write;
+
+use arrow::array::{Array, AsArray};
+use arrow::compute::cast;
+use arrow::datatypes::{DataType, Field, Int64Type};
+use tarn_runtime::{Error, ErrorKind, Result};
+
+use super::Entries;
+
+const MAX_KEY_BYTES: usize = 4096;
+const SHOWN_BYTES: usize = 200;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Key {
+    String(String),
+    Int(i64),
+    Bytes(Vec<u8>),
+}
+
+#[derive(Clone, Copy)]
+pub enum KeyType {
+    String,
+    Int,
+    Bytes,
+}
+
+/// Byte order is then number order.
+fn ordered(number: i64) -> [u8; 8] {
+    (number ^ i64::MIN).to_be_bytes()
+}
+
+impl KeyType {
+    pub fn of(field: &Field) -> Result<Self> {
+        use DataType::*;
+        match field.data_type() {
+            Utf8 | LargeUtf8 => Ok(Self::String),
+            Int8 | Int16 | Int32 | Int64 | UInt8 | UInt16 | UInt32 => Ok(Self::Int),
+            Binary | LargeBinary | FixedSizeBinary(_) => Ok(Self::Bytes),
+            other => Err(Error::invalid(format_args!(
+                "column {:?} is {other}, but a key is a string, binary, or an integer that fits int64",
+                field.name()
+            ))),
+        }
+    }
+
+    pub fn encode(self, key: &Key) -> Result<Vec<u8>> {
+        match (self, key) {
+            (Self::String, Key::String(text)) => Ok(text.as_bytes().to_vec()),
+            (Self::Int, Key::Int(number)) => Ok(ordered(*number).to_vec()),
+            (Self::Bytes, Key::Bytes(bytes)) => Ok(bytes.clone()),
+            (_, Key::String(_)) => Err(self.wrong_type(Self::String)),
+            (_, Key::Int(_)) => Err(self.wrong_type(Self::Int)),
+            (_, Key::Bytes(_)) => Err(self.wrong_type(Self::Bytes)),
+        }
+    }
+
+    /// Adds a column's keys to `entries`, with rows that count from `first_row`.
+    pub fn collect(self, column: &dyn Array, first_row: u64, entries: &mut Entries) -> Result<()> {
+        if column.null_count() > 0 {
+            return Err(Error::invalid("a row's key is null"));
+        }
+        if let Self::Int = self {
+            let numbers = cast(column, &DataType::Int64).map_err(Error::internal)?;
+            let mut numbers = numbers.as_primitive::<Int64Type>().values().iter().zip(first_row..);
+            return numbers.try_for_each(|(number, row)| entries.push(&ordered(*number), row));
+        }
+        let keys = cast(column, &DataType::LargeBinary).map_err(Error::internal)?;
+        keys.as_binary::<i64>().iter().flatten().zip(first_row..).try_for_each(|(key, row)| {
+            if key.len() > MAX_KEY_BYTES {
+                let shown = self.show(key);
+                return Err(Error::invalid(format_args!("key {shown} is longer than {MAX_KEY_BYTES} bytes")));
+            }
+            entries.push(key, row)
+        })
+    }
+
+    pub fn repeated(self, key: &[u8]) -> Error {
+        ErrorKind::DuplicateKey.error(format_args!("key {} is given more than once", self.show(key)))
+    }
+
+    pub fn taken(self, key: &[u8]) -> Error {
+        ErrorKind::DuplicateKey.error(format_args!("key {} is already in the table", self.show(key)))
+    }
+
+    fn show(self, key: &[u8]) -> String {
+        let start = &key[..key.len().min(SHOWN_BYTES)];
+        let shown = match (self, <[u8; 8]>::try_from(key)) {
+            (Self::Int, Ok(bytes)) => (i64::from_be_bytes(bytes) ^ i64::MIN).to_string(),
+            (Self::String, _) => format!("{:?}", String::from_utf8_lossy(start)),
+            _ => start.iter().fold("0x".to_owned(), |mut hex, byte| {
+                let _ = write!(hex, "{byte:02x}");
+                hex
+            }),
+        };
+        if start.len() < key.len() { shown + "..." } else { shown }
+    }
+
+    fn wrong_type(self, given: Self) -> Error {
+        let name = |key_type| match key_type {
+            Self::String => "a string",
+            Self::Int => "an integer",
+            Self::Bytes => "binary",
+        };
+        Error::invalid(format_args!("the table's key is {}, not {}", name(self), name(given)))
+    }
+}

@@ -1,0 +1,191 @@
+//! Reads key runs. All runs are asked at once, so a lookup takes two trips cold and none warm, however
+//! many there are.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use futures::future::try_join_all;
+use parquet::bloom_filter::Sbbf;
+use prost::Message;
+use tarn_runtime::{Error, Result, io_runtime};
+use tarn_store::{Extent, Folder, Object, Weigh};
+
+use super::Entries;
+use crate::format::{FileKind, KeyBlock, KeyRun, KeyRunHead};
+
+pub const BLOCKS_PER_FILTER: usize = 64;
+const BLOCKS_AT_ONCE: usize = 64;
+const FILTER_BLOCK_BYTES: usize = 32;
+/// A remote run that is asked this often is read whole, since each block would cost some lookup a trip.
+const READ_AHEAD_AFTER: u64 = 4;
+/// What a key costs in the cache beyond its stored form, roughly.
+const DECODED_KEY_BYTES: u64 = 24;
+
+/// What the caller expects of most of its keys.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Expect {
+    /// Go straight to the blocks.
+    Present,
+    /// Spend a trip on the filters first.
+    Absent,
+}
+
+/// The row id of each key that some run has.
+pub async fn find(
+    table: &Folder,
+    runs: &[KeyRun],
+    keys: &[&[u8]],
+    expect: Expect,
+) -> Result<Vec<Option<u64>>> {
+    let ask = |pointer| async move {
+        let run = Run::open(table, pointer).await?;
+        if expect == Expect::Present && table.is_remote() {
+            run.consider_reading_ahead(table.cache_budget_bytes())?;
+        }
+        run.find(keys, expect).await
+    };
+    let mut row_ids = vec![None; keys.len()];
+    for (key, row_id) in try_join_all(runs.iter().copied().map(ask)).await?.into_iter().flatten() {
+        row_ids[key] = Some(row_id);
+    }
+    Ok(row_ids)
+}
+
+#[derive(Clone)]
+pub struct Run {
+    pub pointer: KeyRun,
+    object: Object,
+    head: Arc<Head>,
+}
+
+struct Head {
+    first_key: Vec<u8>,
+    last_keys: Entries,
+    blocks: Vec<Extent>,
+    filters: Vec<Extent>,
+    lookups: AtomicU64,
+}
+
+struct Filter(Sbbf);
+
+/// A key that the run may have, and the only block that can hold it.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Candidate {
+    block: usize,
+    key: usize,
+}
+
+impl Run {
+    pub async fn open(table: &Folder, pointer: KeyRun) -> Result<Self> {
+        let object = FileKind::KeyRun.object(table, pointer.file.id);
+        let head = object.cached(pointer.file.head, |bytes| Head::decode(&bytes)).await?;
+        Ok(Self { pointer, object, head })
+    }
+
+    pub fn block_count(&self) -> usize {
+        self.head.blocks.len()
+    }
+
+    /// Reads up to `count` blocks past the cache, for one pass over the run.
+    pub async fn read_blocks(&self, first: usize, count: usize) -> Result<Vec<Entries>> {
+        let extents = &self.head.blocks[first..self.block_count().min(first + count)];
+        let ranges: Vec<_> = extents.iter().map(Extent::range).collect();
+        let blocks = extents.iter().zip(self.object.read_ranges(&ranges).await?);
+        let blocks = blocks.map(|(extent, bytes)| extent.verify(&bytes).and_then(|()| decode_block(&bytes)));
+        blocks.collect::<Result<_>>().map_err(|error| self.object.blame(error))
+    }
+
+    async fn find(&self, keys: &[&[u8]], expect: Expect) -> Result<Vec<(usize, u64)>> {
+        let candidates = self.candidates(keys, expect).await?;
+        let by_block: Vec<&[Candidate]> = candidates.chunk_by(|a, b| a.block == b.block).collect();
+        let mut found = Vec::new();
+        for by_block in by_block.chunks(BLOCKS_AT_ONCE) {
+            let extents: Vec<Extent> = by_block.iter().map(|same| self.head.blocks[same[0].block]).collect();
+            let blocks = self.object.cached_extents(&extents, decode_block).await?;
+            for (block, candidates) in blocks.iter().zip(by_block) {
+                let row_id = |key: usize| Some((key, self.pointer.row_id_base + block.find(keys[key])?));
+                found.extend(candidates.iter().filter_map(|candidate| row_id(candidate.key)));
+            }
+        }
+        Ok(found)
+    }
+
+    async fn candidates(&self, keys: &[&[u8]], expect: Expect) -> Result<Vec<Candidate>> {
+        let in_range = keys.iter().enumerate().filter(|(_, key)| **key >= self.head.first_key.as_slice());
+        let candidates =
+            in_range.map(|(key, bytes)| Candidate { block: self.head.last_keys.lower_bound(bytes), key });
+        let mut candidates: Vec<_> =
+            candidates.filter(|candidate| candidate.block < self.block_count()).collect();
+        candidates.sort_unstable();
+        if expect == Expect::Present || self.block_count() == 1 {
+            return Ok(candidates);
+        }
+        let group = |candidate: &Candidate| candidate.block / BLOCKS_PER_FILTER;
+        let groups: Vec<&[Candidate]> = candidates.chunk_by(|a, b| group(a) == group(b)).collect();
+        let mut passed = Vec::new();
+        for groups in groups.chunks(BLOCKS_AT_ONCE) {
+            let extents: Vec<Extent> = groups.iter().map(|same| self.head.filters[group(&same[0])]).collect();
+            for (filter, candidates) in
+                self.object.cached_extents(&extents, Filter::decode).await?.iter().zip(groups)
+            {
+                passed.extend(candidates.iter().filter(|candidate| filter.0.check(keys[candidate.key])));
+            }
+        }
+        Ok(passed)
+    }
+
+    fn consider_reading_ahead(&self, cache_bytes: u64) -> Result<()> {
+        let fits = self.pointer.file.size_bytes + self.pointer.keys * DECODED_KEY_BYTES <= cache_bytes / 4;
+        if self.block_count() > 1
+            && fits
+            && self.head.lookups.fetch_add(1, Ordering::Relaxed) == READ_AHEAD_AFTER
+        {
+            let run = self.clone();
+            io_runtime()?.spawn(async move {
+                for extents in run.head.blocks.chunks(BLOCKS_AT_ONCE) {
+                    // A lookup that needs a failed block will report it.
+                    run.object.cached_extents(extents, decode_block).await.ok()?;
+                }
+                Some(())
+            });
+        }
+        Ok(())
+    }
+}
+
+fn decode_block(bytes: &[u8]) -> Result<Entries> {
+    Entries::from_block(&KeyBlock::decode(bytes).map_err(Error::corrupt)?)
+}
+
+impl Head {
+    fn decode(bytes: &[u8]) -> Result<Self> {
+        let KeyRunHead { first_key, last_keys, blocks, filters } =
+            KeyRunHead::decode(bytes).map_err(Error::corrupt)?;
+        let last_keys = Entries::from_block(&last_keys)?;
+        if last_keys.len() != blocks.len() || filters.len() != blocks.len().div_ceil(BLOCKS_PER_FILTER) {
+            return Err(Error::corrupt("the parts of a key run's head differ in size"));
+        }
+        Ok(Self { first_key, last_keys, blocks, filters, lookups: AtomicU64::new(0) })
+    }
+}
+
+impl Weigh for Head {
+    fn heap_bytes(&self) -> usize {
+        self.first_key.len() + self.last_keys.heap_bytes() + size_of_val(self.blocks.as_slice())
+    }
+}
+
+impl Filter {
+    fn decode(bytes: &[u8]) -> Result<Self> {
+        if bytes.len() < FILTER_BLOCK_BYTES {
+            return Err(Error::corrupt("a key filter is empty"));
+        }
+        Ok(Self(Sbbf::new(bytes)))
+    }
+}
+
+impl Weigh for Filter {
+    fn heap_bytes(&self) -> usize {
+        self.0.num_blocks() * FILTER_BLOCK_BYTES
+    }
+}

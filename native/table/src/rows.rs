@@ -1,0 +1,144 @@
+//! Reads rows whose places are known.
+
+use std::collections::HashMap;
+use std::ops::Range;
+use std::sync::Arc;
+
+use arrow::array::RecordBatch;
+use arrow::compute::interleave_record_batch;
+use futures::{StreamExt, TryStreamExt, stream};
+use tarn_runtime::{Error, Result};
+
+use crate::format::Fragment;
+use crate::fragment::{Caching, FragmentReader};
+use crate::schema::Projection;
+use crate::state::TableState;
+use crate::version::Version;
+use crate::wal::Generation;
+use crate::{Source, Table};
+
+const PARALLEL_FILES: usize = 32;
+
+#[derive(Clone)]
+pub enum Place {
+    Base { row_id: u64 },
+    Wal { generation: Arc<Generation>, row: u64 },
+}
+
+/// One object's share of a read.
+enum Part {
+    Fragment(Fragment, Vec<Range<usize>>),
+    Generation(Arc<Generation>),
+}
+
+impl Table {
+    /// The rows at these positions in a scan of the base.
+    pub async fn take(&self, positions: &[u64], columns: Option<&[String]>) -> Result<RecordBatch> {
+        self.run(async {
+            let version = &self.view(Source::Base).await?.version;
+            let columns = version.schema.project(columns)?;
+            let places = self.state.places_at(version, positions).await?;
+            self.state.read_rows(version, &places, &columns, self.state.lookup_caching()).await
+        })
+        .await
+    }
+}
+
+impl TableState {
+    pub async fn places_at(&self, version: &Version, positions: &[u64]) -> Result<Vec<Place>> {
+        let fragments = version.content().fragments_from(&self.folder, 0).await?;
+        let add_up = |rows: &mut u64, fragment: &Fragment| {
+            *rows += u64::from(fragment.rows);
+            Some(*rows)
+        };
+        let ends: Vec<u64> = fragments.iter().scan(0, add_up).collect();
+        let place = |&position: &u64| {
+            let index = ends.partition_point(|end| *end <= position);
+            let past_the_end = || {
+                Error::invalid(format_args!(
+                    "there is no position {position} in {} rows",
+                    version.content().rows()
+                ))
+            };
+            let fragment = fragments.get(index).ok_or_else(past_the_end)?;
+            Ok(Place::Base { row_id: fragment.end_row_id() - (ends[index] - position) })
+        };
+        positions.iter().map(place).collect()
+    }
+
+    /// In the order of `places`, which may repeat. Each page is fetched once, and near ones together.
+    pub async fn read_rows(
+        &self,
+        version: &Version,
+        places: &[Place],
+        columns: &Projection,
+        caching: Caching,
+    ) -> Result<RecordBatch> {
+        if places.is_empty() {
+            return Ok(RecordBatch::new_empty(columns.arrow.clone()));
+        }
+        if columns.columns.is_empty() {
+            return columns.batch(Vec::new(), places.len());
+        }
+        let (mut parts, picks) = self.plan(version, places).await?;
+        let read = |part| async move {
+            match part {
+                Part::Generation(generation) => generation.rows(columns).await,
+                Part::Fragment(fragment, rows) => {
+                    let reader = FragmentReader::open(&self.folder, fragment).await?;
+                    reader.fetch(columns.clone(), rows, caching).await?.decode()
+                }
+            }
+        };
+        let batches: Vec<RecordBatch> = match parts.len() {
+            1 => vec![read(parts.swap_remove(0)).await?],
+            _ => stream::iter(parts).map(read).buffered(PARALLEL_FILES).try_collect().await?,
+        };
+        if let [only] = batches.as_slice()
+            && picks.iter().map(|(_, row)| *row).eq(0..only.num_rows())
+        {
+            return Ok(only.clone());
+        }
+        if picks.iter().any(|&(batch, row)| row >= batches[batch].num_rows()) {
+            return Err(Error::corrupt("a generation has keys for rows that it lacks"));
+        }
+        interleave_record_batch(&batches.iter().collect::<Vec<_>>(), &picks).map_err(Error::invalid)
+    }
+
+    /// What to read, and for each place its part and its row in what that part gives.
+    async fn plan(&self, version: &Version, places: &[Place]) -> Result<(Vec<Part>, Vec<(usize, usize)>)> {
+        let (mut parts, mut picks) = (Vec::new(), vec![(0, 0); places.len()]);
+        let mut generations = HashMap::new();
+        let mut in_base = Vec::new();
+        for (index, place) in places.iter().enumerate() {
+            match place {
+                Place::Base { row_id } => in_base.push((*row_id, index)),
+                Place::Wal { generation, row } => {
+                    let part = *generations.entry(Arc::as_ptr(generation).addr()).or_insert_with(|| {
+                        parts.push(Part::Generation(generation.clone()));
+                        parts.len() - 1
+                    });
+                    picks[index] = (part, *row as usize);
+                }
+            }
+        }
+        in_base.sort_unstable();
+        let mut rest = in_base.as_slice();
+        while let Some((first, _)) = rest.first() {
+            let fragment = version.content().fragment_of(&self.folder, *first).await?;
+            let here;
+            (here, rest) = rest.split_at(rest.partition_point(|(row_id, _)| *row_id < fragment.end_row_id()));
+            let mut rows: Vec<Range<usize>> = Vec::new();
+            for (rank, same_row) in here.chunk_by(|a, b| a.0 == b.0).enumerate() {
+                let row = (same_row[0].0 - fragment.first_row_id) as usize;
+                match rows.last_mut() {
+                    Some(last) if last.end == row => last.end += 1,
+                    _ => rows.push(row..row + 1),
+                }
+                same_row.iter().for_each(|(_, index)| picks[*index] = (parts.len(), rank));
+            }
+            parts.push(Part::Fragment(fragment, rows));
+        }
+        Ok((parts, picks))
+    }
+}

@@ -1,0 +1,105 @@
+//! Whole tables on the local disk. Under `cfg(test)` fragments, key buffers and epochs are tiny, so a
+//! few thousand rows reach every path. Sessions on one folder stand for processes.
+
+mod damage;
+mod model;
+mod search;
+mod types;
+mod wal;
+mod writes;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, AsArray, Int64Array, RecordBatch, StringArray};
+use arrow::compute::concat_batches;
+use arrow::datatypes::Int64Type;
+use futures::TryStreamExt;
+
+use crate::*;
+
+struct Place(tempfile::TempDir);
+
+impl Place {
+    fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    fn uri(&self) -> &str {
+        self.0.path().to_str().unwrap()
+    }
+
+    fn options() -> OpenOptions {
+        OpenOptions {
+            storage: vec![("fsync".into(), "false".into())],
+            auto_merge: Some(false),
+            ..Default::default()
+        }
+    }
+
+    async fn create(&self, rows: RecordBatch) -> Table {
+        Session::new(Default::default())
+            .create(self.uri(), Self::options(), Some("id"), Batches::of(rows))
+            .await
+            .unwrap()
+    }
+
+    /// In a session of its own.
+    async fn open_with(&self, options: OpenOptions) -> Result<Table> {
+        Session::new(Default::default()).open(self.uri(), options).await
+    }
+
+    async fn open(&self) -> Table {
+        self.open_with(Self::options()).await.unwrap()
+    }
+
+    fn files(&self) -> Vec<PathBuf> {
+        let (mut files, mut folders) = (Vec::new(), vec![self.0.path().to_owned()]);
+        while let Some(folder) = folders.pop() {
+            for path in folder.read_dir().unwrap().map(|entry| entry.unwrap().path()) {
+                if path.is_dir() { &mut folders } else { &mut files }.push(path);
+            }
+        }
+        files.sort();
+        files
+    }
+}
+
+fn key(number: i64) -> Key {
+    Key::String(format!("key-{number}"))
+}
+
+/// Rows of an `id` made from the first number, and the second as `n`.
+fn pairs(pairs: impl IntoIterator<Item = (i64, i64)>) -> RecordBatch {
+    let (ids, values): (Vec<_>, Vec<_>) = pairs.into_iter().map(|(id, n)| (format!("key-{id}"), n)).unzip();
+    let columns: [(_, ArrayRef); 2] =
+        [("id", Arc::new(StringArray::from(ids))), ("n", Arc::new(Int64Array::from(values)))];
+    RecordBatch::try_from_iter(columns).unwrap()
+}
+
+fn rows(ids: impl IntoIterator<Item = i64>) -> RecordBatch {
+    pairs(ids.into_iter().map(|id| (id, id)))
+}
+
+fn numbers(batch: &RecordBatch, column: &str) -> Vec<i64> {
+    batch[column].as_primitive::<Int64Type>().values().to_vec()
+}
+
+fn from(source: Source) -> ReadOptions {
+    ReadOptions { columns: None, source }
+}
+
+async fn scan(table: &Table, source: Source) -> Result<RecordBatch> {
+    let Batches { schema, stream } = table.scan(&from(source), None).await?;
+    Ok(concat_batches(&schema, &stream.try_collect::<Vec<_>>().await?).unwrap())
+}
+
+async fn get(table: &Table, id: i64, source: Source) -> Option<i64> {
+    numbers(&table.get(&[key(id)], &from(source)).await.unwrap().rows, "n").pop()
+}
+
+#[track_caller]
+fn assert_fails<T>(outcome: Result<T>, kind: ErrorKind, text: &str) {
+    let error = outcome.err().expect("it succeeded");
+    assert!(error.kind() == kind && error.to_string().contains(text), "{error:?}");
+}

@@ -1,0 +1,112 @@
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use bytes::Bytes;
+use prost::Message;
+use tarn_runtime::{Error, ErrorKind, Result};
+use tarn_store::{Folder, Object, Weigh};
+
+use crate::format::{Content, FileKind, Id, Manifest};
+use crate::frame;
+use crate::schema::TableSchema;
+
+pub const VERSIONS: &str = "versions";
+const LAST_NUMBER: u64 = 999_999_999_999;
+
+/// A manifest, ready for use.
+pub struct Version {
+    pub manifest: Manifest,
+    pub schema: Arc<TableSchema>,
+    pub origin: Origin,
+    pub writable: bool,
+    /// Whether a lookup has begun to load the fragment lists.
+    pub lists_wanted: AtomicBool,
+}
+
+/// Where a manifest is kept.
+#[derive(Clone, Copy)]
+pub enum Origin {
+    Numbered(u64),
+    Tag(Id),
+}
+
+impl Origin {
+    pub fn object(self, table: &Folder) -> Object {
+        match self {
+            Self::Tag(id) => FileKind::Tag.object(table, id),
+            Self::Numbered(number) => {
+                let digits = format!("{:012}", LAST_NUMBER.saturating_sub(number));
+                let (a, b, c, d) = (&digits[..6], &digits[6..8], &digits[8..10], &digits[10..]);
+                table.object(&format!("{VERSIONS}/{a}/{b}/{c}/{d}.manifest"))
+            }
+        }
+    }
+}
+
+/// The version that a name under [`VERSIONS`] stands for, if it is a manifest's.
+pub fn number_of(name: &str) -> Option<u64> {
+    let digits = name.strip_suffix(".manifest").filter(|digits| digits.len() == 15)?.replace('/', "");
+    LAST_NUMBER.checked_sub(digits.parse().ok()?)
+}
+
+impl Version {
+    pub fn new(manifest: Manifest, origin: Origin, like: Option<&Version>) -> Result<Self> {
+        let schema = match like {
+            Some(like) if like.schema.stored == manifest.content.schema => like.schema.clone(),
+            _ => Arc::new(TableSchema::load(manifest.content.schema.clone())?),
+        };
+        Ok(Self { manifest, schema, origin, writable: true, lists_wanted: false.into() })
+    }
+
+    /// `like` is a version that this one may be the same as, or share its schema with.
+    pub async fn load(table: &Folder, origin: Origin, like: Option<&Arc<Version>>) -> Result<Arc<Self>> {
+        let object = origin.object(table);
+        Self::decode(&object.read_whole().await?, origin, like).map_err(|error| object.blame(error))
+    }
+
+    fn decode(bytes: &Bytes, origin: Origin, like: Option<&Arc<Version>>) -> Result<Arc<Self>> {
+        let frame::Unframed { message: manifest, writable } =
+            frame::decode::<Manifest>(frame::MANIFEST, bytes)?;
+        if matches!(origin, Origin::Numbered(number) if number != manifest.version) {
+            return Err(Error::corrupt(format_args!("the manifest is that of version {}", manifest.version)));
+        }
+        match like {
+            Some(like) if like.manifest.commit_id == manifest.commit_id => Ok(like.clone()),
+            _ => Ok(Arc::new(Self { writable, ..Self::new(manifest, origin, like.map(Arc::as_ref))? })),
+        }
+    }
+
+    pub fn number(&self) -> u64 {
+        self.manifest.version
+    }
+
+    pub fn table_id(&self) -> Id {
+        self.manifest.table_id
+    }
+
+    pub fn content(&self) -> &Content {
+        &self.manifest.content
+    }
+
+    pub fn ensure_table(&self, table_id: Id) -> Result<()> {
+        if self.table_id() == table_id {
+            return Ok(());
+        }
+        Err(ErrorKind::TableNotFound
+            .error("the table was dropped and another made in its place; open it again"))
+    }
+
+    pub fn ensure_writable(&self) -> Result<()> {
+        if self.writable {
+            return Ok(());
+        }
+        Err(ErrorKind::Unsupported.error("the table uses a feature of a newer Tarn; upgrade to change it"))
+    }
+}
+
+impl Weigh for Version {
+    fn heap_bytes(&self) -> usize {
+        // Decoded messages and Arrow fields take a few times their stored size.
+        4 * self.manifest.encoded_len()
+    }
+}

@@ -1,0 +1,64 @@
+use std::time::Duration;
+
+use arrow::array::RecordBatch;
+use tarn_runtime::{ErrorKind, Result};
+
+use crate::Table;
+use crate::keys::Entries;
+use crate::stage::batch_bytes;
+
+/// Other processes add to the backlog unseen, so it is counted this often on the way to the limit.
+const BACKLOG_COUNTS: usize = 8;
+
+impl Table {
+    /// Writes rows to the WAL. They never replace a row of the base.
+    pub async fn ingest(&self, rows: RecordBatch) -> Result<()> {
+        self.run(async {
+            self.ensure_writable()?;
+            let rows = self.validate(&rows)?;
+            if rows.num_rows() == 0 {
+                return Ok(());
+            }
+            Box::pin(self.wait_for_backlog()).await?;
+            let bytes = batch_bytes(&rows);
+            self.state.write_to_wal(self.id(), rows).await?;
+            self.state.merge_later(self.id(), self.options.auto_merge, bytes)
+        })
+        .await
+    }
+
+    /// Moves all that is pending into the base. Returns the version that has it.
+    pub async fn merge_wal(&self) -> Result<u64> {
+        Ok(self.run(self.settled()).await?.number())
+    }
+
+    /// One caller's bad rows must not fail the others of its group.
+    fn validate(&self, rows: &RecordBatch) -> Result<RecordBatch> {
+        let schema = &self.known().schema;
+        let (position, key_type) = schema.key()?;
+        let rows = schema.conform(rows)?;
+        let mut keys = Entries::default();
+        key_type.collect(rows.column(position), 0, &mut keys)?;
+        keys.sorted(|key| Err(key_type.repeated(key))).map(|_| rows)
+    }
+
+    async fn wait_for_backlog(&self) -> Result<()> {
+        let limit = self.options.backlog_limit;
+        if let Some((seen, written)) = self.state.views.backlog()
+            && seen + written < limit
+            && written <= limit / BACKLOG_COUNTS
+        {
+            return Ok(());
+        }
+        let pending = self.state.view(self.id(), Duration::ZERO).await?.pending.len();
+        if pending < limit {
+            Ok(())
+        } else if self.state.is_auto_merge_on(self.options.auto_merge) {
+            self.state.merge_wal(self.id()).await.map(drop)
+        } else {
+            Err(ErrorKind::BacklogFull.error(format_args!(
+                "{pending} generations are pending and auto-merge is off; merge the WAL, then try again"
+            )))
+        }
+    }
+}

@@ -1,0 +1,109 @@
+//! Group commit: concurrent calls share one generation, in a shard that only this session writes.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use arrow::array::RecordBatch;
+use arrow::compute::concat_batches;
+use bytes::Bytes;
+use parking_lot::Mutex;
+use tarn_runtime::{Error, ErrorKind, Result, Rounds};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+
+use super::Generation;
+use crate::format::{GenerationName, Id};
+use crate::keys::Entries;
+use crate::stage::batch_bytes;
+use crate::state::TableState;
+use crate::version::Version;
+
+/// Callers wait while this much is queued or in flight. A larger call goes alone.
+const MAX_QUEUED_BYTES: usize = 64 << 20;
+const MAX_EPOCH_CHANGES: usize = 16;
+
+pub struct Writer {
+    /// A round gives back the version that it wrote for.
+    rounds: Rounds<Submission, Arc<Version>>,
+    room: Arc<Semaphore>,
+    /// The last generation that is surely stored, and its table. `None` ends the shard.
+    last: Mutex<Option<(Id, GenerationName)>>,
+}
+
+struct Submission {
+    table_id: Id,
+    rows: RecordBatch,
+    _room: OwnedSemaphorePermit,
+}
+
+impl Default for Writer {
+    fn default() -> Self {
+        Self {
+            rounds: Rounds::default(),
+            room: Arc::new(Semaphore::new(MAX_QUEUED_BYTES)),
+            last: Mutex::default(),
+        }
+    }
+}
+
+impl TableState {
+    /// Returns once `rows`, which are valid, are durable and visible to every process.
+    pub(super) async fn write_to_wal(self: &Arc<Self>, table_id: Id, rows: RecordBatch) -> Result<()> {
+        let bytes = batch_bytes(&rows).min(MAX_QUEUED_BYTES) as u32;
+        let room = self.writer.room.clone().acquire_many_owned(bytes).await.map_err(Error::internal)?;
+        let state = self.clone();
+        let write = move |group| state.clone().write_group(group);
+        self.writer
+            .rounds
+            .join(Submission { table_id, rows, _room: room }, write)
+            .await?
+            .ensure_table(table_id)
+    }
+
+    async fn write_group(self: Arc<Self>, mut group: Vec<Submission>) -> Result<Arc<Version>> {
+        let mut version = self.head.within(Duration::MAX).await?;
+        group.retain(|submission| submission.table_id == version.table_id());
+        if group.is_empty() {
+            return Ok(version);
+        }
+        let bytes = encode(&version, &group)?;
+        for _ in 0..MAX_EPOCH_CHANGES {
+            self.put_generation(&version, bytes.clone()).await?;
+            // If the epoch is still current, whoever drains it will list after this PUT.
+            let newest = self.head.of_table(version.table_id(), Duration::ZERO).await?;
+            newest.ensure_writable()?;
+            if newest.manifest.wal.epoch == version.manifest.wal.epoch {
+                return Ok(newest);
+            }
+            version = newest;
+        }
+        Err(ErrorKind::Conflict.error("the WAL's epoch changed after every write; try again"))
+    }
+
+    async fn put_generation(&self, version: &Version, bytes: Bytes) -> Result<()> {
+        let (table_id, epoch) = (version.table_id(), version.manifest.wal.epoch);
+        let name = match self.writer.last.lock().take() {
+            Some((table, last)) if table == table_id && last.epoch == epoch => {
+                GenerationName { number: last.number + 1, ..last }
+            }
+            _ => GenerationName { epoch, shard: Id::random(), number: 1 },
+        };
+        // The client retries with the same name and bytes. If it gives up, the PUT may yet land, so
+        // the name can be neither skipped nor used for other rows.
+        name.object(&self.folder, table_id).put(bytes).await?;
+        *self.writer.last.lock() = Some((table_id, name));
+        self.views.note_write();
+        self.session.generations_written.fetch_add(1, Relaxed);
+        Ok(())
+    }
+}
+
+fn encode(version: &Version, group: &[Submission]) -> Result<Bytes> {
+    let schema = &version.schema;
+    let rows = concat_batches(&schema.all.arrow, group.iter().map(|submission| &submission.rows))
+        .map_err(Error::invalid)?;
+    let (position, key_type) = schema.key()?;
+    let mut keys = Entries::default();
+    key_type.collect(rows.column(position), 0, &mut keys)?;
+    Generation::encode(schema, &rows, &keys.sorted(|_| Ok(()))?)
+}

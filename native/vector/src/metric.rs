@@ -1,0 +1,82 @@
+use std::str::FromStr;
+
+use tarn_runtime::{Error, Result, unknown_name};
+
+use crate::kernels::kernels;
+
+/// A smaller distance is always nearer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, prost::Enumeration)]
+pub enum Metric {
+    /// The squared Euclidean distance.
+    L2 = 0,
+    /// One minus the cosine of the angle.
+    Cosine = 1,
+    /// The inner product, negated.
+    Dot = 2,
+}
+
+impl Metric {
+    const ALL: [Self; 3] = [Self::L2, Self::Cosine, Self::Dot];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::L2 => "l2",
+            Self::Cosine => "cosine",
+            Self::Dot => "dot",
+        }
+    }
+
+    /// What to multiply a vector by before it is compared, or `None` if it has no distances: its
+    /// squared length is NaN or infinite, or it has no direction for a cosine.
+    pub(crate) fn normaliser(self, vector: &[f32]) -> Option<f32> {
+        let squared_length = kernels().dot(vector, vector);
+        let factor = if self == Self::Cosine { squared_length.sqrt().recip() } else { 1.0 };
+        (squared_length.is_finite() && factor.is_finite()).then_some(factor)
+    }
+
+    /// Adds the vector to `prepared` in the form that is compared. Says whether it has one.
+    pub(crate) fn prepare(self, vector: &[f32], prepared: &mut Vec<f32>) -> bool {
+        let Some(factor) = self.normaliser(vector) else { return false };
+        prepared.extend(vector.iter().map(|value| value * factor));
+        true
+    }
+}
+
+impl FromStr for Metric {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        let found = Self::ALL.into_iter().find(|metric| metric.name() == name);
+        found.ok_or_else(|| Error::invalid(unknown_name("metric", name, Self::ALL.map(Self::name))))
+    }
+}
+
+/// A vector to search for, known to have distances.
+#[derive(Clone)]
+pub struct Query {
+    pub(crate) metric: Metric,
+    pub(crate) values: Vec<f32>,
+}
+
+impl Query {
+    pub fn new(metric: Metric, vector: &[f32]) -> Result<Self> {
+        let mut values = Vec::new();
+        if metric.prepare(vector, &mut values) {
+            Ok(Self { metric, values })
+        } else if Metric::L2.normaliser(vector).is_some() {
+            Err(Error::invalid("the query is all zeros, so it has no cosine with anything"))
+        } else {
+            Err(Error::invalid("the query holds NaN, or values so large that its length is infinite"))
+        }
+    }
+
+    /// The exact distance, if `vector` has one.
+    pub fn distance(&self, vector: &[f32]) -> Option<f32> {
+        let factor = self.metric.normaliser(vector)?;
+        Some(match self.metric {
+            Metric::L2 => kernels().squared_l2(&self.values, vector),
+            Metric::Cosine => (1.0 - kernels().dot(&self.values, vector) * factor).max(0.0),
+            Metric::Dot => -kernels().dot(&self.values, vector),
+        })
+    }
+}

@@ -1,0 +1,23 @@
+//! Sorts records by partition through two files, however many partitions there are.
+//!
+//! The *data file* is a sequence of flush groups, each sorted by partition. The *offsets file* has a
+//! [`Piece`] for each group and partition. A window of neighbouring partitions is so one range of each
+//! group. Both files have no name, so nothing is left behind even by a killed process.
+
+mod reader;
+#[cfg(test)]
+mod tests;
+mod writer;
+
+use bytemuck::{Pod, Zeroable};
+pub use reader::ShuffleReader;
+pub use writer::{Records, ShuffleWriter};
+
+/// The records of one partition in one group.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Piece {
+    start: u64,
+    end: u64,
+    checksum: u64,
+}
