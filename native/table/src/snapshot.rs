@@ -20,7 +20,8 @@ fn slot(commit_id: Id) -> Slot {
 }
 
 impl Table {
-    pub async fn snapshot(&self) -> Result<Vec<u8>> {
+    /// The URI, in a form that holds from any working directory, and the view.
+    pub async fn snapshot(&self) -> Result<(String, Vec<u8>)> {
         self.run(async {
             let view = self.view(Source::All).await?;
             let Version { manifest, origin, .. } = &*view.version;
@@ -34,7 +35,7 @@ impl Table {
                 tag_manifest: if let Origin::Tag(id) = origin { Some(*id) } else { None },
                 wal_ends: view.wal_ends(),
             };
-            Ok(frame::encode(frame::SNAPSHOT, &snapshot))
+            Ok((self.state.folder.uri(), frame::encode(frame::SNAPSHOT, &snapshot)))
         })
         .await
     }

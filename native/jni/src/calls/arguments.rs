@@ -39,7 +39,12 @@ impl Reader<'_> {
     }
 
     pub fn source(&mut self) -> Result<Source> {
-        [Source::All, Source::Base, Source::Wal].get(usize::from(self.byte()?)).copied().ok_or_else(malformed)
+        match self.text()? {
+            "all" => Ok(Source::All),
+            "base" => Ok(Source::Base),
+            "wal" => Ok(Source::Wal),
+            _ => Err(malformed()),
+        }
     }
 
     pub fn columns(&mut self) -> Result<Option<Vec<String>>> {

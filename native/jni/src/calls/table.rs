@@ -56,8 +56,8 @@ pub async fn tags(handle: u64, _: &mut Reader<'_>) -> Result<Reply> {
 }
 
 pub async fn snapshot(handle: u64, _: &mut Reader<'_>) -> Result<Reply> {
-    let snapshot = handles::get::<Table>(handle)?.snapshot().await?;
+    let (uri, snapshot) = handles::get::<Table>(handle)?.snapshot().await?;
     let mut reply = Reply::new();
-    reply.bytes(&snapshot);
+    reply.text(&uri).bytes(&snapshot);
     Ok(reply)
 }

@@ -90,7 +90,7 @@ async fn run(seed: u64) {
                 table.restore_tag(&tag.to_string()).await.unwrap();
                 model = tags[tag].clone();
             }
-            36 => snapshots.push((At::Snapshot(table.snapshot().await.unwrap()), model.clone())),
+            36 => snapshots.push((At::Snapshot(table.snapshot().await.unwrap().1), model.clone())),
             _ => tables[0] = place.open_with(strict()).await.unwrap(),
         }
         let source = [Source::All, Source::Base, Source::Wal][random.random_range(0..3)];

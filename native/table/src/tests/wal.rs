@@ -59,7 +59,7 @@ async fn a_lookup_whose_generation_has_vanished_finds_the_row_in_the_new_base() 
     other.ingest(rows([1])).await.unwrap();
     let freshness = Freshness::Within(std::time::Duration::MAX);
     let table = place.open_with(OpenOptions { freshness, ..Place::options() }).await.unwrap();
-    let at = At::Snapshot(table.snapshot().await.unwrap());
+    let at = At::Snapshot(table.snapshot().await.unwrap().1);
 
     other.merge_wal().await.unwrap();
     std::fs::remove_dir_all(place.0.path().join("wal")).unwrap();

@@ -102,7 +102,7 @@ async fn a_table_made_in_the_place_of_another_shows_none_of_its_rows() {
     let old = place.create(pairs([(1, 10)])).await;
     old.append(Batches::of(pairs([(2, 20)]))).await.unwrap();
     old.ingest(pairs([(3, 30)])).await.unwrap();
-    let snapshot = At::Snapshot(old.snapshot().await.unwrap());
+    let snapshot = At::Snapshot(old.snapshot().await.unwrap().1);
     std::fs::remove_dir_all(place.uri()).unwrap();
     place.create(pairs([(1, 11)])).await.append(Batches::of(pairs([(2, 21)]))).await.unwrap();
 

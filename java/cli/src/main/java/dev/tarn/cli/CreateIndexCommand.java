@@ -1,0 +1,45 @@
+package dev.tarn.cli;
+
+import dev.tarn.IndexOptions;
+import dev.tarn.IndexType;
+import dev.tarn.Metric;
+import dev.tarn.Table;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+@Command(name = "create", description = "Index a vector column, in place of any index that it has.")
+final class CreateIndexCommand extends TableCommand {
+  @Parameters(index = "1", paramLabel = "COL")
+  String column;
+
+  @Option(names = "--type", description = "ivf_rq.")
+  IndexType type = IndexType.IVF_RQ;
+
+  @Option(names = "--metric", description = "l2 (the default), cosine or dot.")
+  Metric metric = Metric.L2;
+
+  @Option(
+      names = "--partitions",
+      paramLabel = "N",
+      description = "By default, the square root of the number of rows.")
+  @Nullable Integer partitions;
+
+  @Option(
+      names = "--bits",
+      paramLabel = "N",
+      description = "Bits for each dimension, 1 to 8; 5 by default.")
+  @Nullable Integer bits;
+
+  CreateIndexCommand(Console console) {
+    super(console);
+  }
+
+  @Override
+  void run(Table table) {
+    IndexOptions options = IndexOptions.of(type).metric(metric);
+    options = partitions == null ? options : options.partitions(partitions);
+    printVersion(table.createIndex(column, bits == null ? options : options.bits(bits)));
+  }
+}

@@ -1,0 +1,47 @@
+package dev.tarn.cli;
+
+import dev.tarn.InvalidInputException;
+import dev.tarn.Scan;
+import dev.tarn.Table;
+import dev.tarn.TableOptions;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+
+@Command(name = "scan", description = "Print a table's rows as JSON lines.")
+final class ScanCommand extends TableCommand {
+  @Mixin ReadOptions read;
+
+  @Option(names = "--limit", paramLabel = "N", description = "Stop after this many rows.")
+  long limit = Long.MAX_VALUE;
+
+  @Option(names = "--version", paramLabel = "N", description = "Read this version.")
+  @Nullable Long version;
+
+  @Option(names = "--tag", paramLabel = "T", description = "Read what this tag keeps.")
+  @Nullable String tag;
+
+  ScanCommand(Console console) {
+    super(console);
+  }
+
+  @Override
+  TableOptions options() {
+    if (version != null && tag != null) {
+      throw new InvalidInputException("give --version or --tag, not both");
+    }
+    TableOptions options = super.options();
+    return version != null
+        ? options.atVersion(version)
+        : tag != null ? options.atTag(tag) : options;
+  }
+
+  @Override
+  void run(Table table) {
+    try (var rows =
+        read.select(table.scan().source(read.source).limit(limit), Scan::select).rows()) {
+      rows.forEach(console.output()::print);
+    }
+  }
+}

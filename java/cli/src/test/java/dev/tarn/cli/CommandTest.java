@@ -1,0 +1,203 @@
+package dev.tarn.cli;
+
+import static java.nio.charset.StandardCharsets.UTF_16;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.tarn.Tarn;
+import dev.tarn.testing.Fields;
+import dev.tarn.testing.S3Server;
+import java.io.BufferedReader;
+import java.io.ByteArrayInputStream;
+import java.io.ByteArrayOutputStream;
+import java.io.InputStreamReader;
+import java.nio.channels.Channels;
+import java.nio.channels.Pipe;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.sql.DriverManager;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import org.apache.arrow.vector.types.pojo.Schema;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+class CommandTest {
+  private static final String EVERY_TYPE =
+      """
+      select 'a' as id, 0.1::float as f, 'nan'::double as d, 12.30::decimal(9, 2) as price, true as flag,
+        'hi'::blob as image, date '2020-02-29' as day, time '01:02:03' as clock,
+        timestamp '2020-01-01 10:00:01' as seen, timestamptz '2020-01-01 10:00:00+02' as sent,
+        [1, null] as list, {'x': 'é'} as point, map {7: 'seven'} as names, null::bigint as n
+      """;
+  private static final String EVERY_TYPE_JSON =
+      "{\"id\":\"a\",\"f\":0.1,\"d\":\"NaN\",\"price\":12.30,\"flag\":true,\"image\":\"aGk=\",\"day\":\"2020-02-29\","
+          + "\"clock\":\"01:02:03\",\"seen\":\"2020-01-01T10:00:01\",\"sent\":\"2020-01-01T08:00:00Z\",\"list\":[1,null],\"point\":{\"x\":\"é\"},\"names\":{\"7\":\"seven\"},\"n\":null}\n";
+
+  private record Outcome(int exitCode, String output, String errors) {}
+
+  @TempDir Path folder;
+  private String uri;
+  private final List<String> storage = new ArrayList<>();
+
+  @BeforeEach
+  void pickUri() {
+    uri = folder.resolve("table").toString();
+  }
+
+  private Outcome run(byte[] input, String line) {
+    List<String> arguments = new ArrayList<>(List.of(line.replace("URI", uri).split(" ")));
+    arguments.addAll(storage);
+    var output = new ByteArrayOutputStream();
+    var errors = new ByteArrayOutputStream();
+    int exitCode =
+        Main.run(new ByteArrayInputStream(input), output, errors, arguments.toArray(String[]::new));
+    return new Outcome(exitCode, output.toString(UTF_8), errors.toString(UTF_8));
+  }
+
+  private Outcome run(String line) {
+    return run(new byte[0], line);
+  }
+
+  private Outcome ingest(String lines) {
+    return run(lines.getBytes(UTF_8), "ingest URI");
+  }
+
+  private String outputOf(String line) {
+    Outcome outcome = run(line);
+    assertThat(outcome.exitCode()).as(outcome.errors()).isZero();
+    return outcome.output();
+  }
+
+  private Path parquet(String query) throws SQLException {
+    Path file = folder.resolve(Integer.toHexString(query.hashCode()) + ".parquet");
+    try (var duckDb = DriverManager.getConnection("jdbc:duckdb:");
+        var statement = duckDb.createStatement()) {
+      statement.execute("copy (" + query + ") to '" + file + "'");
+    }
+    return file;
+  }
+
+  @Test
+  void whatGetPrintsIngestReadsBack() throws SQLException {
+    outputOf("import URI " + parquet(EVERY_TYPE) + " --key id");
+    assertThat(outputOf("get URI a")).isEqualTo(EVERY_TYPE_JSON);
+
+    String copy = EVERY_TYPE_JSON.replace("\"a\"", "\"b\"");
+    assertThat(run(copy.getBytes(UTF_16), "ingest URI")).isEqualTo(new Outcome(0, "b\n", ""));
+    assertThat(outputOf("get URI b --source wal")).isEqualTo(copy);
+    assertThat(run("get URI a b --source base"))
+        .isEqualTo(new Outcome(1, EVERY_TYPE_JSON, "tarn: no row has the key b\n"));
+  }
+
+  @Test
+  void aTableOnS3GoesThroughEveryCommand() throws SQLException {
+    uri = S3Server.newUri();
+    S3Server.shared()
+        .options()
+        .forEach((name, value) -> storage.addAll(List.of("-o", name + "=" + value)));
+    Path first = parquet("select range as id from range(3)");
+
+    assertThat(outputOf("import URI " + first + " --key id"))
+        .isEqualTo("{\"version\":1,\"rows\":3}\n");
+    outputOf("tag create URI start");
+    outputOf("import URI " + parquet("select 3::int as id") + " --mode append");
+    assertThat(ingest("{\"id\": 4}\n{\"id\": 4}").output()).isEqualTo("4\n4\n");
+    assertThat(outputOf("count URI")).isEqualTo("5\n");
+    assertThat(outputOf("merge-wal URI")).isEqualTo("{\"version\":4}\n");
+    assertThat(outputOf("files URI").lines())
+        .hasSize(3)
+        .allMatch(line -> line.startsWith("{\"path\":\"" + uri + "/data/"));
+    assertThat(outputOf("scan URI --version 3 --columns id").lines()).hasSize(4);
+    outputOf("copy URI URI-copy");
+    outputOf("restore URI --tag start");
+    assertThat(outputOf("info URI")).contains("\"base_rows\":3", "\"tags\":{\"start\":1}");
+    assertThat(outputOf("get URI-copy 4")).isEqualTo("{\"id\":4}\n");
+  }
+
+  @Test
+  void anIndexIsBuiltAndSearched() throws SQLException {
+    var schema = new Schema(List.of(Fields.field("id", Fields.LONG), Fields.vector("v", 2)));
+    Tarn.create(uri, schema, "id").close();
+    outputOf(
+        "import URI "
+            + parquet("select range as id, [range, 0]::float[] as v from range(500)")
+            + " --mode append");
+    outputOf("index create URI v --type ivf_rq --partitions 4 --bits 8");
+
+    assertThat(
+            outputOf(
+                "search URI v --limit 1 --refine 5 --columns id --queries "
+                    + parquet("select [range * 300, 2]::double[] as v from range(2)")))
+        .isEqualTo("[{\"id\":0,\"_distance\":4.0}]\n[{\"id\":300,\"_distance\":4.0}]\n");
+    assertThat(outputOf("info URI"))
+        .contains("\"type\":\"ivf_rq\",\"metric\":\"l2\",\"partitions\":4,\"bits\":8,\"rows\":500");
+  }
+
+  @Test
+  void ingestStopsAtABadLineWithAllBeforeItWritten() throws SQLException {
+    outputOf("import URI " + parquet("select 0 as id, null::float as f") + " --key id");
+    String good = "{\"id\": 1}\r\n\n{\"id\": 2}\n";
+
+    assertThat(
+            List.of(
+                "{\"id\": 3, \"ff\": 1}",
+                "{\"id\": 3.5}",
+                "{\"id\": 3, \"f\": 1e99}",
+                "{\"f\": 1}",
+                "{\"id\": 3,",
+                "[3]",
+                "{\"id\": 3, \"id\": 4}",
+                "nonsense"))
+        .allSatisfy(
+            bad -> {
+              Outcome outcome = ingest(good + bad + (bad.endsWith(",") ? "" : "\n{\"id\": 9}"));
+              assertThat(outcome.exitCode()).isEqualTo(2);
+              assertThat(outcome.output()).as(outcome.errors()).isEqualTo("1\n2\n");
+              assertThat(outcome.errors()).startsWith("tarn: line 4: ").hasLineCount(1);
+            });
+    assertThat(outputOf("count URI")).isEqualTo("3\n");
+  }
+
+  @Test
+  void ingestAcknowledgesARowWithoutWaitingForMore() throws Exception {
+    outputOf("import URI " + parquet("select 0 as id") + " --key id");
+    Pipe input = Pipe.open();
+    Pipe output = Pipe.open();
+    var exitCode =
+        CompletableFuture.supplyAsync(
+            () ->
+                Main.run(
+                    Channels.newInputStream(input.source()),
+                    Channels.newOutputStream(output.sink()),
+                    System.err,
+                    "ingest",
+                    uri));
+
+    input.sink().write(UTF_8.encode("{\"id\": 1}\n"));
+    assertThat(
+            new BufferedReader(
+                    new InputStreamReader(Channels.newInputStream(output.source()), UTF_8))
+                .readLine())
+        .isEqualTo("1");
+    input.sink().close();
+    assertThat(exitCode.join()).isZero();
+  }
+
+  @Test
+  void aBadImportSaysWhyAndMakesNoTable() throws Exception {
+    Path good = parquet("select range % 2 as id from range(3)");
+    Path text = Files.writeString(folder.resolve("rows.csv"), "id\n1\n");
+
+    assertThat(run("import URI " + good + " " + text).errors())
+        .contains("rows.csv: not a Parquet file");
+    assertThat(run("import URI " + good + " --key Id").errors()).contains("did you mean \"id\"?");
+    assertThat(run("import URI " + good + " --key id"))
+        .isEqualTo(new Outcome(2, "", "tarn: " + uri + ": key 0 is given more than once\n"));
+    assertThat(run("count URI"))
+        .isEqualTo(new Outcome(3, "", "tarn: " + uri + ": there is no table here\n"));
+  }
+}

@@ -1,0 +1,59 @@
+package dev.tarn;
+
+import dev.tarn.internal.WireReader;
+
+/** A vector index of a table. */
+public final class IndexInfo {
+  private final String column;
+  private final IndexType type;
+  private final Metric metric;
+  private final int partitions;
+  private final int bits;
+  private final long rows;
+  private final long sizeBytes;
+
+  IndexInfo(WireReader reply) {
+    column = reply.text();
+    type = Arguments.named(IndexType.class, reply.text());
+    metric = Arguments.named(Metric.class, reply.text());
+    partitions = reply.readInt();
+    bits = reply.readInt();
+    rows = reply.readLong();
+    sizeBytes = reply.readLong();
+  }
+
+  public String column() {
+    return column;
+  }
+
+  public IndexType type() {
+    return type;
+  }
+
+  public Metric metric() {
+    return metric;
+  }
+
+  public int partitions() {
+    return partitions;
+  }
+
+  public int bits() {
+    return bits;
+  }
+
+  /** Returns how many vectors the index holds. */
+  public long rows() {
+    return rows;
+  }
+
+  public long sizeBytes() {
+    return sizeBytes;
+  }
+
+  @Override
+  public String toString() {
+    return "column=%s, type=%s, metric=%s, partitions=%s, bits=%s, rows=%s, sizeBytes=%s"
+        .formatted(column, type, metric, partitions, bits, rows, sizeBytes);
+  }
+}

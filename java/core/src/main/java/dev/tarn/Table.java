@@ -1,0 +1,275 @@
+package dev.tarn;
+
+import dev.tarn.internal.ArrowBridge;
+import dev.tarn.internal.Handle;
+import dev.tarn.internal.Native;
+import dev.tarn.internal.WireReader;
+import dev.tarn.internal.WireWriter;
+import java.util.Arrays;
+import java.util.Collection;
+import java.util.Collections;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import org.apache.arrow.vector.types.pojo.Schema;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A handle on a table, which any number of threads may share. It follows the table as {@link
+ * Freshness} says, unless it was opened at a version, tag or snapshot.
+ *
+ * <p>Rows come in two ways. A <em>transaction</em>, such as {@link #append}, makes a new version of
+ * the <em>base</em> and returns its number. {@link #ingest} writes the <em>WAL</em>, from which
+ * rows are merged into the base later. Reads see both.
+ *
+ * <p>A call that waits can be interrupted. Futures complete on daemon threads, and cancelling one
+ * does not stop its call.
+ */
+public final class Table implements AutoCloseable {
+  private final String uri;
+  private final Handle handle;
+  private final Lookup lookup;
+
+  Table(String uri, Handle handle) {
+    this.uri = uri;
+    this.handle = handle;
+    this.lookup = new Lookup(handle, Selection.EVERYTHING);
+  }
+
+  public String uri() {
+    return uri;
+  }
+
+  /** Returns the newest version that the session has seen. It sends no request. */
+  public long version() {
+    return handle.ask(Native::version).readLong();
+  }
+
+  public Schema schema() {
+    return ArrowBridge.schema(handle.ask(Native::schema).bytes());
+  }
+
+  public Optional<String> keyColumn() {
+    return handle.ask(Native::keyColumn).optional(WireReader::text);
+  }
+
+  public TableInfo info() {
+    return new TableInfo(handle.call(Native::info));
+  }
+
+  /** Returns the Parquet files of the base, in row order. Pending rows are in none of them. */
+  public List<DataFile> files() {
+    return handle.call(Native::files).list(DataFile::new);
+  }
+
+  /** Starts a lookup by key, for choosing columns or a source. */
+  public Lookup lookup() {
+    return lookup;
+  }
+
+  /**
+   * Returns the row with a key, with all of its columns. The base is asked first, and a hit there
+   * reads nothing of the WAL. See {@link Lookup} for the types of keys.
+   */
+  public Optional<Row> get(Object key) {
+    return lookup.get(key);
+  }
+
+  public Optional<Row> get(Object key, Source source) {
+    return lookup.source(source).get(key);
+  }
+
+  public CompletableFuture<Optional<Row>> getAsync(Object key) {
+    return lookup.getAsync(key);
+  }
+
+  /** See {@link Lookup#getAll}. */
+  public List<Optional<Row>> getAll(List<?> keys) {
+    return lookup.getAll(keys);
+  }
+
+  /** Returns a whole binary value. Empty if the key is missing or the value is null. */
+  public Optional<byte[]> getBlob(Object key, String column) {
+    return getBlob(key, column, Source.ALL);
+  }
+
+  public Optional<byte[]> getBlob(Object key, String column, Source source) {
+    return lookup.source(source).select(column).get(key).map(row -> row.getBytes(column));
+  }
+
+  public CompletableFuture<Optional<byte[]>> getBlobAsync(Object key, String column) {
+    return lookup
+        .select(column)
+        .getAsync(key)
+        .thenApply(found -> found.map(row -> row.getBytes(column)));
+  }
+
+  /** See {@link Lookup#openBlob}. */
+  public Optional<Blob> openBlob(Object key, String column) {
+    return lookup.openBlob(key, column);
+  }
+
+  /**
+   * Returns the rows at positions in a scan of the base, counted from 0, in the order given. With
+   * no columns named, it returns all.
+   */
+  public List<Row> take(long[] positions, String... columns) {
+    WireWriter request = new WireWriter().writeInt(positions.length);
+    Arrays.stream(positions)
+        .forEach(position -> request.writeLong(Arguments.atLeast(0, position, "a position")));
+    Selection selection =
+        columns.length == 0 ? Selection.EVERYTHING : Selection.EVERYTHING.select(columns);
+    return Values.readRows(handle.call(Native::take, selection.writeColumns(request)));
+  }
+
+  public long count() {
+    return count(Source.ALL);
+  }
+
+  public long count(Source source) {
+    return handle.call(Native::count, Arguments.writeName(new WireWriter(), source)).readLong();
+  }
+
+  public Scan scan() {
+    return new Scan(handle, Selection.EVERYTHING, null);
+  }
+
+  /** Starts a search of a column of fixed-size lists of floats. It needs no index. */
+  public Search search(String column, float[] query) {
+    return new Search(handle, column, query.clone());
+  }
+
+  /** Returns a reference to all that a scan would see now. */
+  public SnapshotRef snapshot() {
+    WireReader reply = handle.call(Native::snapshot);
+    return new SnapshotRef(reply.text(), reply.bytes());
+  }
+
+  /**
+   * Adds rows, all or none. Like every transaction, it first merges what is pending.
+   *
+   * @throws DuplicateKeyException if a key is repeated, or is in the table already
+   */
+  public long append(Input rows) {
+    return transact(Native::append, rows);
+  }
+
+  public long append(Collection<Row> rows) {
+    return append(Input.rows(rows));
+  }
+
+  /**
+   * Replaces all rows. The schema stays, and indexes go.
+   *
+   * @throws ConflictException if rows were added to the base meanwhile
+   */
+  public long overwrite(Input rows) {
+    return transact(Native::overwrite, rows);
+  }
+
+  /**
+   * Writes rows to the WAL of a keyed table. They are validated first, and are durable and visible
+   * to every process when the call returns. Concurrent calls share one write.
+   *
+   * <p>This is for rows that are written once, so calling it again with the same rows is safe. It
+   * never replaces a row in the base: a row with such a key is dropped. Where pending rows share a
+   * key, one survives, and reads may differ on which until they are merged. A call that threw
+   * anything but {@link InvalidInputException} or {@link BacklogFullException} may still land.
+   */
+  public void ingest(Collection<Row> rows) {
+    handle.call(Native::ingest, Values.writeAll(new WireWriter(), rows));
+  }
+
+  public CompletableFuture<Void> ingestAsync(Collection<Row> rows) {
+    return handle
+        .start(Native::ingest, Values.writeAll(new WireWriter(), rows), reply -> reply)
+        .thenRun(() -> {});
+  }
+
+  /** Moves all that is pending into the base, and returns the version that has it. */
+  public long mergeWal() {
+    return handle.call(Native::mergeWal).readLong();
+  }
+
+  /**
+   * Indexes a vector column, in place of any index that it has. Reads and writes go on meanwhile.
+   */
+  public long createIndex(String column, IndexOptions options) {
+    return handle
+        .call(Native::createIndex, options.write(new WireWriter().text(column)))
+        .readLong();
+  }
+
+  /**
+   * Names the table as it is now, pending rows included. Returns the version that the tag keeps.
+   */
+  public long createTag(String name) {
+    return handle.call(Native::createTag, new WireWriter().text(name)).readLong();
+  }
+
+  /** Returns each tag's version, oldest first. It is 0 for a tag that came with a copy. */
+  public Map<String, Long> tags() {
+    Map<String, Long> tags = new LinkedHashMap<>();
+    handle
+        .call(Native::tags)
+        .list(tag -> Map.entry(tag.text(), tag.readLong()))
+        .forEach(tag -> tags.put(tag.getKey(), tag.getValue()));
+    return Collections.unmodifiableMap(tags);
+  }
+
+  /**
+   * Makes a new version with the rows and indexes that a tag keeps. History and tags stay.
+   *
+   * @throws ConflictException if rows were added to the base meanwhile
+   */
+  public long restoreTag(String name) {
+    return handle.call(Native::restoreTag, new WireWriter().text(name)).readLong();
+  }
+
+  /** Like {@link #restoreTag}, for a version's number. */
+  public long restoreVersion(long version) {
+    return handle
+        .call(
+            Native::restoreVersion,
+            new WireWriter().writeLong(Arguments.atLeast(1, version, "a version")))
+        .readLong();
+  }
+
+  /**
+   * Makes an independent table, at version 1, with this one's rows, indexes and tags. Within one
+   * store, the store does the copying. Nothing is written here, and a half-made copy never opens.
+   */
+  public void copyTo(String targetUri) {
+    copy(targetUri, null);
+  }
+
+  /**
+   * Like {@link #copyTo(String)}, for a target that needs other storage options than this table.
+   */
+  public void copyTo(String targetUri, Map<String, String> storage) {
+    copy(targetUri, storage);
+  }
+
+  /** Lets calls in progress finish or fail, and makes later ones throw {@link ClosedException}. */
+  @Override
+  public void close() {
+    handle.close();
+  }
+
+  @Override
+  public String toString() {
+    return "Table[" + uri + "]";
+  }
+
+  private long transact(Native.Method method, Input rows) {
+    return rows.send(new WireWriter(), request -> handle.call(method, request)).readLong();
+  }
+
+  private void copy(String targetUri, @Nullable Map<String, String> storage) {
+    handle.call(
+        Native::copyTo,
+        new WireWriter().text(targetUri).optional(storage, Arguments::writeStorage));
+  }
+}

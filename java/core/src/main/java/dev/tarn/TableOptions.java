@@ -1,0 +1,101 @@
+package dev.tarn;
+
+import dev.tarn.internal.WireWriter;
+import java.time.Duration;
+import java.util.Map;
+import java.util.Objects;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * How to open a table. Each method returns a changed copy, so one value can be shared.
+ *
+ * <pre>{@code
+ * TableOptions.of(Map.of("aws_region", "eu-west-1")).freshness(Freshness.STRICT)
+ * }</pre>
+ */
+public final class TableOptions {
+  private Map<String, String> storage = Map.of();
+  private Freshness freshness = Freshness.DEFAULT;
+
+  /** A version's number, a tag's name or a snapshot's bytes. */
+  private @Nullable Object at;
+
+  private @Nullable Boolean autoMerge;
+  private int backlogLimit = 4096;
+  private long timeoutNanos;
+
+  private TableOptions() {}
+
+  public static TableOptions defaults() {
+    return new TableOptions();
+  }
+
+  /**
+   * Returns the defaults with these storage options, which have object_store's names, such as
+   * {@code aws_endpoint}. The usual {@code AWS_} environment variables fill in the rest.
+   */
+  public static TableOptions of(Map<String, String> storage) {
+    return defaults().with(copy -> copy.storage = Map.copyOf(storage));
+  }
+
+  public TableOptions freshness(Freshness freshness) {
+    return with(copy -> copy.freshness = Objects.requireNonNull(freshness, "freshness"));
+  }
+
+  /** Opens a fixed, read-only view of that version's base. */
+  public TableOptions atVersion(long version) {
+    return with(copy -> copy.at = Arguments.atLeast(1, version, "a version"));
+  }
+
+  /** Opens a fixed, read-only view of what the tag keeps. */
+  public TableOptions atTag(String tag) {
+    return with(copy -> copy.at = Objects.requireNonNull(tag, "tag"));
+  }
+
+  TableOptions atSnapshot(byte[] snapshot) {
+    return with(copy -> copy.at = snapshot);
+  }
+
+  /** Overrides {@link Session#setAutoMerge} for what this handle ingests. */
+  public TableOptions autoMerge(boolean enabled) {
+    return with(copy -> copy.autoMerge = enabled);
+  }
+
+  /**
+   * Sets how many WAL generations may be pending, 4,096 by default. Past that, {@link Table#ingest}
+   * merges first, or throws {@link BacklogFullException} if auto-merge is off.
+   */
+  public TableOptions backlogLimit(int generations) {
+    return with(copy -> copy.backlogLimit = Arguments.atLeast(1, generations, "the backlog limit"));
+  }
+
+  /**
+   * Makes each call throw {@link CallTimeoutException} once it has waited this long. By default,
+   * and with zero, only each request to the store has a limit.
+   */
+  public TableOptions timeout(Duration timeout) {
+    return with(copy -> copy.timeoutNanos = Arguments.nanos(timeout, "the timeout"));
+  }
+
+  long timeoutNanos() {
+    return timeoutNanos;
+  }
+
+  WireWriter write(WireWriter request) {
+    Arguments.writeStorage(request, storage).writeLong(freshness.lagNanos);
+    return Values.write(request, at).optional(autoMerge, WireWriter::flag).writeInt(backlogLimit);
+  }
+
+  private TableOptions with(Consumer<TableOptions> change) {
+    TableOptions copy = new TableOptions();
+    copy.storage = storage;
+    copy.freshness = freshness;
+    copy.at = at;
+    copy.autoMerge = autoMerge;
+    copy.backlogLimit = backlogLimit;
+    copy.timeoutNanos = timeoutNanos;
+    change.accept(copy);
+    return copy;
+  }
+}

@@ -1,0 +1,51 @@
+package dev.tarn;
+
+import java.util.Map;
+import org.apache.arrow.vector.types.pojo.Schema;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Opens and makes tables in the {@linkplain Session#global() global session}.
+ *
+ * <p>A URI is a local path, or begins with {@code file://}, {@code s3://} or {@code memory://}.
+ *
+ * <pre>{@code
+ * try (Table table = Tarn.open("s3://bucket/photos")) {
+ *   Optional<Row> row = table.get("a");
+ * }
+ * }</pre>
+ */
+public final class Tarn {
+  private Tarn() {}
+
+  public static Table open(String uri) {
+    return Session.global().open(uri);
+  }
+
+  /** Opens a table with {@linkplain TableOptions#of storage options}. */
+  public static Table open(String uri, Map<String, String> storage) {
+    return Session.global().open(uri, storage);
+  }
+
+  public static Table open(String uri, TableOptions options) {
+    return Session.global().open(uri, options);
+  }
+
+  public static Table open(SnapshotRef snapshot) {
+    return open(snapshot, TableOptions.defaults());
+  }
+
+  public static Table open(SnapshotRef snapshot, TableOptions options) {
+    return Session.global().open(snapshot, options);
+  }
+
+  /** Makes an empty table. See {@link Session#create}. */
+  public static Table create(String uri, Schema schema, @Nullable String key) {
+    return create(uri, Input.empty(schema), key, TableOptions.defaults());
+  }
+
+  /** Makes a table of these rows. See {@link Session#create}. */
+  public static Table create(String uri, Input rows, @Nullable String key, TableOptions options) {
+    return Session.global().create(uri, rows, key, options);
+  }
+}

@@ -1,0 +1,218 @@
+package dev.tarn;
+
+import static java.time.ZoneOffset.UTC;
+
+import dev.tarn.internal.WireReader;
+import dev.tarn.internal.WireWriter;
+import java.lang.reflect.Array;
+import java.math.BigDecimal;
+import java.math.BigInteger;
+import java.time.DateTimeException;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.LocalDate;
+import java.time.LocalDateTime;
+import java.time.LocalTime;
+import java.time.OffsetDateTime;
+import java.time.ZonedDateTime;
+import java.time.temporal.Temporal;
+import java.util.Arrays;
+import java.util.Collection;
+import java.util.Collections;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Rows on the wire. Each value is a tag and then its content; native/jni/src/rows is the other
+ * side.
+ */
+final class Values {
+  private static final int NULL = 0;
+  private static final int BOOLEAN = 1;
+  private static final int INT = 2;
+  private static final int LONG = 3;
+  private static final int FLOAT = 4;
+  private static final int DOUBLE = 5;
+  private static final int STRING = 6;
+  private static final int BYTES = 7;
+  private static final int FLOATS = 8;
+  private static final int DECIMAL = 9;
+  private static final int DATE = 10;
+  private static final int TIME = 11;
+  private static final int INSTANT = 12;
+  private static final int DATE_TIME = 13;
+  private static final int DURATION = 14;
+  private static final int LIST = 15;
+  private static final int MAP = 16;
+  private static final int ROW = 17;
+
+  private static final int DECIMAL_BYTES = 32;
+  private static final int MAX_DEPTH = 32;
+
+  private Values() {}
+
+  static WireWriter writeAll(WireWriter request, Collection<?> values) {
+    return request.list(values, Values::write);
+  }
+
+  static WireWriter write(WireWriter request, @Nullable Object value) {
+    return write(request, value, 0);
+  }
+
+  private static WireWriter write(WireWriter request, @Nullable Object value, int depth) {
+    if (value == null) {
+      return request.writeByte(NULL);
+    } else if (value instanceof String text) {
+      return request.writeByte(STRING).text(text);
+    } else if (value instanceof Long
+        || value instanceof Integer
+        || value instanceof Short
+        || value instanceof Byte) {
+      return request.writeByte(LONG).writeLong(((Number) value).longValue());
+    } else if (value instanceof Double || value instanceof Float) {
+      return request
+          .writeByte(DOUBLE)
+          .writeLong(Double.doubleToRawLongBits(((Number) value).doubleValue()));
+    } else if (value instanceof Boolean flag) {
+      return request.writeByte(BOOLEAN).flag(flag);
+    } else if (value instanceof byte[] bytes) {
+      return request.writeByte(BYTES).bytes(bytes);
+    } else if (value instanceof float[] floats) {
+      return request.writeByte(FLOATS).floats(floats);
+    } else if (value instanceof BigDecimal decimal) {
+      return writeDecimal(request, decimal);
+    } else if (value instanceof BigInteger integer) {
+      return writeDecimal(request, new BigDecimal(integer));
+    }
+    return writeNested(request, value, depth + 1);
+  }
+
+  private static WireWriter writeNested(WireWriter request, Object value, int depth) {
+    if (depth > MAX_DEPTH) {
+      throw new InvalidInputException("values nest at most " + MAX_DEPTH + " deep");
+    } else if (value instanceof Row row) {
+      request.writeByte(ROW).writeInt(row.columns().size());
+      row.forEach((column, cell) -> write(request.text(column), cell, depth));
+      return request;
+    } else if (value instanceof Collection<?> items) {
+      return request.writeByte(LIST).list(items, (list, item) -> write(list, item, depth));
+    } else if (value instanceof Map<?, ?> map) {
+      return request
+          .writeByte(MAP)
+          .list(
+              map.entrySet(),
+              (list, entry) -> write(write(list, entry.getKey(), depth), entry.getValue(), depth));
+    } else if (value.getClass().isArray()) {
+      return writeNested(
+          request,
+          IntStream.range(0, Array.getLength(value)).mapToObj(at -> Array.get(value, at)).toList(),
+          depth);
+    }
+    return writeTemporal(request, value);
+  }
+
+  private static WireWriter writeTemporal(WireWriter request, Object value) {
+    if (value instanceof Instant instant) {
+      return writeInstant(request, INSTANT, instant);
+    } else if (value instanceof OffsetDateTime || value instanceof ZonedDateTime) {
+      return writeInstant(request, INSTANT, Instant.from((Temporal) value));
+    } else if (value instanceof LocalDateTime dateTime) {
+      return writeInstant(request, DATE_TIME, dateTime.toInstant(UTC));
+    } else if (value instanceof LocalDate date) {
+      return writeInstant(request, DATE, date.atStartOfDay().toInstant(UTC));
+    } else if (value instanceof LocalTime time) {
+      return writeInstant(request, TIME, time.atDate(LocalDate.EPOCH).toInstant(UTC));
+    } else if (value instanceof Duration duration) {
+      return request
+          .writeByte(DURATION)
+          .writeLong(duration.toSeconds())
+          .writeInt(duration.toNanosPart());
+    }
+    throw new InvalidInputException("no column can hold a " + value.getClass().getName());
+  }
+
+  private static WireWriter writeInstant(WireWriter request, int tag, Instant instant) {
+    return request.writeByte(tag).writeLong(instant.getEpochSecond()).writeInt(instant.getNano());
+  }
+
+  private static WireWriter writeDecimal(WireWriter request, BigDecimal decimal) {
+    BigDecimal shortest = decimal.stripTrailingZeros();
+    byte[] unscaled = shortest.unscaledValue().toByteArray();
+    if (unscaled.length > DECIMAL_BYTES) {
+      throw new InvalidInputException(
+          "no column can hold a decimal of " + shortest.precision() + " digits");
+    }
+    byte[] sign = new byte[DECIMAL_BYTES - unscaled.length];
+    Arrays.fill(sign, (byte) (shortest.signum() < 0 ? -1 : 0));
+    return request.writeByte(DECIMAL).writeInt(shortest.scale()).raw(sign).raw(unscaled);
+  }
+
+  static List<Row> readRows(WireReader reply) {
+    List<String> columns = reply.list(WireReader::text);
+    return reply.list(
+        row -> {
+          @Nullable Object[] values = new Object[columns.size()];
+          Arrays.setAll(values, column -> read(row));
+          return new Row(columns, values);
+        });
+  }
+
+  private static @Nullable Object read(WireReader reply) {
+    int tag = reply.readByte();
+    return switch (tag) {
+      case NULL -> null;
+      case BOOLEAN -> reply.readByte() != 0;
+      case INT -> reply.readInt();
+      case LONG -> reply.readLong();
+      case FLOAT -> Float.intBitsToFloat(reply.readInt());
+      case DOUBLE -> Double.longBitsToDouble(reply.readLong());
+      case STRING -> reply.text();
+      case BYTES -> reply.bytes();
+      case FLOATS -> reply.floats();
+      case DECIMAL -> readDecimal(reply);
+      case LIST -> reply.list(Values::read);
+      case MAP -> readMap(reply);
+      case ROW -> readRow(reply);
+      default -> readTemporal(tag, Duration.ofSeconds(reply.readLong(), reply.readInt()));
+    };
+  }
+
+  private static BigDecimal readDecimal(WireReader reply) {
+    int scale = reply.readInt();
+    return new BigDecimal(new BigInteger(reply.raw(DECIMAL_BYTES)), scale);
+  }
+
+  private static Map<@Nullable Object, @Nullable Object> readMap(WireReader reply) {
+    Map<@Nullable Object, @Nullable Object> map = new LinkedHashMap<>();
+    for (int left = reply.readInt(); left > 0; left--) {
+      map.put(read(reply), read(reply));
+    }
+    return Collections.unmodifiableMap(map);
+  }
+
+  private static Row readRow(WireReader reply) {
+    Row.Builder row = Row.builder();
+    for (int left = reply.readInt(); left > 0; left--) {
+      row.set(reply.text(), read(reply));
+    }
+    return row.build();
+  }
+
+  private static Object readTemporal(int tag, Duration sinceEpoch) {
+    try {
+      return switch (tag) {
+        case DATE -> LocalDate.ofInstant(Instant.EPOCH.plus(sinceEpoch), UTC);
+        case TIME -> LocalTime.MIDNIGHT.plus(sinceEpoch);
+        case INSTANT -> Instant.EPOCH.plus(sinceEpoch);
+        case DATE_TIME -> LocalDateTime.ofInstant(Instant.EPOCH.plus(sinceEpoch), UTC);
+        default -> sinceEpoch;
+      };
+    } catch (DateTimeException | ArithmeticException outOfRange) {
+      throw new UnsupportedException(
+          "java.time can't hold the time " + sinceEpoch + " after 1970; read it as Arrow");
+    }
+  }
+}

@@ -1,0 +1,78 @@
+package dev.tarn.internal;
+
+import java.io.ByteArrayInputStream;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.channels.Channels;
+import java.util.function.LongFunction;
+import org.apache.arrow.c.ArrowArray;
+import org.apache.arrow.c.ArrowArrayStream;
+import org.apache.arrow.c.Data;
+import org.apache.arrow.memory.BufferAllocator;
+import org.apache.arrow.vector.ipc.ArrowReader;
+import org.apache.arrow.vector.ipc.ReadChannel;
+import org.apache.arrow.vector.ipc.message.MessageSerializer;
+import org.apache.arrow.vector.types.pojo.Schema;
+
+/** All that touches Arrow's memory, so that programs that use only rows never load it. */
+public final class ArrowBridge {
+  private ArrowBridge() {}
+
+  public static Schema schema(byte[] message) {
+    try (var channel = new ReadChannel(Channels.newChannel(new ByteArrayInputStream(message)))) {
+      return MessageSerializer.deserializeSchema(channel);
+    } catch (IOException unreadable) {
+      throw new UncheckedIOException(unreadable);
+    }
+  }
+
+  /** Calls {@code use} with the address of a C stream over the reader, which ends up closed. */
+  public static <T> T withStream(
+      ArrowReader reader, BufferAllocator allocator, LongFunction<T> use) {
+    try (ArrowArrayStream stream = ArrowArrayStream.allocateNew(allocator)) {
+      Data.exportArrayStream(allocator, reader, stream);
+      try {
+        return use.apply(stream.memoryAddress());
+      } finally {
+        if (stream.snapshot().release != 0) {
+          stream.release();
+        }
+      }
+    }
+  }
+
+  /** Takes over a scan. Each batch is one native call, so errors keep their types. */
+  public static ArrowReader reader(Handle scan, byte[] schema, BufferAllocator allocator) {
+    return new ArrowReader(allocator) {
+      @Override
+      public boolean loadNextBatch() throws IOException {
+        prepareLoadNextBatch();
+        try (ArrowArray batch = ArrowArray.allocateNew(allocator)) {
+          boolean hasBatch =
+              scan.call(Native::nextBatch, new WireWriter().writeLong(batch.memoryAddress()))
+                      .readLong()
+                  > 0;
+          if (hasBatch) {
+            Data.importIntoVectorSchemaRoot(allocator, batch, getVectorSchemaRoot(), this);
+          }
+          return hasBatch;
+        }
+      }
+
+      @Override
+      public long bytesRead() {
+        return 0;
+      }
+
+      @Override
+      protected void closeReadSource() {
+        scan.close();
+      }
+
+      @Override
+      protected Schema readSchema() {
+        return schema(schema);
+      }
+    };
+  }
+}

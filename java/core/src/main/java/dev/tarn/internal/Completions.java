@@ -1,0 +1,96 @@
+package dev.tarn.internal;
+
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Executor;
+import java.util.concurrent.ForkJoinPool;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Function;
+import java.util.function.LongConsumer;
+
+/**
+ * Completes the futures of asynchronous calls. One daemon thread collects replies while any call is
+ * under way, and a pool of daemon threads runs the callbacks, so a slow one holds up no other.
+ */
+final class Completions {
+  private static final int MAX_CALLS = 16_384;
+
+  private static final Semaphore ROOM = new Semaphore(MAX_CALLS);
+  private static final Map<Long, Call<?>> CALLS = new ConcurrentHashMap<>();
+  private static final AtomicLong LAST_TICKET = new AtomicLong();
+  private static final AtomicBoolean IS_COLLECTING = new AtomicBoolean();
+  private static final Executor CALLBACKS =
+      new ForkJoinPool(Math.max(4, Runtime.getRuntime().availableProcessors()));
+
+  /** Holds its handle, so that garbage collection can't release that before the call has begun. */
+  private record Call<T>(
+      Handle handle, CompletableFuture<T> future, Function<WireReader, T> decode) {
+    void complete(byte[] reply) {
+      future.completeAsync(() -> decode.apply(WireReader.ofReply(reply)), CALLBACKS);
+    }
+  }
+
+  private Completions() {}
+
+  /** Waits only if too many calls are under way. */
+  static <T> CompletableFuture<T> start(
+      Handle handle, LongConsumer send, Function<WireReader, T> decode) {
+    ROOM.acquireUninterruptibly();
+    long ticket = LAST_TICKET.incrementAndGet();
+    var call = new Call<>(handle, new CompletableFuture<>(), decode);
+    CALLS.put(ticket, call);
+    try {
+      send.accept(ticket);
+    } catch (RuntimeException | Error failure) {
+      fail(ticket, failure);
+    }
+    ensureCollecting();
+    return call.future();
+  }
+
+  private static void ensureCollecting() {
+    if (!CALLS.isEmpty() && IS_COLLECTING.compareAndSet(false, true)) {
+      Thread collector = new Thread(Completions::collect, "tarn-completions");
+      collector.setDaemon(true);
+      collector.start();
+    }
+  }
+
+  private static void collect() {
+    try {
+      int replies;
+      do {
+        WireReader batch = Handle.callStatic(Native::collectCompletions, new WireWriter());
+        replies = batch.list(Completions::deliver).size();
+      } while (replies > 0 || !CALLS.isEmpty());
+    } catch (RuntimeException | Error failure) {
+      // Replies were lost, most likely for want of heap. Nobody must wait for ever for one.
+      CALLS.keySet().forEach(ticket -> fail(ticket, failure));
+    } finally {
+      IS_COLLECTING.set(false);
+      ensureCollecting();
+    }
+  }
+
+  private static long deliver(WireReader entry) {
+    long ticket = entry.readLong();
+    byte[] reply = entry.bytes();
+    Call<?> call = CALLS.remove(ticket);
+    if (call != null) {
+      ROOM.release();
+      call.complete(reply);
+    }
+    return ticket;
+  }
+
+  private static void fail(long ticket, Throwable failure) {
+    Call<?> call = CALLS.remove(ticket);
+    if (call != null) {
+      ROOM.release();
+      call.future().completeExceptionally(failure);
+    }
+  }
+}

@@ -1,0 +1,78 @@
+package dev.tarn.internal;
+
+import dev.tarn.CallInterruptedException;
+import java.lang.ref.Cleaner;
+import java.lang.ref.Reference;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
+
+/**
+ * The id of a native object. Ids are never used again, so a call that races {@link #close} either
+ * completes or finds the object gone. One that is never closed is released after garbage
+ * collection.
+ */
+public final class Handle implements AutoCloseable {
+  private static final Cleaner CLEANER = Cleaner.create();
+  private static final byte[] EMPTY = {};
+
+  private final long id;
+  private final long timeoutNanos;
+  private final Cleaner.Cleanable release;
+
+  /** Each call fails after {@code timeoutNanos}, unless that is 0. */
+  public Handle(long id, long timeoutNanos) {
+    this.id = id;
+    this.timeoutNanos = timeoutNanos;
+    this.release = CLEANER.register(this, () -> Native.release(id, EMPTY, 0, 0));
+  }
+
+  /** Calls a method that needs no handle. */
+  public static WireReader callStatic(Native.Method method, WireWriter request) {
+    NativeLibrary.ensureLoaded();
+    return WireReader.ofReply(method.call(0, request.toByteArray(), 0, 0));
+  }
+
+  /** For an object that a call on this one has made. */
+  public Handle adopt(long childId) {
+    return new Handle(childId, timeoutNanos);
+  }
+
+  /** For a method that never waits, and so works on an interrupted thread too. */
+  public WireReader ask(Native.Method method) {
+    return send(method, EMPTY, 0, 0);
+  }
+
+  public WireReader call(Native.Method method) {
+    return call(method, new WireWriter());
+  }
+
+  public WireReader call(Native.Method method, WireWriter request) {
+    return call(method, request, timeoutNanos);
+  }
+
+  public WireReader call(Native.Method method, WireWriter request, long timeoutNanos) {
+    if (Native.isInterrupted()) {
+      throw new CallInterruptedException("the thread was interrupted before the call");
+    }
+    return send(method, request.toByteArray(), timeoutNanos, 0);
+  }
+
+  public <T> CompletableFuture<T> start(
+      Native.Method method, WireWriter request, Function<WireReader, T> decode) {
+    return Completions.start(
+        this, ticket -> send(method, request.toByteArray(), timeoutNanos, ticket), decode);
+  }
+
+  @Override
+  public void close() {
+    release.clean();
+  }
+
+  private WireReader send(Native.Method method, byte[] request, long timeoutNanos, long ticket) {
+    try {
+      return WireReader.ofReply(method.call(id, request, timeoutNanos, ticket));
+    } finally {
+      Reference.reachabilityFence(this);
+    }
+  }
+}

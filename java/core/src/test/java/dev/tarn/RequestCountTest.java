@@ -1,0 +1,126 @@
+package dev.tarn;
+
+import static dev.tarn.Samples.id;
+import static dev.tarn.Samples.row;
+import static dev.tarn.Samples.rows;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.tarn.testing.Threads;
+import dev.tarn.testing.Traffic;
+import java.io.ByteArrayInputStream;
+import java.io.ByteArrayOutputStream;
+import java.io.ObjectInputStream;
+import java.io.ObjectOutputStream;
+import java.time.Duration;
+import java.util.Optional;
+import java.util.stream.LongStream;
+import org.junit.jupiter.api.Test;
+
+/** What each operation costs in requests and trips. */
+class RequestCountTest extends OnS3 {
+  private static final Freshness LAGGING = Freshness.within(Duration.ofHours(1));
+
+  /** With a delay so long that requests which are sent together surely overlap. */
+  private Traffic measure(Runnable work) {
+    front.setDelay(Duration.ofMillis(250));
+    Traffic traffic = front.measure(work);
+    front.setDelay(Duration.ZERO);
+    return traffic;
+  }
+
+  @Test
+  void aLongHistoryCostsNoTripsToOpenOrLookUpAndNoBytesToCommit() {
+    Table writer = createElsewhere(20_000);
+    for (int n = 20_000; n < 20_100; n++) {
+      writer.append(rows(n, n + 1));
+    }
+
+    assertThat(measure(this::open).requests()).isEqualTo(2);
+    Table table = session.open(uri, options().freshness(LAGGING));
+    assertThat(measure(() -> assertThat(table.get(id(7))).contains(row(7))).trips()).isEqualTo(4);
+    assertThat(front.measure(() -> table.append(rows(-1, 0))).sentBytes()).isLessThan(10_000);
+  }
+
+  @Test
+  void aWarmLookupIsOneTripWithARequestForEachColumnAtMost() {
+    createElsewhere(50_000);
+    Table table = session.open(uri, options().freshness(Freshness.STRICT));
+    table.get(id(40_000));
+
+    // The keys lie in one block and the rows in different pages.
+    Traffic strict = measure(() -> assertThat(table.get(id(4_000))).contains(row(4_000)));
+    assertThat(strict.trips()).isEqualTo(1);
+    assertThat(strict.requests(".parquet")).isEqualTo(4);
+    assertThat(strict.requests("versions")).isEqualTo(1);
+    assertThat(strict.receivedBytes()).isLessThan(32_000);
+
+    Lookup lagging = session.open(uri, options().freshness(LAGGING)).lookup();
+    assertThat(measure(() -> lagging.get(id(4_000))).requests()).isZero();
+    assertThat(measure(() -> lagging.select("n").get(id(400))).requests()).isEqualTo(1);
+  }
+
+  @Test
+  void manyKeysShareTheirReads() {
+    createElsewhere(5_000);
+    Table table = session.open(uri, options().freshness(LAGGING));
+    var keys = LongStream.range(0, 500).map(n -> 4_999 - 10 * n).toArray();
+
+    Traffic traffic =
+        measure(
+            () ->
+                assertThat(table.getAll(LongStream.of(keys).mapToObj(Samples::id).toList()))
+                    .isEqualTo(LongStream.of(keys).mapToObj(n -> Optional.of(row(n))).toList()));
+
+    assertThat(traffic.requests()).isLessThanOrEqualTo(4);
+  }
+
+  @Test
+  void pendingGenerationsCostABaseHitNothingAndAreOpenedOnceForAllThreads() {
+    Table writer = createElsewhere(1);
+    for (int n = 1; n <= 40; n++) {
+      writer.ingest(rows(n, n + 1));
+    }
+    Table table = open();
+
+    assertThat(measure(() -> assertThat(table.get(id(0))).isPresent()).requests("wal")).isZero();
+    assertThat(session.stats().generationsOpened()).isZero();
+
+    Traffic cold =
+        front.measure(() -> Threads.race(12, thread -> assertThat(table.get("missing")).isEmpty()));
+    assertThat(cold.requests(".gen")).isEqualTo(40);
+    assertThat(measure(() -> assertThat(table.get(id(33))).contains(row(33))).requests())
+        .isEqualTo(2);
+    assertThat(measure(() -> assertThat(table.get("missing")).isEmpty()).requests()).isEqualTo(2);
+  }
+
+  @Test
+  void concurrentIngestsShareAWriteOfTwoTrips() {
+    Table other = createElsewhere(0);
+    Table table = open();
+    table.ingest(rows(12, 13));
+
+    assertThat(measure(() -> table.ingest(rows(13, 14))).requests()).isEqualTo(2);
+    assertThat(measure(() -> Threads.race(12, n -> table.ingest(rows(n, n + 1)))).requests(".gen"))
+        .isLessThanOrEqualTo(2);
+    assertThat(other.count()).isEqualTo(14);
+  }
+
+  @Test
+  void aSnapshotOrALaggingOpenOfAKnownTableSendsNothing() throws Exception {
+    Table writer = createElsewhere(1);
+    writer.ingest(rows(1, 2));
+    var bytes = new ByteArrayOutputStream();
+    try (var output = new ObjectOutputStream(bytes)) {
+      output.writeObject(open().snapshot());
+    }
+    var snapshot =
+        (SnapshotRef)
+            new ObjectInputStream(new ByteArrayInputStream(bytes.toByteArray())).readObject();
+    writer.append(rows(2, 3));
+
+    assertThat(measure(() -> session.open(snapshot, options())).requests()).isZero();
+    assertThat(measure(() -> session.open(uri, options().freshness(LAGGING))).requests()).isZero();
+    assertThat(otherSession.open(snapshot, options()).scan().rows())
+        .containsExactlyElementsOf(rows(0, 2));
+  }
+}
