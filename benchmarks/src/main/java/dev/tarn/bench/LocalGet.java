@@ -1,0 +1,39 @@
+package dev.tarn.bench;
+
+import dev.tarn.bench.fixtures.Recipe;
+import dev.tarn.bench.fixtures.Recipes;
+import org.openjdk.jmh.annotations.*;
+
+/** Rows by key on the local disk, from 2 threads. */
+@State(Scope.Benchmark)
+@Threads(2)
+@Warmup(iterations = 2, time = 2)
+@Measurement(iterations = 3, time = 2)
+public class LocalGet {
+  /** Who looks up, in how many rows. */
+  public enum Way {
+    TARN_100K,
+    TARN_1M,
+    LANCE_AS_IT_COMES_1M,
+    LANCE_BTREE_1M
+  }
+
+  @Param public Way way;
+
+  private Getter table;
+
+  @Setup
+  public void open() {
+    Recipe recipe = way == Way.TARN_100K ? Recipes.MEDIUM : Recipes.LARGE;
+    Rig.fixtures(Rig.local()).prepared(recipe);
+    table =
+        way.name().startsWith("TARN")
+            ? Getter.tarn(Rig.local(), recipe)
+            : Getter.lance(Rig.local(), recipe, way == Way.LANCE_BTREE_1M);
+  }
+
+  @Benchmark
+  public void get() {
+    table.getAny();
+  }
+}

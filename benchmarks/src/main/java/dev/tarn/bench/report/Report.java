@@ -1,0 +1,172 @@
+package dev.tarn.bench.report;
+
+import static java.util.stream.Collectors.joining;
+
+import dev.tarn.bench.report.Figures.Figure;
+import java.io.IOException;
+import java.math.BigDecimal;
+import java.math.MathContext;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Locale;
+import java.util.function.Function;
+import java.util.regex.Matcher;
+import java.util.stream.Stream;
+
+/** Turns a run's figures into Markdown tables and a chart. */
+public final class Report {
+  /** Tarn's row of a benchmark, against the best of the rows that match a pattern. */
+  private record Comparison(String label, String benchmark, String tarn, String peers) {}
+
+  private static final List<Comparison> HEADLINES =
+      List.of(
+          new Comparison(
+              "144 opens, cold session",
+              "ConcurrentOpen",
+              "tarn cold session, +0 ms",
+              "lance (cold|as).*\\+0 ms"),
+          new Comparison(
+              "144 opens, cold session, +20 ms",
+              "ConcurrentOpen",
+              "tarn cold session, +20 ms",
+              "lance (cold|as).*\\+20 ms"),
+          new Comparison(
+              "144 opens of a snapshot",
+              "ConcurrentOpen",
+              "tarn snapshot, +0 ms",
+              "lance.*\\+0 ms"),
+          new Comparison("Row by key, local", "LocalGet", "tarn 1m", "lance.*"),
+          new Comparison("Row by key, S3", "S3Get", "tarn, +0 ms", "lance.*\\+0 ms"),
+          new Comparison(
+              "Ingest, +20 ms, one writer",
+              "Ingest",
+              "tarn, +20 ms",
+              "lance (append|wal|wal tuned), \\+20 ms"),
+          new Comparison(
+              "Ingest, +20 ms, Lance in 12 shards",
+              "Ingest",
+              "tarn, +20 ms",
+              "lance.*thread, \\+20 ms"),
+          new Comparison("Bulk write, 1M rows", "Bulk.Write", "tarn, 1M rows", "lance, 1M rows"),
+          new Comparison("Full scan, 1M rows", "Bulk.Scan", "tarn, 1M rows", "lance, 1M rows"));
+
+  private final List<Figure> figures;
+
+  public Report(List<Figure> figures) {
+    this.figures = figures;
+  }
+
+  public String tables() {
+    return distinct(figures, Figure::benchmark).stream()
+        .map(name -> "\n" + name + "\n\n" + table(name))
+        .collect(joining());
+  }
+
+  /**
+   * Replaces what stands between each {@code <!-- NAME -->} of performance.md and the next {@code
+   * <!-- end -->}.
+   */
+  public void writeInto(Path docs) throws IOException {
+    Path page = docs.resolve("performance.md");
+    String text = fill(Files.readString(page), "hardware", hardware() + "\n");
+    for (String benchmark : distinct(figures, Figure::benchmark)) {
+      text = fill(text, benchmark, table(benchmark));
+    }
+    Files.writeString(page, text);
+    Files.writeString(
+        docs.resolve("performance.svg"),
+        Chart.ofRatios(
+            HEADLINES.stream()
+                .map(headline -> new Chart.Bar(headline.label(), ratio(headline)))
+                .toList()));
+  }
+
+  static String rounded(double value) {
+    BigDecimal shown =
+        value == Math.rint(value)
+            ? BigDecimal.valueOf(value)
+            : new BigDecimal(value, new MathContext(3));
+    return String.format(
+        Locale.ROOT, "%,." + Math.max(0, shown.stripTrailingZeros().scale()) + "f", shown);
+  }
+
+  private static String fill(String text, String name, String content) {
+    return text.replaceAll(
+        "(?s)(<!-- " + name + " -->\n).*?(<!-- end -->)",
+        "$1" + Matcher.quoteReplacement(content) + "$2");
+  }
+
+  private String table(String benchmark) {
+    List<Figure> own =
+        figures.stream().filter(figure -> figure.benchmark().equals(benchmark)).toList();
+    List<String> columns =
+        distinct(own, Figure::column).stream()
+            .sorted(Comparator.comparing(column -> !isScore(column)))
+            .toList();
+    var table =
+        new StringBuilder(
+            line("", columns.stream()) + line("---", columns.stream().map(column -> "---:")));
+    for (String row : distinct(own, Figure::row)) {
+      Function<String, String> cell =
+          column ->
+              own.stream()
+                  .filter(figure -> figure.row().equals(row) && figure.column().equals(column))
+                  .map(figure -> rounded(figure.value()))
+                  .collect(joining());
+      table.append(line(row, columns.stream().map(cell)));
+    }
+    return table.toString();
+  }
+
+  private double ratio(Comparison comparison) {
+    List<Figure> scores =
+        figures.stream()
+            .filter(
+                figure ->
+                    figure.benchmark().equals(comparison.benchmark()) && isScore(figure.column()))
+            .toList();
+    Figure tarn =
+        scores.stream()
+            .filter(figure -> figure.row().equals(comparison.tarn()))
+            .findFirst()
+            .orElseThrow();
+    return scores.stream()
+        .filter(figure -> figure.row().matches(comparison.peers()))
+        .mapToDouble(
+            peer ->
+                peer.column().equals(Figures.RATE)
+                    ? tarn.value() / peer.value()
+                    : peer.value() / tarn.value())
+        .min()
+        .orElseThrow();
+  }
+
+  private static boolean isScore(String column) {
+    return column.equals(Figures.TIME) || column.equals(Figures.RATE);
+  }
+
+  private static String line(String first, Stream<String> rest) {
+    return "| " + first + " | " + rest.collect(joining(" | ")) + " |\n";
+  }
+
+  private static List<String> distinct(List<Figure> figures, Function<Figure, String> part) {
+    return figures.stream().map(part).distinct().toList();
+  }
+
+  private static String hardware() throws IOException {
+    String processor =
+        Files.readAllLines(Path.of("/proc/cpuinfo")).stream()
+            .filter(line -> line.startsWith("model name"))
+            .map(line -> line.replaceAll(".*: ", ""))
+            .findFirst()
+            .orElse(System.getProperty("os.arch"));
+    return "%d cores of %s, %s, Java %s."
+        .formatted(
+            Runtime.getRuntime().availableProcessors(),
+            processor,
+            System.getProperty("os.name"),
+            Runtime.version().feature());
+  }
+}
