@@ -23,7 +23,7 @@ final class Counts {
   private static final int GENERATIONS = 1000;
 
   private final S3Front front = Rig.front(0);
-  private final Base base = Rig.through(front);
+  private final Base base = Rig.through(front.port());
 
   void run() {
     opens("open, new table", Recipes.SMALL);

@@ -15,7 +15,6 @@ import java.util.function.Supplier;
 import org.apache.arrow.memory.RootAllocator;
 import org.apache.arrow.vector.ipc.ArrowReader;
 import org.lance.Dataset;
-import org.lance.WriteParams;
 import org.lance.memwal.InitializeMemWalParams;
 import org.lance.memwal.ShardWriter;
 import org.lance.memwal.ShardWriterConfig;
@@ -38,7 +37,6 @@ public class Ingest {
   /** Who writes, and how. A tuned WAL flushes each millisecond. */
   public enum Way {
     TARN,
-    LANCE_APPEND,
     LANCE_WAL,
     LANCE_WAL_TUNED,
     LANCE_WAL_TUNED_SHARD_FOR_EACH_THREAD
@@ -99,17 +97,6 @@ public class Ingest {
     Dataset dataset =
         Lance.create(
             uri, base, new Items(allocator, 0, Recipes.TEMPLATE.rows()).reader(), allocator);
-    if (way == Way.LANCE_APPEND) {
-      return rows ->
-          Dataset.write()
-              .allocator(allocator)
-              .reader(rows)
-              .uri(uri)
-              .storageOptions(base.options())
-              .mode(WriteParams.WriteMode.APPEND)
-              .execute()
-              .close();
-    }
     dataset.initializeMemWal(new InitializeMemWalParams());
     ShardWriterConfig durable = new ShardWriterConfig().withDurableWrite(true);
     ShardWriterConfig config =

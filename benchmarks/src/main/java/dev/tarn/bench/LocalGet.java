@@ -2,6 +2,10 @@ package dev.tarn.bench;
 
 import dev.tarn.bench.fixtures.Recipe;
 import dev.tarn.bench.fixtures.Recipes;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import org.openjdk.jmh.annotations.*;
 
 /** Rows by key on the local disk, from 2 threads. */
@@ -23,13 +27,23 @@ public class LocalGet {
   private Getter table;
 
   @Setup
-  public void open() {
+  public void open() throws IOException {
     Recipe recipe = way == Way.TARN_100K ? Recipes.MEDIUM : Recipes.LARGE;
-    Rig.fixtures(Rig.local()).prepared(recipe);
+    String uri = Rig.fixtures(Rig.local()).prepared(recipe);
+    readAll(Path.of(way.name().startsWith("TARN") ? uri : Recipe.twin(uri)));
     table =
         way.name().startsWith("TARN")
             ? Getter.tarn(Rig.local(), recipe)
             : Getter.lance(Rig.local(), recipe, way == Way.LANCE_BTREE_1M);
+  }
+
+  /** Brings a table into the operating system's cache, so that the disk is not what is measured. */
+  private static void readAll(Path folder) throws IOException {
+    try (var paths = Files.walk(folder)) {
+      for (Path file : paths.filter(Files::isRegularFile).toList()) {
+        Files.copy(file, OutputStream.nullOutputStream());
+      }
+    }
   }
 
   @Benchmark

@@ -7,19 +7,14 @@ import dev.tarn.bench.report.Figures;
 import dev.tarn.bench.report.Report;
 import dev.tarn.testing.S3Server;
 import java.io.IOException;
-import java.lang.management.ManagementFactory;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.UUID;
 import java.util.regex.Pattern;
-import org.openjdk.jmh.results.RunResult;
-import org.openjdk.jmh.runner.Runner;
 import org.openjdk.jmh.runner.RunnerException;
-import org.openjdk.jmh.runner.options.OptionsBuilder;
 
 /**
  * Runs {@code prepare}, {@code jmh} or {@code bench} for the benchmarks whose names match a
@@ -77,7 +72,7 @@ public final class Main {
     Figures.clear();
     try {
       for (Plan plan : plans) {
-        run(plan.name());
+        run(plan);
       }
     } finally {
       onS3.finish();
@@ -99,31 +94,11 @@ public final class Main {
     }
   }
 
-  private static void run(String name) throws RunnerException {
-    if (name.equals(Counts.NAME)) {
-      if (Rig.canAddDelay()) {
-        new Counts().run();
-      }
-      return;
-    }
-    List<String> jvm = new ArrayList<>(ManagementFactory.getRuntimeMXBean().getInputArguments());
-    System.getProperties().stringPropertyNames().stream()
-        .filter(key -> key.startsWith("tarn.bench."))
-        .forEach(key -> jvm.add("-D" + key + "=" + System.getProperty(key)));
-    var options =
-        new OptionsBuilder()
-            .include("bench." + name)
-            .forks(1)
-            .shouldFailOnError(true)
-            .jvmArgs(jvm.toArray(String[]::new));
-    if (!Rig.canAddDelay()) {
-      options.param("delayMillis", "0");
-    }
-    for (RunResult result : new Runner(options.build()).run()) {
-      Figures.add(
-          result.getParams(),
-          Figures.scoreName(result.getPrimaryResult().getScoreUnit()),
-          result.getPrimaryResult().getStatistics().getPercentile(50));
+  private static void run(Plan plan) throws IOException, RunnerException {
+    if (!plan.name().equals(Counts.NAME)) {
+      Forks.run(plan.name(), !plan.onS3().isEmpty());
+    } else if (Rig.canAddDelay()) {
+      new Counts().run();
     }
   }
 }

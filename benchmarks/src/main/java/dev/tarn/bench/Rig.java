@@ -20,6 +20,7 @@ final class Rig {
   static final Path FOLDER = Path.of("build", "bench");
   static final String RUN_ID = "tarn.bench.run";
   static final String SERVER_PORT = "tarn.bench.port";
+  static final String FRONT_PORT = "tarn.bench.front";
   static final String BASE_VARIABLE = "TARN_BENCH_BASE";
 
   private Rig() {}
@@ -47,7 +48,7 @@ final class Rig {
 
   /** Returns S3 through a front that adds the delay, or directly if there is none to add. */
   static Base s3(int delayMillis) {
-    return delayMillis == 0 ? s3() : through(front(delayMillis));
+    return delayMillis == 0 ? s3() : through(Integer.getInteger(FRONT_PORT));
   }
 
   static boolean canAddDelay() {
@@ -60,8 +61,8 @@ final class Rig {
     return front;
   }
 
-  static Base through(S3Front front) {
-    return new Base(s3().uri(), front.options());
+  static Base through(int frontPort) {
+    return new Base(s3().uri(), S3Server.options(frontPort));
   }
 
   /** They have a session of their own, so that they warm nothing that is measured. */

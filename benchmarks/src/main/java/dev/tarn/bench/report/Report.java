@@ -43,7 +43,7 @@ public final class Report {
               "Ingest, +20 ms, one writer",
               "Ingest",
               "tarn, +20 ms",
-              "lance (append|wal|wal tuned), \\+20 ms"),
+              "lance (wal|wal tuned), \\+20 ms"),
           new Comparison(
               "Ingest, +20 ms, Lance in 12 shards",
               "Ingest",
