@@ -86,6 +86,12 @@ impl Reply {
         reply
     }
 
+    pub fn of_bytes(bytes: &[u8]) -> Self {
+        let mut reply = Self::new();
+        reply.bytes(bytes);
+        reply
+    }
+
     /// The bytes that Java gets for an outcome.
     pub fn encode(outcome: Result<Self>) -> Vec<u8> {
         // Near the largest array that a JVM will make, with room for a ticket.

@@ -25,12 +25,8 @@ struct Shared {
 }
 
 /// A share of the memory budget, given back when dropped.
-pub struct Reservation(OwnedSemaphorePermit);
-
-impl Reservation {
-    pub fn bytes(&self) -> usize {
-        self.0.num_permits() * PERMIT_BYTES
-    }
+pub struct Reservation {
+    _permits: OwnedSemaphorePermit,
 }
 
 impl Compute {
@@ -47,6 +43,10 @@ impl Compute {
 
     pub fn threads(&self) -> usize {
         self.0.threads
+    }
+
+    pub fn budget_bytes(&self) -> usize {
+        self.0.budget_permits as usize * PERMIT_BYTES
     }
 
     pub fn spill_dir(&self) -> &Path {
@@ -80,7 +80,7 @@ impl Compute {
     pub async fn reserve(&self, bytes: usize) -> Result<Reservation> {
         let wanted = u32::try_from(bytes.div_ceil(PERMIT_BYTES)).unwrap_or(u32::MAX);
         let permits = self.0.budget.clone().acquire_many_owned(wanted.min(self.0.budget_permits));
-        permits.await.map(Reservation).map_err(Error::internal)
+        permits.await.map(|_permits| Reservation { _permits }).map_err(Error::internal)
     }
 
     fn pool(&self) -> Result<&ThreadPool> {
@@ -88,10 +88,17 @@ impl Compute {
             ThreadPoolBuilder::new()
                 .num_threads(self.0.threads)
                 .thread_name(|_| "tarn-cpu".to_owned())
+                .start_handler(|_| lower_priority())
                 .build()
                 .map_err(|error| Error::internal(format_args!("cannot start CPU threads: {error}")))
         })
     }
+}
+
+/// Lets a lookup take a core from a build at once. Only on Linux is this a thread's own setting.
+fn lower_priority() {
+    #[cfg(target_os = "linux")]
+    let _ = rustix::process::nice(10);
 }
 
 #[cfg(test)]
@@ -112,7 +119,7 @@ mod tests {
     async fn an_oversized_job_runs_alone() {
         let compute = Compute::new(1, 1 << 20, PathBuf::new());
         let all = compute.reserve(usize::MAX).await.unwrap();
-        assert_eq!(all.bytes(), 1 << 20);
+
         assert!(compute.reserve(1).now_or_never().is_none());
         drop(all);
         assert!(compute.reserve(1).now_or_never().is_some());

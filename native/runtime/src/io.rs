@@ -6,7 +6,8 @@ use crate::{Error, Result};
 
 /// These threads only move bytes. A Spark host with many executors must not get one a core in each.
 const MAX_WORKERS: usize = 8;
-const MAX_BLOCKING_THREADS: usize = 64;
+/// For file operations. Each worker gets this many, and there are never fewer than for two.
+const BLOCKING_THREADS_PER_WORKER: usize = 4;
 
 /// The one runtime that drives the sockets and timers of every session.
 pub fn io_runtime() -> Result<&'static Runtime> {
@@ -15,7 +16,7 @@ pub fn io_runtime() -> Result<&'static Runtime> {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         Builder::new_multi_thread()
             .worker_threads(cores.min(MAX_WORKERS))
-            .max_blocking_threads(MAX_BLOCKING_THREADS)
+            .max_blocking_threads(cores.clamp(2, MAX_WORKERS) * BLOCKING_THREADS_PER_WORKER)
             .thread_name("tarn-io")
             .enable_all()
             .build()

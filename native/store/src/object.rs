@@ -144,11 +144,13 @@ impl Object {
     pub async fn cached_extents<T: Weigh>(
         &self,
         extents: &[Extent],
-        decode: impl Fn(&[u8]) -> Result<T>,
+        decode: impl Fn(usize, &[u8]) -> Result<T>,
     ) -> Result<Vec<Arc<T>>> {
         let ranges: Vec<_> = extents.iter().map(|&extent| (extent.range(), extent.into())).collect();
-        self.cached_ranges(&ranges, |index, bytes| extents[index].verify(bytes).and_then(|()| decode(bytes)))
-            .await
+        self.cached_ranges(&ranges, |index, bytes| {
+            extents[index].verify(bytes).and_then(|()| decode(index, bytes))
+        })
+        .await
     }
 
     /// Caches a value that is derived from this object in some other way.

@@ -6,8 +6,8 @@ use tarn_runtime::{Result, io_runtime};
 
 use crate::{Extent, Object};
 
-/// With S3's 10,000 parts, an object can reach 160 GiB.
-const PART_BYTES: u64 = 16 << 20;
+/// With S3's 10,000 parts, an object can reach 78 GiB.
+const PART_BYTES: u64 = 8 << 20;
 const PARTS_IN_FLIGHT: usize = 2;
 
 /// Writes an object piece by piece in bounded memory. A small one takes a single PUT. The object
@@ -21,6 +21,9 @@ pub struct Upload {
 }
 
 impl Upload {
+    /// The most that one holds, beside the piece that it is being given.
+    pub const MEMORY_BYTES: usize = (PARTS_IN_FLIGHT + 1) * PART_BYTES as usize;
+
     pub(crate) fn new(object: Object) -> Self {
         Self { object, size: 0, held: Vec::new(), multipart: None }
     }

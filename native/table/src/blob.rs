@@ -6,9 +6,9 @@ use arrow::datatypes::DataType;
 use bytes::Bytes;
 use tarn_runtime::{Error, Result};
 
-use crate::fragment::{Caching, FragmentReader, StoredBlob};
+use crate::fragment::{FragmentReader, StoredBlob};
 use crate::lookup::Located;
-use crate::rows::Place;
+use crate::rows::{Place, Purpose};
 use crate::schema::Projection;
 use crate::{Key, Source, Table};
 
@@ -53,7 +53,7 @@ impl Table {
             Some(place) => {
                 let row = self
                     .state
-                    .read_rows(&version, &[place], &Projection::of(vec![column.clone()]), Caching::None)
+                    .read_rows(&version, &[place], &Projection::of(vec![column.clone()]), Purpose::Lookup)
                     .await?;
                 let values = cast(row.column(0), &DataType::LargeBinary).map_err(Error::internal)?;
                 Ok(values

@@ -241,6 +241,42 @@ pub struct Index {
     pub rows: u64,
     #[prost(message, repeated, tag = "8")]
     pub segments: Vec<File>,
+    /// As they were at training. They say how large a partition should be.
+    #[prost(uint64, tag = "9")]
+    pub trained_rows: u64,
+    #[prost(uint32, tag = "10")]
+    pub trained_partitions: u32,
+}
+
+/// What an `IndexModel` holds.
+#[derive(Clone, PartialEq, prost::Message)]
+pub struct TrainedIndex {
+    #[prost(message, required, tag = "1")]
+    pub id: Id,
+    #[prost(message, required, tag = "2")]
+    pub table_id: Id,
+    #[prost(uint64, tag = "3")]
+    pub version: u64,
+    /// Without segments.
+    #[prost(message, required, tag = "4")]
+    pub index: Index,
+    #[prost(bytes = "vec", tag = "5")]
+    pub model: Vec<u8>,
+}
+
+/// What an `IndexSegment` holds.
+#[derive(Clone, Copy, PartialEq, prost::Message)]
+pub struct BuiltPart {
+    #[prost(message, required, tag = "1")]
+    pub model_id: Id,
+    #[prost(uint32, tag = "2")]
+    pub part: u32,
+    #[prost(uint32, tag = "3")]
+    pub parts: u32,
+    #[prost(message, required, tag = "4")]
+    pub file: File,
+    #[prost(uint64, tag = "5")]
+    pub rows: u64,
 }
 
 #[derive(Clone, PartialEq, prost::Message)]

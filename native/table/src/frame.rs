@@ -11,6 +11,7 @@ pub type Magic = [u8; 4];
 pub const MANIFEST: Magic = *b"TRNM";
 pub const GENERATION: Magic = *b"TRNG";
 pub const SNAPSHOT: Magic = *b"TRNS";
+pub const INDEX_STEP: Magic = *b"TRNI";
 
 const CHECKED_FROM: usize = 12;
 const HEADER_BYTES: usize = 36;

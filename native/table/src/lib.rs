@@ -7,6 +7,7 @@
 mod blob;
 mod commit;
 mod copy;
+mod filter;
 mod format;
 mod fragment;
 mod frame;
@@ -36,15 +37,15 @@ mod write;
 
 pub use blob::Blob;
 pub use import::read_parquet;
-pub use index::IndexOptions;
+pub use index::{IndexJob, IndexOptions};
 pub use info::{DataFile, IndexInfo, TableInfo};
 pub use keys::Key;
 pub use lookup::Found;
 pub use options::{At, Freshness, OpenOptions, ReadOptions, Source};
 pub use scan::Batches;
 pub use schema::storable_schema;
-pub use search::Search;
+pub use search::{Neighbours, Search};
 pub use session::{Session, SessionOptions, SessionStats};
 pub use table::Table;
 pub use tarn_runtime::{Error, ErrorKind, Result, io_runtime, unknown_name};
-pub use tarn_vector::Metric;
+pub use tarn_vector::{Effort, Metric, Stage};

@@ -11,7 +11,7 @@ use tarn_runtime::{ErrorKind, Result};
 
 use crate::fragment::list::PARALLEL_LISTS;
 use crate::keys::{self, Expect};
-use crate::rows::Place;
+use crate::rows::{Place, Purpose};
 use crate::version::Version;
 use crate::wal::View;
 use crate::{Key, ReadOptions, Source, Table};
@@ -37,7 +37,7 @@ impl Table {
             let columns = version.schema.project(options.columns.as_deref())?;
             let (positions, places): (_, Vec<_>) =
                 places.into_iter().enumerate().filter_map(|(at, place)| Some((at, place?))).unzip();
-            let rows = self.state.read_rows(&version, &places, &columns, self.state.lookup_caching()).await?;
+            let rows = self.state.read_rows(&version, &places, &columns, Purpose::Lookup).await?;
             Ok(Found { rows, positions })
         };
         self.run(self.look_up(keys, options.source, read)).await

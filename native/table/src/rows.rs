@@ -25,6 +25,13 @@ pub enum Place {
     Wal { generation: Arc<Generation>, row: u64 },
 }
 
+#[derive(Clone, Copy)]
+pub enum Purpose {
+    /// Someone waits: use the cache, and decode on this thread.
+    Lookup,
+    Bulk,
+}
+
 /// One object's share of a read.
 enum Part {
     Fragment(Fragment, Vec<Range<usize>>),
@@ -37,22 +44,23 @@ impl Table {
         self.run(async {
             let version = &self.view(Source::Base).await?.version;
             let columns = version.schema.project(columns)?;
-            let places = self.state.places_at(version, positions).await?;
-            self.state.read_rows(version, &places, &columns, self.state.lookup_caching()).await
+            let row_ids = self.state.row_ids_at(version, positions).await?;
+            let places: Vec<Place> = row_ids.into_iter().map(|row_id| Place::Base { row_id }).collect();
+            self.state.read_rows(version, &places, &columns, Purpose::Lookup).await
         })
         .await
     }
 }
 
 impl TableState {
-    pub async fn places_at(&self, version: &Version, positions: &[u64]) -> Result<Vec<Place>> {
+    pub async fn row_ids_at(&self, version: &Version, positions: &[u64]) -> Result<Vec<u64>> {
         let fragments = version.content().fragments_from(&self.folder, 0).await?;
         let add_up = |rows: &mut u64, fragment: &Fragment| {
             *rows += u64::from(fragment.rows);
             Some(*rows)
         };
         let ends: Vec<u64> = fragments.iter().scan(0, add_up).collect();
-        let place = |&position: &u64| {
+        let row_id = |&position: &u64| {
             let index = ends.partition_point(|end| *end <= position);
             let past_the_end = || {
                 Error::invalid(format_args!(
@@ -61,9 +69,9 @@ impl TableState {
                 ))
             };
             let fragment = fragments.get(index).ok_or_else(past_the_end)?;
-            Ok(Place::Base { row_id: fragment.end_row_id() - (ends[index] - position) })
+            Ok(fragment.end_row_id() - (ends[index] - position))
         };
-        positions.iter().map(place).collect()
+        positions.iter().map(row_id).collect()
     }
 
     /// In the order of `places`, which may repeat. Each page is fetched once, and near ones together.
@@ -72,7 +80,7 @@ impl TableState {
         version: &Version,
         places: &[Place],
         columns: &Projection,
-        caching: Caching,
+        purpose: Purpose,
     ) -> Result<RecordBatch> {
         if places.is_empty() {
             return Ok(RecordBatch::new_empty(columns.arrow.clone()));
@@ -81,12 +89,18 @@ impl TableState {
             return columns.batch(Vec::new(), places.len());
         }
         let (mut parts, picks) = self.plan(version, places).await?;
+        // The operating system already caches the pages of local files.
+        let caching =
+            if self.session.cache_data && self.folder.is_remote() { Caching::Pages } else { Caching::None };
         let read = |part| async move {
             match part {
                 Part::Generation(generation) => generation.rows(columns).await,
                 Part::Fragment(fragment, rows) => {
                     let reader = FragmentReader::open(&self.folder, fragment).await?;
-                    reader.fetch(columns.clone(), rows, caching).await?.decode()
+                    match purpose {
+                        Purpose::Lookup => reader.fetch(columns.clone(), rows, caching).await?.decode(),
+                        Purpose::Bulk => self.read_in_bulk(reader, columns.clone(), rows).await,
+                    }
                 }
             }
         };

@@ -4,178 +4,263 @@ use std::sync::Arc;
 
 use arrow::array::{Float32Array, RecordBatch};
 use arrow::datatypes::{DataType, Field, Schema};
-use futures::TryStreamExt;
+use futures::future::join;
+use futures::{StreamExt, TryStreamExt, stream};
+use roaring::RoaringTreemap;
 use tarn_runtime::{Error, ErrorKind, Result};
-use tarn_vector::{Metric, Nearest, Neighbour, Query, Segment};
+use tarn_vector::{Allowed, Effort, Metric, Nearest, Neighbour, Query};
 
-use crate::format::{FileKind, Index};
-use crate::index::{IVF_RQ, VectorColumn};
-use crate::rows::Place;
+use crate::filter::Filter;
+use crate::format::Index;
+use crate::index::VectorColumn;
+use crate::rows::{Place, Purpose};
+use crate::scan::Selection;
+use crate::schema::Projection;
+use crate::state::TableState;
 use crate::version::Version;
 use crate::wal::{PendingRows, View};
 use crate::{ReadOptions, Source, Table};
 
 const DISTANCE_COLUMN: &str = "_distance";
-const DEFAULT_PROBES: usize = 20;
-const MAX_CANDIDATES: usize = 1 << 20;
+const MAX_CANDIDATES: usize = 1 << 22;
+/// A filter that passes no more indexed rows than this has them measured exactly.
+const FEW_ROWS: u64 = 256;
+const QUERIES_AT_ONCE: usize = 16;
 /// Pending rows have no ids, so within one search they count from here.
 const FIRST_PENDING_ID: u64 = 1 << 63;
 
 pub struct Search {
     pub column: String,
-    pub query: Vec<f32>,
+    pub queries: Vec<Vec<f32>>,
     pub limit: usize,
-    pub probes: Option<usize>,
+    pub effort: Effort,
     /// Takes this many times `limit` rows from the index, and measures them exactly.
     pub refine: Option<usize>,
+    /// Leaves the index aside.
+    pub is_exact: bool,
     /// Defaults to the index's, or else to L2.
     pub metric: Option<Metric>,
+    pub filter: Option<String>,
     pub read: ReadOptions,
 }
 
-/// One search of one view.
+pub struct Neighbours {
+    /// The selected columns and `_distance`: for one query after another, nearest first.
+    pub rows: RecordBatch,
+    /// How many rows each query has.
+    pub counts: Vec<usize>,
+}
+
+/// One search of one version.
 struct Searcher<'a> {
-    table: &'a Table,
-    version: &'a Version,
+    state: &'a Arc<TableState>,
+    search: &'a Search,
+    version: Arc<Version>,
     column: VectorColumn,
-    query: Query,
-    nearest: Nearest,
+    index: Option<Index>,
+    filter: Option<Filter>,
+    queries: Vec<Query>,
+    /// One for each query.
+    nearest: Vec<Nearest>,
 }
 
 impl Table {
-    /// The selected columns and `_distance`, nearest first.
-    pub async fn search(&self, search: &Search) -> Result<RecordBatch> {
+    pub async fn search(&self, search: &Search) -> Result<Neighbours> {
         self.run(async {
-            let view = self.view(search.read.source).await?;
+            let (view, mut searcher) = self.search_index_of_view(search).await?;
             let columns = view.version.schema.project(search.read.columns.as_deref())?;
-            let (places, distances) = self.nearest(&view, search).await?;
-            let rows =
-                self.state.read_rows(&view.version, &places, &columns, self.state.lookup_caching()).await?;
-            with_distances(&rows, distances)
+            searcher.measure_unindexed().await?;
+            let pending = searcher.measure_pending(&view).await?;
+            searcher.fetch(&pending, &columns).await
         })
         .await
     }
 
-    async fn nearest(&self, view: &View, search: &Search) -> Result<(Vec<Place>, Vec<f32>)> {
-        let version = &*view.version;
-        let column = VectorColumn::of(version, &search.column)?;
-        let index = version.content().indexes.iter().find(|index| index.field_id == column.column.id);
-        let query = search.checked_query(&column, index)?;
-        let mut searcher =
-            Searcher { table: self, version, column, query, nearest: Nearest::new(search.limit) };
-        if search.read.source != Source::Wal {
-            if let Some(index) = index {
-                searcher.search_index(index, search).await?;
-            }
-            searcher.measure_base_from(index.map_or(0, |index| index.end_row_id)).await?;
-        }
-        let pending = searcher.measure_pending(view).await?;
-        let place = |Neighbour { row_id, distance }| match row_id.checked_sub(FIRST_PENDING_ID) {
-            Some(pending_id) => {
-                let PendingRows { generation, rows } = &pending[(pending_id >> 32) as usize];
-                (
-                    Place::Wal { generation: generation.clone(), row: rows[pending_id as u32 as usize] },
-                    distance,
-                )
-            }
-            None => (Place::Base { row_id }, distance),
+    /// Taking a remote view is two trips, and so is reading an index. The known version nearly always
+    /// has the view's index, so both happen at once.
+    async fn search_index_of_view<'a>(&'a self, search: &'a Search) -> Result<(Arc<View>, Searcher<'a>)> {
+        let search_index = |version| async move {
+            let mut searcher = Searcher::new(&self.state, search, version)?;
+            searcher.search_index().await.map(|()| searcher)
         };
-        Ok(searcher.nearest.into_sorted().into_iter().map(place).unzip())
+        let is_worth_guessing = self.state.folder.is_remote() && search.filter.is_none();
+        let guess = async { if is_worth_guessing { search_index(self.known()).await.ok() } else { None } };
+        let (view, guess) = join(self.view(search.read.source), guess).await;
+        let view = view?;
+        let holds = |guess: &Searcher| {
+            let (old, new) = (&guess.version, &view.version);
+            Arc::ptr_eq(&old.schema, &new.schema) && old.content().indexes == new.content().indexes
+        };
+        let searcher = match guess.filter(holds) {
+            Some(guess) => Searcher { version: view.version.clone(), ..guess },
+            None => search_index(view.version.clone()).await?,
+        };
+        Ok((view, searcher))
     }
 }
 
-impl Search {
-    fn checked_query(&self, column: &VectorColumn, index: Option<&Index>) -> Result<Query> {
-        if self.query.len() != column.dimensions {
-            return Err(ErrorKind::SchemaMismatch.error(format_args!(
-                "the query has {} dimensions, but column {:?} has {}",
-                self.query.len(),
-                self.column,
-                column.dimensions
+impl<'a> Searcher<'a> {
+    fn new(state: &'a Arc<TableState>, search: &'a Search, version: Arc<Version>) -> Result<Self> {
+        if search.limit.saturating_mul(search.refine.unwrap_or(1)).saturating_mul(search.queries.len())
+            > MAX_CANDIDATES
+        {
+            return Err(Error::invalid(format_args!(
+                "limit times refine times queries is at most {MAX_CANDIDATES}"
             )));
         }
-        if self.limit.saturating_mul(self.refine.unwrap_or(1)) > MAX_CANDIDATES {
-            return Err(Error::invalid(format_args!("limit times refine is at most {MAX_CANDIDATES}")));
-        }
+        let column = VectorColumn::named(&version, &search.column)?;
+        let index = version.index_of(&column);
         let indexed: Option<Metric> = index.map(|index| index.metric.parse()).transpose()?;
-        if let Some((asked, indexed)) = self.metric.zip(indexed).filter(|(asked, indexed)| asked != indexed) {
+        if let Some((asked, indexed)) =
+            search.metric.zip(indexed).filter(|(asked, indexed)| asked != indexed && !search.is_exact)
+        {
             return Err(Error::invalid(format_args!(
                 "the index is for {}, not {}",
                 indexed.name(),
                 asked.name()
             )));
         }
-        Query::new(indexed.or(self.metric).unwrap_or(Metric::L2), &self.query)
+        let query = |vector: &Vec<f32>| match vector.len() {
+            length if length == column.dimensions => {
+                Query::new(search.metric.or(indexed).unwrap_or(Metric::L2), vector)
+            }
+            length => Err(ErrorKind::SchemaMismatch.error(format_args!(
+                "the query has {length} dimensions, but column {:?} has {}",
+                search.column, column.dimensions
+            ))),
+        };
+        Ok(Self {
+            queries: search.queries.iter().map(query).collect::<Result<_>>()?,
+            nearest: search.queries.iter().map(|_| Nearest::new(search.limit)).collect(),
+            index: index.filter(|_| !search.is_exact && search.read.source != Source::Wal).cloned(),
+            filter: version.filter(search.filter.as_deref())?,
+            state,
+            search,
+            version,
+            column,
+        })
     }
-}
 
-impl Searcher<'_> {
-    async fn search_index(&mut self, index: &Index, search: &Search) -> Result<()> {
-        if index.kind != IVF_RQ {
-            return Err(ErrorKind::Unsupported
-                .error(format_args!("upgrade Tarn to search an index of type {}", index.kind)));
+    async fn search_index(&mut self) -> Result<()> {
+        let Some(index) = &self.index else { return Ok(()) };
+        let passing = self.passing_rows(index.end_row_id).await?;
+        if let Some(few) = passing.as_ref().filter(|passing| passing.len() <= FEW_ROWS) {
+            let row_ids: Vec<u64> = few.iter().collect();
+            return self.measure(&row_ids, &self.vectors(&row_ids).await?);
         }
-        let state = &self.table.state;
-        let mut estimated = Nearest::new(search.limit * search.refine.unwrap_or(1));
-        for file in &index.segments {
-            let segment =
-                Segment::open(FileKind::IndexSegment.object(&state.folder, file.id), file.head).await?;
-            segment.search(&self.query, search.probes.unwrap_or(DEFAULT_PROBES), &mut estimated).await?;
+        let is_passing = |row_id| passing.as_ref().is_none_or(|passing| passing.contains(row_id));
+        let allowed = passing
+            .as_ref()
+            .map(|passing| (&is_passing as Allowed, passing.len() as f64 / index.rows.max(1) as f64));
+        let segments = &self.state.open_segments(index).await?;
+        let this = &*self;
+        let search_one = |number: usize| async move {
+            let (search, query) = (this.search, &this.queries[number]);
+            let mut estimated = Nearest::new(search.limit * search.refine.unwrap_or(1));
+            for segment in segments {
+                segment.search(query, search.effort, allowed, &mut estimated).await?;
+            }
+            if search.refine.is_some() { this.refined(query, estimated).await } else { Ok(estimated) }
+        };
+        self.nearest = stream::iter(0..this.queries.len())
+            .map(search_one)
+            .buffered(QUERIES_AT_ONCE)
+            .try_collect()
+            .await?;
+        Ok(())
+    }
+
+    /// The rows below `end_row_id` that pass the filter, if there is one.
+    async fn passing_rows(&self, end_row_id: u64) -> Result<Option<RoaringTreemap>> {
+        let Some(filter) = self.filter.clone() else { return Ok(None) };
+        let mut fragments = self.version.content().fragments_from(&self.state.folder, 0).await?;
+        fragments.retain(|fragment| fragment.first_row_id < end_row_id);
+        let selection = Selection { columns: Projection::of(Vec::new()), filter: Some(filter) };
+        let mut windows = self.state.scan_fragments(&fragments, selection, u64::MAX);
+        let mut passing = RoaringTreemap::new();
+        while let Some(window) = windows.try_next().await? {
+            passing.append(window.row_ids()).map_err(Error::corrupt)?;
         }
-        if search.refine.is_none() {
-            self.nearest = estimated;
-            return Ok(());
-        }
+        Ok(Some(passing))
+    }
+
+    async fn refined(&self, query: &Query, estimated: Nearest) -> Result<Nearest> {
         let row_ids: Vec<u64> = estimated.into_sorted().iter().map(|neighbour| neighbour.row_id).collect();
-        let places: Vec<Place> = row_ids.iter().map(|&row_id| Place::Base { row_id }).collect();
-        let vectors =
-            state.read_rows(self.version, &places, &self.column.alone(), state.lookup_caching()).await?;
-        self.measure(row_ids, &vectors)
+        let mut exact = Nearest::new(self.search.limit);
+        query.measure(&row_ids, &self.column.floats(&self.vectors(&row_ids).await?)?, &mut exact);
+        Ok(exact)
     }
 
-    async fn measure_base_from(&mut self, first_row_id: u64) -> Result<()> {
-        let state = &self.table.state;
-        if first_row_id < self.version.manifest.next_row_id {
-            let fragments = self.version.content().fragments_from(&state.folder, first_row_id).await?;
-            let mut windows = state.scan_fragments(&fragments, self.column.alone(), u64::MAX);
+    async fn vectors(&self, row_ids: &[u64]) -> Result<RecordBatch> {
+        let places: Vec<Place> = row_ids.iter().map(|&row_id| Place::Base { row_id }).collect();
+        self.state.read_rows(&self.version, &places, &self.column.alone(), Purpose::Lookup).await
+    }
+
+    async fn measure_unindexed(&mut self) -> Result<()> {
+        let first_row_id = self.index.as_ref().map_or(0, |index| index.end_row_id);
+        if self.search.read.source != Source::Wal && first_row_id < self.version.manifest.next_row_id {
+            let fragments = self.version.content().fragments_from(&self.state.folder, first_row_id).await?;
+            let selection = Selection { columns: self.column.alone(), filter: self.filter.clone() };
+            let mut windows = self.state.scan_fragments(&fragments, selection, u64::MAX);
             while let Some(window) = windows.try_next().await? {
-                self.measure(window.first_row_id.., &window.rows)?;
+                self.measure(&window.row_ids(), &window.rows)?;
             }
         }
         Ok(())
     }
 
     async fn measure_pending(&mut self, view: &View) -> Result<Vec<PendingRows>> {
-        let pending = self.table.state.surviving_rows(view).await?;
+        let pending =
+            PendingRows::filtered(self.state.surviving_rows(view).await?, self.filter.as_ref()).await?;
         let mut batches = PendingRows::stream(pending.clone(), self.column.alone());
         let mut first_id = FIRST_PENDING_ID;
         while let Some(vectors) = batches.try_next().await? {
-            self.measure(first_id.., &vectors)?;
+            self.measure(&(first_id..).take(vectors.num_rows()).collect::<Vec<_>>(), &vectors)?;
             first_id += 1 << 32;
         }
         Ok(pending)
     }
 
-    fn measure(&mut self, row_ids: impl IntoIterator<Item = u64>, vectors: &RecordBatch) -> Result<()> {
-        let floats = self.column.floats(vectors.column(0))?;
-        for (vector, row_id) in floats.chunks_exact(self.column.dimensions).zip(row_ids) {
-            if let Some(distance) = self.query.distance(vector) {
-                self.nearest.offer(Neighbour { row_id, distance });
+    fn measure(&mut self, row_ids: &[u64], vectors: &RecordBatch) -> Result<()> {
+        // A block stays in the processor's cache while all queries pass by.
+        const BLOCK_ROWS: usize = 64;
+        let floats = self.column.floats(vectors)?;
+        for (row_ids, floats) in
+            row_ids.chunks(BLOCK_ROWS).zip(floats.chunks(BLOCK_ROWS * self.column.dimensions))
+        {
+            for (query, nearest) in self.queries.iter().zip(&mut self.nearest) {
+                query.measure(row_ids, floats, nearest);
             }
         }
         Ok(())
     }
-}
 
-fn with_distances(rows: &RecordBatch, distances: Vec<f32>) -> Result<RecordBatch> {
-    if rows.column_by_name(DISTANCE_COLUMN).is_some() {
-        return Err(Error::invalid(format_args!(
-            "a search adds a column {DISTANCE_COLUMN:?}, so it can't select the table's"
-        )));
+    async fn fetch(self, pending: &[PendingRows], columns: &Projection) -> Result<Neighbours> {
+        if columns.arrow.column_with_name(DISTANCE_COLUMN).is_some() {
+            return Err(Error::invalid(format_args!(
+                "a search adds a column {DISTANCE_COLUMN:?}, so it can't select the table's"
+            )));
+        }
+        let place = |&Neighbour { row_id, .. }| match row_id.checked_sub(FIRST_PENDING_ID) {
+            Some(pending_id) => {
+                let PendingRows { generation, rows } = &pending[(pending_id >> 32) as usize];
+                Place::Wal { generation: generation.clone(), row: rows[pending_id as u32 as usize] }
+            }
+            None => Place::Base { row_id },
+        };
+        let found: Vec<Vec<Neighbour>> = self.nearest.into_iter().map(Nearest::into_sorted).collect();
+        let places: Vec<Place> = found.iter().flatten().map(place).collect();
+        let rows = self.state.read_rows(&self.version, &places, columns, Purpose::Lookup).await?;
+
+        let distances =
+            Float32Array::from_iter_values(found.iter().flatten().map(|neighbour| neighbour.distance));
+        let fields =
+            [columns.arrow.fields(), &[Arc::new(Field::new(DISTANCE_COLUMN, DataType::Float32, false))][..]]
+                .concat();
+        let rows = RecordBatch::try_new(
+            Arc::new(Schema::new(fields)),
+            [rows.columns(), &[Arc::new(distances)]].concat(),
+        );
+        Ok(Neighbours { rows: rows.map_err(Error::internal)?, counts: found.iter().map(Vec::len).collect() })
     }
-    let fields =
-        [rows.schema_ref().fields(), &[Arc::new(Field::new(DISTANCE_COLUMN, DataType::Float32, false))][..]]
-            .concat();
-    let arrays = [rows.columns(), &[Arc::new(Float32Array::from(distances))]].concat();
-    RecordBatch::try_new(Arc::new(Schema::new(fields)), arrays).map_err(Error::internal)
 }

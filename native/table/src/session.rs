@@ -9,6 +9,7 @@ use once_cell::sync::Lazy;
 use parking_lot::Mutex;
 use tarn_runtime::{Compute, ErrorKind, Result};
 use tarn_store::{FolderId, Registry, StoreStats};
+use tarn_vector::Scheduler;
 
 use crate::state::TableState;
 use crate::{Batches, OpenOptions, Table};
@@ -60,6 +61,7 @@ pub struct Session {
 /// The part of a session that its tables use.
 pub(crate) struct Resources {
     pub compute: Compute,
+    pub scheduler: Scheduler,
     pub cache_data: bool,
     pub auto_merge: AtomicBool,
     closed: AtomicBool,
@@ -82,8 +84,10 @@ impl Session {
     }
 
     pub fn new(options: SessionOptions) -> Arc<Self> {
+        let compute = Compute::new(options.cpu_threads, options.memory_budget_bytes, options.spill_dir);
         let resources = Resources {
-            compute: Compute::new(options.cpu_threads, options.memory_budget_bytes, options.spill_dir),
+            scheduler: Scheduler::new(compute.clone()),
+            compute,
             cache_data: options.cache_data,
             auto_merge: options.auto_merge.into(),
             closed: false.into(),

@@ -2,8 +2,8 @@ use std::sync::Arc;
 
 use tarn_store::Folder;
 
-use crate::fragment::Caching;
 use crate::head::Head;
+use crate::index::IndexJobs;
 use crate::session::Resources;
 use crate::wal::{AutoMerge, Views, Writer};
 
@@ -16,6 +16,7 @@ pub struct TableState {
     pub views: Views,
     pub writer: Writer,
     pub auto_merge: AutoMerge,
+    pub index_jobs: IndexJobs,
     /// Threads of one process take turns to commit, and to merge, since racing would only waste requests.
     pub commit_turn: tokio::sync::Mutex<()>,
     pub merge_turn: tokio::sync::Mutex<()>,
@@ -30,13 +31,9 @@ impl TableState {
             views: Views::default(),
             writer: Writer::default(),
             auto_merge: AutoMerge::default(),
+            index_jobs: IndexJobs::default(),
             commit_turn: Default::default(),
             merge_turn: Default::default(),
         }
-    }
-
-    /// The operating system already caches the pages of local files.
-    pub fn lookup_caching(&self) -> Caching {
-        if self.session.cache_data && self.folder.is_remote() { Caching::Pages } else { Caching::None }
     }
 }

@@ -1,30 +1,33 @@
-//! Builds a segment as a stream: assign and quantize on all cores, shuffle, and write in order.
+//! Trains, and builds a segment as a stream: assign and quantize, shuffle, build partitions, and write
+//! them in order. Each stage reserves its memory only once the one before has given its own back.
 
 use std::sync::Arc;
 
 use futures::stream::BoxStream;
-use futures::{StreamExt, TryStreamExt};
+use futures::{FutureExt, StreamExt, TryStreamExt};
 use prost::Message;
-use rayon::prelude::*;
-use tarn_runtime::{Compute, Reservation, Result, blocking};
+use tarn_runtime::{Result, blocking};
 use tarn_store::{Extent, Upload};
 
+use crate::encode::Encoder;
 use crate::format::SegmentHead;
-use crate::kernels::{Panels, kernels};
-use crate::kmeans::CHUNK_VECTORS;
-use crate::rabitq::{Encoder, Expansion};
+use crate::partition::Partition;
+use crate::schedule::Window;
 use crate::shuffle::{Records, ShuffleReader, ShuffleWriter};
-use crate::{Metric, Model};
+use crate::{IndexSpec, Model, Progress, Scheduler, Stage, Vectors};
 
-const MAX_GROUP_BYTES: usize = 64 << 20;
+const MAX_SAMPLE_BYTES: usize = 512 << 20;
+const MAX_GROUP_BYTES: usize = 32 << 20;
 const MAX_WINDOW_BYTES: usize = 128 << 20;
-/// One batch is encoded on all cores while the one before it is spilled.
+/// For batches on their way in from the table, or out to the store.
+const TRANSIT_BYTES: usize = 48 << 20;
+/// One batch is encoded while the one before it is spilled.
 const BATCHES_IN_FLIGHT: usize = 2;
 
-/// Rows to index. A vector that has no distances is left out.
-pub struct Vectors {
-    pub row_ids: Vec<u64>,
-    pub values: Box<dyn AsRef<[f32]> + Send + Sync>,
+/// One build.
+pub struct Builder {
+    pub scheduler: Scheduler,
+    pub progress: Arc<Progress>,
 }
 
 pub struct BuiltSegment {
@@ -33,111 +36,112 @@ pub struct BuiltSegment {
     pub rows: u64,
 }
 
-pub async fn build_segment(
-    compute: &Compute,
-    memory: &Reservation,
-    model: Model,
-    vectors: BoxStream<'_, Result<Vectors>>,
-    mut upload: Upload,
-) -> Result<BuiltSegment> {
-    // A group and a window are each held twice while they are sorted; the rest is for batches in flight.
-    let share_bytes = memory.bytes() / 4;
-    let (head, record_bytes) = (model.to_head(), model.record_bytes());
-    let shuffled = Arc::new(shuffle(compute, model, vectors, share_bytes.min(MAX_GROUP_BYTES)).await?);
+pub(crate) enum Input {
+    Vectors(Vectors),
+    /// From a segment whose model gives the same records.
+    Records(Records),
+}
 
-    let mut partitions = Vec::new();
-    for window in shuffled.windows(share_bytes.min(MAX_WINDOW_BYTES)) {
-        let shuffled = shuffled.clone();
-        for records in blocking(move || shuffled.read(window)).await? {
-            partitions.push(upload.write(records.into()).await?);
-        }
+impl Builder {
+    /// `sample` draws up to so many of the `rows` at random.
+    pub async fn train<Sample: Future<Output = Result<Vec<f32>>>>(
+        &self,
+        spec: IndexSpec,
+        centroids: Option<Vec<f32>>,
+        rows: u64,
+        sample: impl FnOnce(usize) -> Sample,
+    ) -> Result<Model> {
+        let compute = &self.scheduler.compute;
+        let vector_bytes = size_of::<f32>() * spec.dimensions;
+        let affordable =
+            (MAX_SAMPLE_BYTES.min(compute.budget_bytes() / 4 * 3) / vector_bytes).max(spec.partitions);
+        let count = Model::sample_rows(&spec, centroids.is_some()).min(affordable).min(rows as usize);
+        let memory = compute.reserve((count + 3 * spec.partitions) * vector_bytes + TRANSIT_BYTES).await?;
+        self.progress.begin(Stage::Training, 1);
+        let (sample, progress) = (sample(count).await?, self.progress.clone());
+        compute.run(move || Model::train(spec, sample, centroids, &progress).inspect(|_| drop(memory))).await
     }
-    let rows = partitions.iter().map(|extent| extent.length).sum::<u64>() / record_bytes as u64;
-    let head = upload.write(SegmentHead { partitions, ..head }.encode_to_vec().into()).await?;
-    Ok(BuiltSegment { head, size_bytes: upload.finish().await?, rows })
-}
 
-async fn shuffle(
-    compute: &Compute,
-    model: Model,
-    vectors: BoxStream<'_, Result<Vectors>>,
-    group_bytes: usize,
-) -> Result<ShuffleReader> {
-    let mut writer =
-        ShuffleWriter::new(compute.spill_dir(), model.partitions(), model.record_bytes(), group_bytes)?;
-    let quantizer = Arc::new(compute.run(|| Ok(Quantizer::new(model))).await?);
-    let encode = |vectors: Vectors| {
-        let quantizer = quantizer.clone();
-        compute.run(move || Ok(quantizer.encode(&vectors)))
-    };
-    let mut encoded = vectors.map_ok(encode).try_buffered(BATCHES_IN_FLIGHT).boxed();
-    while let Some(chunks) = encoded.try_next().await? {
-        writer =
-            blocking(move || chunks.into_iter().try_for_each(|chunk| writer.push(chunk)).map(|()| writer))
-                .await?;
+    /// `rows` is about how many there are.
+    pub async fn build(
+        &self,
+        model: Arc<Model>,
+        rows: u64,
+        vectors: BoxStream<'_, Result<Vectors>>,
+        upload: Upload,
+    ) -> Result<BuiltSegment> {
+        let shuffled = self.shuffle(&model, rows, vectors.map_ok(Input::Vectors).boxed()).await?;
+        self.write(model, shuffled, upload).await
     }
-    blocking(|| writer.finish()).await
-}
 
-/// A model, with its centroids in the forms that encoding needs.
-struct Quantizer {
-    model: Model,
-    panels: Panels,
-    rotated_centroids: Vec<Vec<f32>>,
-}
-
-impl Quantizer {
-    fn new(model: Model) -> Self {
-        let rotate = |partition| {
-            let mut rotated = Vec::new();
-            model.rotation.apply(model.centroid(partition), &model.origin, &mut rotated);
-            rotated
+    pub(crate) async fn shuffle(
+        &self,
+        model: &Arc<Model>,
+        rows: u64,
+        inputs: BoxStream<'_, Result<Input>>,
+    ) -> Result<Arc<ShuffleReader>> {
+        let (compute, record_bytes) = (&self.scheduler.compute, model.record_bytes());
+        let group_bytes = MAX_GROUP_BYTES.min(compute.budget_bytes() / 8).min(rows as usize * record_bytes);
+        // A group is held twice while it is sorted, and the centroids in two more forms.
+        let _memory = compute
+            .reserve(2 * group_bytes + 2 * size_of_val(model.stored.centroids.as_slice()) + TRANSIT_BYTES)
+            .await?;
+        self.progress.begin(Stage::Encoding, rows);
+        let mut writer =
+            ShuffleWriter::new(compute.spill_dir(), model.spec.partitions, record_bytes, group_bytes)?;
+        let model = model.clone();
+        let encoder = Arc::new(compute.run(|| Ok(Encoder::new(model))).await?);
+        let encode = |input| {
+            let encoder = encoder.clone();
+            compute.run(move || match input {
+                Input::Vectors(vectors) => Ok(encoder.encode(vectors)),
+                Input::Records(records) => Ok(vec![records]),
+            })
         };
-        let rotated_centroids = (0..model.partitions()).into_par_iter().map(rotate).collect();
-        Self { panels: kernels().pack(&model.centroids, model.spec.dimensions), rotated_centroids, model }
-    }
-
-    fn encode(&self, vectors: &Vectors) -> Vec<Records> {
-        let values = (*vectors.values).as_ref().par_chunks(CHUNK_VECTORS * self.model.spec.dimensions);
-        let chunks = vectors.row_ids.par_chunks(CHUNK_VECTORS).zip(values);
-        chunks.map(|(row_ids, values)| self.encode_chunk(row_ids, values)).collect()
-    }
-
-    fn encode_chunk(&self, row_ids: &[u64], values: &[f32]) -> Records {
-        let spec = self.model.spec;
-        let mut prepared = Vec::with_capacity(values.len());
-        let rows = row_ids.iter().zip(values.chunks_exact(spec.dimensions));
-        let usable = rows.filter(|(_, vector)| spec.metric.prepare(vector, &mut prepared));
-        let row_ids: Vec<u64> = usable.map(|(row_id, _)| *row_id).collect();
-        let partitions = kernels().assign(&self.panels, &prepared);
-
-        let mut encoder = Encoder::new(spec.dimensions, spec.bits);
-        let mut bytes = Vec::with_capacity(row_ids.len() * self.model.record_bytes());
-        let mut residual = Vec::new();
-        for ((row_id, vector), &partition) in
-            row_ids.into_iter().zip(prepared.chunks_exact(spec.dimensions)).zip(&partitions)
-        {
-            let centroid = self.model.centroid(partition as usize);
-            self.model.rotation.apply(vector, centroid, &mut residual);
-            let expansion = match spec.metric {
-                Metric::L2 => Expansion { constant: kernels().dot(&residual, &residual), weight: -2.0 },
-                // Between unit vectors, the cosine distance is half the squared Euclidean one.
-                Metric::Cosine => {
-                    Expansion { constant: kernels().dot(&residual, &residual) / 2.0, weight: -1.0 }
-                }
-                Metric::Dot => {
-                    let constant = kernels().dot(centroid, centroid) - kernels().dot(centroid, vector);
-                    Expansion { constant, weight: -1.0 }
-                }
-            };
-            encoder.encode(
-                row_id,
-                &residual,
-                &self.rotated_centroids[partition as usize],
-                expansion,
-                &mut bytes,
-            );
+        let mut encoded = inputs.map_ok(encode).try_buffered(BATCHES_IN_FLIGHT).boxed();
+        while let Some(chunks) = encoded.try_next().await? {
+            self.progress.advance(chunks.iter().map(|chunk| chunk.partitions.len()).sum())?;
+            writer = blocking(move || {
+                chunks.into_iter().try_for_each(|chunk| writer.push(chunk)).map(|()| writer)
+            })
+            .await?;
         }
-        Records { partitions, bytes }
+        blocking(|| writer.finish().map(Arc::new)).await
+    }
+
+    pub(crate) async fn write(
+        &self,
+        model: Arc<Model>,
+        shuffled: Arc<ShuffleReader>,
+        mut upload: Upload,
+    ) -> Result<BuiltSegment> {
+        let record_bytes = model.record_bytes();
+        let partition_rows: Vec<u32> =
+            shuffled.partition_bytes().iter().map(|bytes| (bytes / record_bytes) as u32).collect();
+        let rows = partition_rows.iter().copied().map(u64::from).sum();
+        let row_bytes = Partition::build_bytes_per_row(&model);
+        let window_rows = MAX_WINDOW_BYTES.min(self.scheduler.compute.budget_bytes() / 4) / row_bytes;
+        let window = |partitions: std::ops::Range<usize>| {
+            let (shuffled, rows) =
+                (shuffled.clone(), partition_rows[partitions.clone()].iter().sum::<u32>() as usize);
+            Window {
+                memory_bytes: rows * row_bytes + Upload::MEMORY_BYTES,
+                read: blocking(move || shuffled.read(partitions)).boxed(),
+            }
+        };
+        let windows = shuffled.windows(window_rows * record_bytes).into_iter().map(window).collect();
+
+        self.progress.begin(Stage::Writing, rows);
+        let (building, progress) = (model.clone(), self.progress.clone());
+        let mut built =
+            self.scheduler.run(windows, move |records| Partition::build(&building, records, &progress));
+        let mut partitions = Vec::new();
+        while let Some(mut entry) = built.try_next().await? {
+            self.progress.advance(partition_rows[partitions.len()] as usize)?;
+            partitions.push(upload.write(std::mem::take(&mut entry.output).into()).await?);
+        }
+        let head = SegmentHead { model: model.stored.clone(), partitions, partition_rows };
+        let head = upload.write(head.encode_to_vec().into()).await?;
+        Ok(BuiltSegment { head, size_bytes: upload.finish().await?, rows })
     }
 }

@@ -4,21 +4,32 @@ use tarn_store::Extent;
 
 #[derive(Clone, PartialEq, prost::Message)]
 pub struct SegmentHead {
-    #[prost(enumeration = "crate::Metric", tag = "1")]
-    pub metric: i32,
-    #[prost(uint32, tag = "2")]
-    pub dimensions: u32,
+    #[prost(message, required, tag = "1")]
+    pub model: StoredModel,
+    #[prost(message, repeated, tag = "2")]
+    pub partitions: Vec<Extent>,
+    #[prost(uint32, repeated, tag = "3")]
+    pub partition_rows: Vec<u32>,
+}
+
+#[derive(Clone, PartialEq, prost::Message)]
+pub struct StoredModel {
+    #[prost(string, tag = "1")]
+    pub kind: String,
+    #[prost(string, tag = "2")]
+    pub metric: String,
     #[prost(uint32, tag = "3")]
     pub bits: u32,
-    /// One centroid after another.
+    /// The point that queries and centroids are measured from. It has the index's dimensions.
     #[prost(float, repeated, tag = "4")]
-    pub centroids: Vec<f32>,
-    /// The point that queries and centroids are measured from, before they are rotated.
-    #[prost(float, repeated, tag = "5")]
     pub origin: Vec<f32>,
-    /// One bit for each padded dimension of each round of the rotation; a set bit negates.
+    /// One after another.
+    #[prost(float, repeated, tag = "5")]
+    pub centroids: Vec<f32>,
+    /// RaBitQ: one bit for each padded dimension of each round of the rotation; a set bit negates.
     #[prost(bytes = "vec", tag = "6")]
     pub rotation_signs: Vec<u8>,
-    #[prost(message, repeated, tag = "7")]
-    pub partitions: Vec<Extent>,
+    /// Product quantization: for each 4 dimensions, 256 codewords.
+    #[prost(float, repeated, tag = "7")]
+    pub codebooks: Vec<f32>,
 }

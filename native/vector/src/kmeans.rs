@@ -1,24 +1,31 @@
 use rayon::prelude::*;
 
-use crate::kernels::kernels;
+use tarn_runtime::Result;
+
+use crate::assign::Assigner;
 
 pub const SAMPLES_PER_CENTROID: usize = 128;
-/// Small enough that a chunk stays in the second cache while all centroids pass by.
-pub const CHUNK_VECTORS: usize = 96;
 
 /// Samples for each centroid, and iterations. The early ones move centroids far, and need few samples.
 const SCHEDULE: [(usize, usize); 2] = [(32, 6), (SAMPLES_PER_CENTROID, 3)];
+pub const ITERATIONS: usize = SCHEDULE[0].1 + SCHEDULE[1].1;
 
-/// Lloyd's algorithm on a shuffled sample of at least `count` vectors.
-pub fn centroids(sample: &[f32], dimensions: usize, count: usize) -> Vec<f32> {
+/// Lloyd's algorithm on a shuffled sample of at least `count` vectors. `step` follows each iteration.
+pub fn centroids(
+    sample: &[f32],
+    dimensions: usize,
+    count: usize,
+    step: impl Fn() -> Result<()>,
+) -> Result<Vec<f32>> {
     let mut centroids = sample[..count * dimensions].to_vec();
     for (per_centroid, iterations) in SCHEDULE {
         let sample = &sample[..sample.len().min(per_centroid * count * dimensions)];
         for _ in 0..iterations {
             improve(&mut centroids, sample, dimensions);
+            step()?;
         }
     }
-    centroids
+    Ok(centroids)
 }
 
 pub fn mean<'a>(vectors: impl ExactSizeIterator<Item = &'a [f32]>, mean: &mut [f32]) {
@@ -30,10 +37,7 @@ pub fn mean<'a>(vectors: impl ExactSizeIterator<Item = &'a [f32]>, mean: &mut [f
 }
 
 fn improve(centroids: &mut [f32], sample: &[f32], dimensions: usize) {
-    let panels = kernels().pack(centroids, dimensions);
-    let chunks = sample.par_chunks(CHUNK_VECTORS * dimensions);
-    let nearest: Vec<u32> = chunks.flat_map_iter(|chunk| kernels().assign(&panels, chunk)).collect();
-
+    let nearest = Assigner::new(centroids, dimensions).assign(sample);
     let mut clusters = vec![Vec::new(); centroids.len() / dimensions];
     for (vector, centroid) in sample.chunks_exact(dimensions).zip(nearest) {
         clusters[centroid as usize].push(vector);

@@ -1,25 +1,35 @@
 //! Vector indexes: kernels, training, quantizers, shuffle and search. Rows are only ids here.
 //!
-//! A build is [`Model::train`] and then [`build_segment`]. A search is [`Segment::search`] over
-//! indexed rows and [`Query::distance`] over the rest, both into one [`Nearest`].
+//! A [`Builder`] trains a [`Model`] and builds segments with it. A search is [`Segment::search`] over
+//! indexed rows and [`Query::measure`] over the rest, both into one [`Nearest`].
 
+mod assign;
 mod build;
+mod encode;
 mod format;
+mod graph;
 mod kernels;
 mod kmeans;
 mod metric;
 mod model;
 mod nearest;
+mod optimize;
 mod partition;
-mod rabitq;
-mod rotation;
+mod progress;
+mod quantizer;
+mod schedule;
 mod segment;
-mod shuffle;
+/// Public for its benchmark.
+pub mod shuffle;
 mod spec;
 
-pub use build::{BuiltSegment, Vectors, build_segment};
+pub use build::{Builder, BuiltSegment};
+pub use encode::Vectors;
 pub use metric::{Metric, Query};
 pub use model::Model;
 pub use nearest::{Nearest, Neighbour};
-pub use segment::Segment;
-pub use spec::IndexSpec;
+pub use optimize::VectorSource;
+pub use progress::{Progress, Stage};
+pub use schedule::Scheduler;
+pub use segment::{Allowed, Effort, Segment};
+pub use spec::{IndexKind, IndexSpec};

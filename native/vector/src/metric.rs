@@ -3,16 +3,17 @@ use std::str::FromStr;
 use tarn_runtime::{Error, Result, unknown_name};
 
 use crate::kernels::kernels;
+use crate::{Nearest, Neighbour};
 
 /// A smaller distance is always nearer.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, prost::Enumeration)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Metric {
     /// The squared Euclidean distance.
-    L2 = 0,
+    L2,
     /// One minus the cosine of the angle.
-    Cosine = 1,
+    Cosine,
     /// The inner product, negated.
-    Dot = 2,
+    Dot,
 }
 
 impl Metric {
@@ -70,13 +71,24 @@ impl Query {
         }
     }
 
-    /// The exact distance, if `vector` has one.
-    pub fn distance(&self, vector: &[f32]) -> Option<f32> {
-        let factor = self.metric.normaliser(vector)?;
-        Some(match self.metric {
+    /// Offers `nearest` each of the vectors that has a distance, with its exact one.
+    pub fn measure(&self, row_ids: &[u64], vectors: &[f32], nearest: &mut Nearest) {
+        for (vector, &row_id) in vectors.chunks_exact(self.values.len()).zip(row_ids) {
+            if let Some(factor) = self.metric.normaliser(vector) {
+                nearest.offer(Neighbour { row_id, distance: self.distance_to_scaled(vector, factor) });
+            }
+        }
+    }
+
+    pub(crate) fn distance_to_prepared(&self, vector: &[f32]) -> f32 {
+        self.distance_to_scaled(vector, 1.0)
+    }
+
+    fn distance_to_scaled(&self, vector: &[f32], factor: f32) -> f32 {
+        match self.metric {
             Metric::L2 => kernels().squared_l2(&self.values, vector),
             Metric::Cosine => (1.0 - kernels().dot(&self.values, vector) * factor).max(0.0),
             Metric::Dot => -kernels().dot(&self.values, vector),
-        })
+        }
     }
 }

@@ -1,83 +1,116 @@
+use prost::Message;
 use rand::rngs::SmallRng;
-use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
 use tarn_runtime::{Error, Result};
 
-use crate::format::SegmentHead;
-use crate::rabitq::record_bytes;
-use crate::rotation::Rotation;
-use crate::{IndexSpec, Metric, kmeans};
+use crate::format::StoredModel;
+use crate::quantizer::{Codebooks, Quantizer, Rotation};
+use crate::spec::Code;
+use crate::{IndexSpec, Metric, Progress, Stage, kmeans};
 
 /// Fixed, so that equal input gives an equal index.
 const SEED: u64 = 0x7461_726e;
 
 /// What training learns: all that is needed to encode vectors, and to search them.
 pub struct Model {
-    pub(crate) spec: IndexSpec,
-    pub(crate) centroids: Vec<f32>,
-    /// The middle of the data. Measured from it a query is short, so its 8-bit tables are exact enough.
-    pub(crate) origin: Vec<f32>,
-    pub(crate) rotation: Rotation,
-    rotation_signs: Vec<u8>,
+    pub spec: IndexSpec,
+    pub(crate) stored: StoredModel,
+    pub(crate) quantizer: Quantizer,
 }
 
 impl Model {
-    /// Call it on the CPU pool. A sample with fewer vectors than partitions gives fewer partitions.
-    pub fn train(mut spec: IndexSpec, sample: Vec<f32>) -> Result<Self> {
-        let mut random = SmallRng::seed_from_u64(SEED);
-        let mut vectors: Vec<&[f32]> = sample.chunks_exact(spec.dimensions).collect();
-        vectors.shuffle(&mut random);
-        let mut shuffled = Vec::with_capacity(sample.len());
-        vectors.retain(|vector| spec.metric.prepare(vector, &mut shuffled));
-        if vectors.is_empty() {
-            return Err(Error::invalid("there are no vectors to train an index on"));
-        }
-        spec.partitions = spec.partitions.min(vectors.len());
-        drop(sample);
-
-        let centroids = kmeans::centroids(&shuffled, spec.dimensions, spec.partitions);
-        let mut origin = vec![0.0; spec.dimensions];
-        kmeans::mean(centroids.chunks_exact(spec.dimensions), &mut origin);
-        let rotation_signs: Vec<u8> =
-            (0..Rotation::sign_bytes(spec.dimensions)).map(|_| random.random()).collect();
-        Ok(Self { spec, centroids, origin, rotation: Rotation::new(&rotation_signs), rotation_signs })
+    /// How many random rows training can use.
+    pub(crate) fn sample_rows(spec: &IndexSpec, has_centroids: bool) -> usize {
+        let for_centroids = if has_centroids { 0 } else { spec.partitions * kmeans::SAMPLES_PER_CENTROID };
+        for_centroids.max(if spec.kind.code == Code::Product { Codebooks::SAMPLE_ROWS } else { 0 })
     }
 
-    pub fn partitions(&self) -> usize {
-        self.spec.partitions
+    /// A sample with fewer vectors than partitions gives fewer partitions.
+    pub(crate) fn train(
+        spec: IndexSpec,
+        mut sample: Vec<f32>,
+        centroids: Option<Vec<f32>>,
+        progress: &Progress,
+    ) -> Result<Self> {
+        let IndexSpec { kind, metric, dimensions, partitions, bits } = spec;
+        let rows = prepare_sample(&mut sample, metric, dimensions);
+        if rows == 0 && Self::sample_rows(&spec, centroids.is_some()) > 0 {
+            return Err(Error::invalid("there are no vectors to train an index on"));
+        }
+        progress.begin(Stage::Training, kmeans::ITERATIONS as u64);
+        let centroids = match centroids {
+            Some(given) => given,
+            None => kmeans::centroids(&sample, dimensions, partitions.min(rows), || progress.advance(1))?,
+        };
+        // From the middle of the data a query is short, so its 8-bit tables are exact enough.
+        let mut origin = vec![0.0; dimensions];
+        kmeans::mean(centroids.chunks_exact(dimensions), &mut origin);
+
+        let mut stored = StoredModel {
+            kind: kind.name().into(),
+            metric: metric.name().into(),
+            bits,
+            origin,
+            ..Default::default()
+        };
+        if kind.code == Code::RaBitQ {
+            let mut random = SmallRng::seed_from_u64(SEED);
+            stored.rotation_signs = (0..Rotation::sign_bytes(dimensions)).map(|_| random.random()).collect();
+        } else if kind.code == Code::Product {
+            stored.codebooks = Codebooks::train(&sample, &centroids, dimensions, progress)?;
+        }
+        Self::load(StoredModel { centroids, ..stored })
+    }
+
+    pub fn to_bytes(&self) -> Vec<u8> {
+        self.stored.encode_to_vec()
+    }
+
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        Self::load(StoredModel::decode(bytes).map_err(Error::corrupt)?)
+    }
+
+    pub(crate) fn load(stored: StoredModel) -> Result<Self> {
+        let dimensions = stored.origin.len();
+        let partitions = stored.centroids.len() / dimensions.max(1);
+        let spec = IndexSpec::new(
+            stored.kind.parse()?,
+            stored.metric.parse()?,
+            dimensions,
+            partitions,
+            Some(stored.bits),
+        )?;
+        let quantizer =
+            Quantizer::load(&spec, &stored).filter(|_| stored.centroids.len() == partitions * dimensions);
+        Ok(Self {
+            spec,
+            quantizer: quantizer.ok_or_else(|| Error::corrupt("the parts of a model differ in size"))?,
+            stored,
+        })
     }
 
     pub(crate) fn record_bytes(&self) -> usize {
-        record_bytes(self.spec.dimensions, self.spec.bits)
+        self.quantizer.record_bytes(&self.spec)
     }
 
     pub(crate) fn centroid(&self, partition: usize) -> &[f32] {
-        &self.centroids[partition * self.spec.dimensions..][..self.spec.dimensions]
+        &self.stored.centroids[partition * self.spec.dimensions..][..self.spec.dimensions]
     }
+}
 
-    pub(crate) fn to_head(&self) -> SegmentHead {
-        SegmentHead {
-            metric: self.spec.metric.into(),
-            dimensions: self.spec.dimensions as u32,
-            bits: self.spec.bits,
-            centroids: self.centroids.clone(),
-            origin: self.origin.clone(),
-            rotation_signs: self.rotation_signs.clone(),
-            partitions: Vec::new(),
+/// Leaves the vectors that have distances, as they are compared and in random order. Returns how many.
+pub(crate) fn prepare_sample(sample: &mut Vec<f32>, metric: Metric, dimensions: usize) -> usize {
+    let mut random = SmallRng::seed_from_u64(SEED);
+    let (mut kept, mut prepared) = (0, Vec::new());
+    for row in 0..sample.len() / dimensions {
+        prepared.clear();
+        if metric.prepare(&sample[row * dimensions..][..dimensions], &mut prepared) {
+            let place = random.random_range(0..=kept) * dimensions;
+            sample.copy_within(place..place + dimensions, kept * dimensions);
+            sample[place..place + dimensions].copy_from_slice(&prepared);
+            kept += 1;
         }
     }
-
-    pub(crate) fn from_head(head: SegmentHead) -> Result<Self> {
-        let SegmentHead { metric, dimensions, bits, centroids, origin, rotation_signs, partitions } = head;
-        let metric = Metric::try_from(metric).map_err(Error::corrupt)?;
-        let spec = IndexSpec::new(metric, dimensions as usize, 0, Some(partitions.len()), Some(bits));
-        let spec = spec.map_err(Error::corrupt)?;
-        if centroids.len() != spec.partitions * spec.dimensions
-            || origin.len() != spec.dimensions
-            || rotation_signs.len() != Rotation::sign_bytes(spec.dimensions)
-        {
-            return Err(Error::corrupt("the parts of the index's head differ in size"));
-        }
-        Ok(Self { spec, centroids, origin, rotation: Rotation::new(&rotation_signs), rotation_signs })
-    }
+    sample.truncate(kept * dimensions);
+    kept
 }

@@ -42,10 +42,14 @@ impl Nearest {
         }
     }
 
+    pub(crate) fn is_full(&self) -> bool {
+        self.farthest_first.len() == self.limit
+    }
+
     /// No row farther than this can be kept.
     pub(crate) fn bound(&self) -> f32 {
         match self.farthest_first.peek() {
-            Some(farthest) if self.farthest_first.len() == self.limit => farthest.distance,
+            Some(farthest) if self.is_full() => farthest.distance,
             _ => f32::INFINITY,
         }
     }

@@ -1,28 +1,21 @@
 use tarn_runtime::{Error, Result};
 use tarn_store::Weigh;
 
-use crate::kernels::{BLOCK_VECTORS, kernels};
-use crate::rabitq::{QueryTables, RecordHead};
-use crate::rotation::padded;
-use crate::{Model, Nearest, Neighbour};
+use crate::graph::Graph;
+use crate::kernels::BLOCK_VECTORS;
+use crate::quantizer::rabitq::{SignBlock, SignTables};
+use crate::quantizer::{Scorer, padded, row_id};
+use crate::spec::Code;
+use crate::{Allowed, Model, Nearest, Neighbour, Progress};
 
-/// A row is ruled out if it would be too far even were the estimate from its signs wrong by this many
-/// standard errors.
-const CONFIDENCE: f32 = 2.5;
-
-/// A partition's records, with their signs laid out again for the fast scan.
+/// A partition's records, with what makes them quick to search.
 pub struct Partition {
-    records: Vec<u8>,
+    /// As words, so that a flat record's floats can be read in place.
+    words: Vec<u32>,
+    rows: usize,
     record_bytes: usize,
-    sign_codes: Vec<u8>,
-    blocks: Vec<SignEstimates>,
-}
-
-#[derive(Clone, Default)]
-struct SignEstimates {
-    offsets: [f32; BLOCK_VECTORS],
-    scales: [f32; BLOCK_VECTORS],
-    errors: [f32; BLOCK_VECTORS],
+    sign_blocks: Vec<SignBlock>,
+    graph: Option<Graph>,
 }
 
 /// Where a query lies from a partition's centroid.
@@ -34,62 +27,99 @@ pub struct Probe {
     pub euclidean: f32,
 }
 
-fn split(record: &[u8]) -> (RecordHead, &[u8]) {
-    let (head, planes) = record.split_at(size_of::<RecordHead>());
-    (bytemuck::pod_read_unaligned(head), planes)
+/// What a search brings to each partition.
+pub struct Visit<'a> {
+    pub scorer: Scorer<'a>,
+    pub sign_tables: Option<SignTables>,
+    pub graph_width: usize,
+    pub allowed: Option<Allowed<'a>>,
 }
 
 impl Partition {
-    pub fn decode(model: &Model, records: &[u8]) -> Result<Self> {
-        let record_bytes = model.record_bytes();
-        if !records.len().is_multiple_of(record_bytes) {
-            return Err(Error::corrupt("a partition ends inside a record"));
+    /// A partition as it is stored: its records, and then its graph if the index has graphs.
+    pub fn build(model: &Model, mut records: Vec<u8>, progress: &Progress) -> Result<Vec<u8>> {
+        let rows = records.len() / model.record_bytes();
+        if model.spec.kind.has_graph && rows > 0 {
+            let mut residuals = Vec::with_capacity(rows * padded(model.spec.dimensions));
+            records
+                .chunks_exact(model.record_bytes())
+                .for_each(|record| model.decode(record, &mut residuals));
+            let residuals: Vec<&[f32]> = residuals.chunks_exact(residuals.len() / rows).collect();
+            Graph::build(&residuals, progress)?.write(&mut records);
         }
-        let block_bytes = padded(model.spec.dimensions) / 4 * 16;
-        let block_count = (records.len() / record_bytes).div_ceil(BLOCK_VECTORS);
-        let mut sign_codes = vec![0; block_count * block_bytes];
-        let mut blocks = vec![SignEstimates::default(); block_count];
-        for (row, record) in records.chunks_exact(record_bytes).enumerate() {
-            let (head, planes) = split(record);
-            let (block, lane) = (row / BLOCK_VECTORS, row % BLOCK_VECTORS);
-            blocks[block].offsets[lane] = head.signs.offset;
-            blocks[block].scales[lane] = head.signs.scale;
-            blocks[block].errors[lane] = head.sign_error;
-            let group_pairs = sign_codes[block * block_bytes..][..block_bytes].as_chunks_mut::<32>().0;
-            for (codes, signs) in group_pairs.iter_mut().zip(planes) {
-                codes[lane % 16] |= (signs & 15) << (lane / 16 * 4);
-                codes[16 + lane % 16] |= (signs >> 4) << (lane / 16 * 4);
-            }
-        }
-        Ok(Self { records: records.to_vec(), record_bytes, sign_codes, blocks })
+        Ok(records)
     }
 
-    pub fn search(&self, query: &QueryTables, probe: Probe, nearest: &mut Nearest) {
-        let slack = CONFIDENCE * probe.euclidean;
-        let codes = self.sign_codes.chunks_exact(query.tables.len());
-        let records = self.records.chunks(BLOCK_VECTORS * self.record_bytes);
-        let mut bound = nearest.bound();
-        for ((block, codes), records) in self.blocks.iter().zip(codes).zip(records) {
-            let sums = kernels().scan_block(codes, &query.tables);
-            let at_least: [f32; BLOCK_VECTORS] = std::array::from_fn(|lane| {
-                let estimate = block.offsets[lane] + block.scales[lane] * query.sign_product(sums[lane]);
-                probe.distance + estimate - slack * block.errors[lane]
-            });
-            for (record, at_least) in records.chunks_exact(self.record_bytes).zip(at_least) {
+    /// The most memory that one row takes while its partition is built.
+    pub fn build_bytes_per_row(model: &Model) -> usize {
+        2 * model.record_bytes()
+            + if model.spec.kind.has_graph {
+                size_of::<f32>() * padded(model.spec.dimensions) + 256
+            } else {
+                0
+            }
+    }
+
+    pub fn decode(model: &Model, rows: usize, bytes: &[u8]) -> Result<Self> {
+        let record_bytes = model.record_bytes();
+        let (records, rest) = bytes
+            .split_at_checked(rows * record_bytes)
+            .ok_or_else(|| Error::corrupt("a partition lacks records"))?;
+        let mut words = vec![0; records.len().div_ceil(size_of::<u32>())];
+        bytemuck::cast_slice_mut(&mut words)[..records.len()].copy_from_slice(records);
+        let mut sign_blocks = Vec::new();
+        if model.spec.kind.code == Code::RaBitQ {
+            let blocks = records.chunks(BLOCK_VECTORS * record_bytes);
+            sign_blocks.extend(
+                blocks.map(|block| SignBlock::new(block.chunks_exact(record_bytes), model.spec.dimensions)),
+            );
+        }
+        let graph = model.spec.kind.has_graph.then(|| Graph::read(rows, rest)).transpose()?;
+        Ok(Self { words, rows, record_bytes, sign_blocks, graph })
+    }
+
+    pub fn search(&self, visit: &Visit, probe: Probe, nearest: &mut Nearest) {
+        let measure = |row: usize| visit.scorer.distance(self.record(row), probe.distance);
+        // A filter would cut a walk's paths, and a scan skips the rows that it rules out quickly.
+        if let (Some(graph), None) = (&self.graph, visit.allowed) {
+            let found = graph.search(visit.graph_width.max(nearest.limit), measure);
+            // A walk can't reach every copy of a vector.
+            if found.len() >= nearest.limit.min(self.rows) {
+                let named = |found: Neighbour| Neighbour {
+                    row_id: row_id(self.record(found.row_id as usize)),
+                    ..found
+                };
+                return found.into_iter().take(nearest.limit).for_each(|found| nearest.offer(named(found)));
+            }
+        }
+        let offer = |row: usize, nearest: &mut Nearest| {
+            let row_id = row_id(self.record(row));
+            if visit.allowed.is_none_or(|allowed| allowed(row_id)) {
+                nearest.offer(Neighbour { row_id, distance: measure(row) });
+            }
+        };
+        let Some(tables) = &visit.sign_tables else {
+            return (0..self.rows).for_each(|row| offer(row, nearest));
+        };
+        let mut bound = nearest.bound() - probe.distance;
+        for (first, block) in (0..).step_by(BLOCK_VECTORS).zip(&self.sign_blocks) {
+            for (row, at_least) in (first..self.rows).zip(block.lower_bounds(tables, probe.euclidean)) {
                 if at_least <= bound {
-                    let (head, planes) = split(record);
-                    let distance =
-                        probe.distance + head.full.offset + head.full.scale * query.full_product(planes);
-                    nearest.offer(Neighbour { row_id: head.row_id, distance });
-                    bound = nearest.bound();
+                    offer(row, nearest);
+                    bound = nearest.bound() - probe.distance;
                 }
             }
         }
+    }
+
+    fn record(&self, row: usize) -> &[u8] {
+        &bytemuck::cast_slice(&self.words)[row * self.record_bytes..][..self.record_bytes]
     }
 }
 
 impl Weigh for Partition {
     fn heap_bytes(&self) -> usize {
-        self.records.len() + self.sign_codes.len() + size_of_val(self.blocks.as_slice())
+        let signs: usize = self.sign_blocks.iter().map(SignBlock::heap_bytes).sum();
+        size_of_val(self.words.as_slice()) + signs + self.graph.as_ref().map_or(0, Graph::heap_bytes)
     }
 }

@@ -1,72 +1,148 @@
 use std::sync::Arc;
 
+use bytes::Bytes;
 use prost::Message;
 use tarn_runtime::{Error, Result};
 use tarn_store::{Extent, Object, Weigh};
 
 use crate::format::SegmentHead;
 use crate::kernels::kernels;
-use crate::partition::{Partition, Probe};
-use crate::rabitq::QueryTables;
+use crate::partition::{Partition, Probe, Visit};
+use crate::quantizer::Scorer;
+use crate::quantizer::rabitq::SignTables;
+use crate::spec::Code;
 use crate::{Metric, Model, Nearest, Query};
 
 /// Partitions are loaded this many at a time, which bounds what one search holds outside the cache.
 const PARTITIONS_AT_ONCE: usize = 64;
+const DEFAULT_GRAPH_WIDTH: usize = 32;
+
+/// Whether a search may return a row.
+pub type Allowed<'a> = &'a (dyn Fn(u64) -> bool + Sync);
+
+/// How hard to search. What is not given is chosen for the index.
+#[derive(Clone, Copy, Default)]
+pub struct Effort {
+    pub probes: Option<usize>,
+    pub graph_width: Option<usize>,
+}
 
 /// A stored index segment. Its head and partitions live in the session's cache.
+#[derive(Clone)]
 pub struct Segment {
     object: Object,
     head: Arc<Head>,
 }
 
 struct Head {
-    model: Model,
+    model: Arc<Model>,
     partitions: Vec<Extent>,
+    partition_rows: Vec<u32>,
 }
 
 impl Weigh for Head {
     fn heap_bytes(&self) -> usize {
-        size_of_val(self.model.centroids.as_slice()) + size_of_val(self.partitions.as_slice())
+        // Codebooks are held in three forms.
+        let floats = self.model.stored.centroids.len() + 3 * self.model.stored.codebooks.len();
+        floats * size_of::<f32>() + size_of_val(self.partitions.as_slice())
     }
 }
 
 impl Segment {
     pub async fn open(object: Object, head: Extent) -> Result<Self> {
         let decode = |bytes| {
-            let head = SegmentHead::decode(bytes).map_err(Error::corrupt)?;
-            Ok(Head { partitions: head.partitions.clone(), model: Model::from_head(head)? })
+            let SegmentHead { model, partitions, partition_rows } =
+                SegmentHead::decode(bytes).map_err(Error::corrupt)?;
+            let model = Arc::new(Model::load(model).map_err(Error::corrupt)?);
+            if partitions.len() != model.spec.partitions || partition_rows.len() != partitions.len() {
+                return Err(Error::corrupt("the parts of a segment's head differ in size"));
+            }
+            Ok(Head { model, partitions, partition_rows })
         };
         Ok(Self { head: object.cached(head, decode).await?, object })
     }
 
-    /// Offers `nearest` the rows of the `probes` nearest partitions, with estimated distances. It looks
-    /// in more partitions where those have too few rows to fill it.
-    pub async fn search(&self, query: &Query, probes: usize, nearest: &mut Nearest) -> Result<()> {
-        let model = &self.head.model;
+    pub fn model(&self) -> &Arc<Model> {
+        &self.head.model
+    }
+
+    pub(crate) fn rows(&self, partition: usize) -> usize {
+        self.head.partition_rows[partition] as usize
+    }
+
+    /// The records of some partitions, read past the cache.
+    pub(crate) async fn records(&self, partitions: &[usize]) -> Result<Vec<Bytes>> {
+        let ranges: Vec<_> =
+            partitions.iter().map(|&partition| self.head.partitions[partition].range()).collect();
+        let records = |(&partition, mut bytes): (&usize, Bytes)| {
+            self.head.partitions[partition].verify(&bytes).map_err(|error| self.object.blame(error))?;
+            bytes.truncate(self.rows(partition) * self.model().record_bytes());
+            Ok(bytes)
+        };
+        partitions.iter().zip(self.object.read_ranges(&ranges).await?).map(records).collect()
+    }
+
+    /// Offers `nearest` the allowed rows of the nearest partitions, and of further ones until it is full.
+    /// `allowed` comes with the share of all rows that it allows.
+    pub async fn search(
+        &self,
+        query: &Query,
+        effort: Effort,
+        allowed: Option<(Allowed<'_>, f64)>,
+        nearest: &mut Nearest,
+    ) -> Result<()> {
+        let model = self.model();
         if query.metric != model.spec.metric || query.values.len() != model.spec.dimensions {
             return Err(self.object.blame(Error::corrupt("the segment belongs to another index")));
         }
-        let mut rotated = Vec::new();
-        model.rotation.apply(&query.values, &model.origin, &mut rotated);
-        let tables = QueryTables::new(rotated, model.spec.bits);
+        let scorer = Scorer::new(model, query);
+        let visit = Visit {
+            sign_tables: (model.spec.kind.code == Code::RaBitQ).then(|| SignTables::new(&scorer.moved)),
+            scorer,
+            graph_width: effort.graph_width.unwrap_or(DEFAULT_GRAPH_WIDTH),
+            allowed: allowed.map(|(allowed, _)| allowed),
+        };
+        // The fewer rows are allowed, the farther away the nearest of them lie.
+        let widening = allowed.map_or(1.0, |(_, share)| share.sqrt().recip());
+        let mut probes =
+            (effort.probes.map_or(default_probes(model), |probes| probes as f64) * widening).ceil() as usize;
 
-        for probes in self.choose(query, probes, nearest.limit).chunks(PARTITIONS_AT_ONCE) {
-            let extents: Vec<Extent> =
-                probes.iter().map(|probe| self.head.partitions[probe.partition]).collect();
-            let partitions =
-                self.object.cached_extents(&extents, |bytes| Partition::decode(model, bytes)).await?;
-            for (partition, probe) in partitions.iter().zip(probes) {
-                partition.search(&tables, *probe, nearest);
+        let ranked = self.rank(query);
+        let mut rest = ranked.as_slice();
+        while !rest.is_empty() {
+            for probes in
+                rest.split_off(..probes.min(rest.len())).unwrap_or_default().chunks(PARTITIONS_AT_ONCE)
+            {
+                self.search_partitions(probes, &visit, nearest).await?;
             }
+            if nearest.is_full() {
+                break;
+            }
+            probes = probes.saturating_mul(2).max(1);
         }
         Ok(())
     }
 
-    /// The partitions to look in, nearest first, so that the bound tightens early.
-    fn choose(&self, query: &Query, probes: usize, wanted_rows: usize) -> Vec<Probe> {
-        let Head { model, partitions } = &*self.head;
+    async fn search_partitions(
+        &self,
+        probes: &[Probe],
+        visit: &Visit<'_>,
+        nearest: &mut Nearest,
+    ) -> Result<()> {
+        let extents: Vec<Extent> = probes.iter().map(|probe| self.head.partitions[probe.partition]).collect();
+        let decode = |index: usize, bytes: &[u8]| {
+            Partition::decode(self.model(), self.rows(probes[index].partition), bytes)
+        };
+        for (partition, probe) in self.object.cached_extents(&extents, decode).await?.iter().zip(probes) {
+            partition.search(visit, *probe, nearest);
+        }
+        Ok(())
+    }
+
+    /// The partitions that have rows, nearest first, so that the bound tightens early.
+    fn rank(&self, query: &Query) -> Vec<Probe> {
         let probe = |partition| {
-            let centroid = model.centroid(partition);
+            let centroid = self.model().centroid(partition);
             let squared = kernels().squared_l2(&query.values, centroid);
             let distance = match query.metric {
                 Metric::L2 => squared,
@@ -75,16 +151,14 @@ impl Segment {
             };
             Probe { partition, distance, euclidean: squared.sqrt() }
         };
-        let filled = (0..partitions.len()).filter(|&partition| partitions[partition].length > 0);
+        let filled = (0..self.head.partitions.len()).filter(|&partition| self.rows(partition) > 0);
         let mut ranked: Vec<Probe> = filled.map(probe).collect();
         ranked.sort_unstable_by(|a, b| a.distance.total_cmp(&b.distance));
-
-        let (mut taken, mut rows) = (0, 0);
-        while taken < ranked.len() && (taken < probes || rows < wanted_rows) {
-            rows += partitions[ranked[taken].partition].length as usize / model.record_bytes();
-            taken += 1;
-        }
-        ranked.truncate(taken);
         ranked
     }
+}
+
+/// The more partitions there are, the more of them a query's neighbours are spread over.
+fn default_probes(model: &Model) -> f64 {
+    2.0 * (model.spec.partitions as f64).sqrt()
 }

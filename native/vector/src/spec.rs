@@ -1,54 +1,102 @@
-use tarn_runtime::{Error, Result};
+use std::str::FromStr;
+
+use tarn_runtime::{Error, Result, unknown_name};
 
 use crate::Metric;
-use crate::kmeans::SAMPLES_PER_CENTROID;
 
 const MAX_PARTITIONS: usize = 1 << 20;
-const DEFAULT_BITS: u32 = 5;
+/// Large enough for a graph to beat a scan, and small enough that all cores get some to build.
+const GRAPH_PARTITION_ROWS: u64 = 4096;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Code {
+    Flat,
+    Scalar,
+    Product,
+    RaBitQ,
+}
+
+/// How vectors are coded, and whether each partition has a graph.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct IndexKind {
+    name: &'static str,
+    pub(crate) code: Code,
+    pub(crate) has_graph: bool,
+}
+
+impl IndexKind {
+    const ALL: [Self; 6] = [
+        Self { name: "ivf_flat", code: Code::Flat, has_graph: false },
+        Self { name: "ivf_sq", code: Code::Scalar, has_graph: false },
+        Self { name: "ivf_pq", code: Code::Product, has_graph: false },
+        Self { name: "ivf_rq", code: Code::RaBitQ, has_graph: false },
+        Self { name: "ivf_hnsw_sq", code: Code::Scalar, has_graph: true },
+        Self { name: "ivf_hnsw_rq", code: Code::RaBitQ, has_graph: true },
+    ];
+
+    pub fn name(self) -> &'static str {
+        self.name
+    }
+
+    /// Without a graph, the square root makes ranking the centroids and scanning a partition cost alike.
+    pub fn default_partitions(self, rows: u64) -> usize {
+        let partitions =
+            if self.has_graph { (rows / GRAPH_PARTITION_ROWS).min(rows.isqrt()) } else { rows.isqrt() };
+        (partitions as usize).clamp(1, MAX_PARTITIONS)
+    }
+}
+
+impl FromStr for IndexKind {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        let found = Self::ALL.into_iter().find(|kind| kind.name == name);
+        found.ok_or_else(|| Error::invalid(unknown_name("index type", name, Self::ALL.map(Self::name))))
+    }
+}
 
 /// What index to build.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct IndexSpec {
-    pub(crate) metric: Metric,
-    pub(crate) dimensions: usize,
-    pub(crate) partitions: usize,
-    pub(crate) bits: u32,
+    pub kind: IndexKind,
+    pub metric: Metric,
+    pub dimensions: usize,
+    pub partitions: usize,
+    /// For each dimension.
+    pub bits: u32,
 }
 
 impl IndexSpec {
-    /// Fills in what is not given for a table of `rows`.
     pub fn new(
+        kind: IndexKind,
         metric: Metric,
         dimensions: usize,
-        rows: u64,
-        partitions: Option<usize>,
+        partitions: usize,
         bits: Option<u32>,
     ) -> Result<Self> {
-        // With the square root, ranking the centroids and scanning a partition cost about the same.
-        let partitions = partitions.unwrap_or((rows.isqrt() as usize).clamp(1, MAX_PARTITIONS));
-        let bits = bits.unwrap_or(DEFAULT_BITS);
+        let (allowed, default) = match kind.code {
+            Code::Flat => (32..=32, 32),
+            Code::Scalar => (8..=8, 8),
+            Code::Product => (2..=2, 2),
+            Code::RaBitQ => (1..=8, 5),
+        };
+        let bits = bits.unwrap_or(default);
+        if !allowed.contains(&bits) {
+            let (least, most) = allowed.into_inner();
+            let allowed = if least == most { most.to_string() } else { format!("{least} to {most}") };
+            return Err(Error::invalid(format_args!(
+                "{} has {allowed} bits a dimension, not {bits}",
+                kind.name
+            )));
+        }
         if !(1..=MAX_PARTITIONS).contains(&partitions) {
             return Err(Error::invalid(format_args!(
                 "an index has 1 to {MAX_PARTITIONS} partitions, not {partitions}"
             )));
         }
-        if !(1..=8).contains(&bits) {
-            return Err(Error::invalid(format_args!("an IVF_RQ index has 1 to 8 bits, not {bits}")));
-        }
         if dimensions == 0 {
             return Err(Error::invalid("vectors without dimensions can't be indexed"));
         }
-        Ok(Self { metric, dimensions, partitions, bits })
-    }
-
-    pub fn bits(&self) -> u32 {
-        self.bits
-    }
-
-    /// How many random rows to train on, given the memory that the build has.
-    pub fn sample_rows(&self, memory_bytes: usize) -> usize {
-        // Training holds the sample twice: as it was read, and shuffled.
-        let affordable = memory_bytes / (2 * size_of::<f32>() * self.dimensions);
-        (self.partitions * SAMPLES_PER_CENTROID).min(affordable).max(self.partitions)
+        Ok(Self { kind, metric, dimensions, partitions, bits })
     }
 }

@@ -2,6 +2,7 @@
 //! that the Java caller wrote it.
 
 mod arguments;
+mod index;
 mod read;
 mod scan;
 mod session;
@@ -48,11 +49,17 @@ crate::entry::export! {
     "overwrite" => write::overwrite,
     "ingest" => write::ingest,
     "mergeWal" => write::merge_wal,
-    "createIndex" => write::create_index,
     "createTag" => write::create_tag,
     "restoreTag" => write::restore_tag,
     "restoreVersion" => write::restore_version,
     "copyTo" => write::copy_to,
+
+    "startIndexJob" => index::start_job,
+    "awaitIndexJob" => index::await_job,
+    "indexJobProgress" => index::job_progress,
+    "trainIndex" => index::train,
+    "buildIndexSegment" => index::build_segment,
+    "commitIndex" => index::commit,
 }
 
 async fn release(handle: u64, _: &mut Reader<'_>) -> Result<Reply> {

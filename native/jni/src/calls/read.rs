@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
-use tarn_table::{Blob, Result, Search, Table};
+use tarn_table::{Blob, Effort, Result, Search, Table};
 
 use crate::handles::{self, Held};
 use crate::rows::write_rows;
@@ -30,20 +30,31 @@ pub async fn take(handle: u64, request: &mut Reader<'_>) -> Result<Reply> {
 }
 
 pub async fn count(handle: u64, request: &mut Reader<'_>) -> Result<Reply> {
-    handles::get::<Table>(handle)?.count(request.source()?).await.map(Reply::of_long)
+    handles::get::<Table>(handle)?
+        .count(request.source()?, request.optional(Reader::text)?)
+        .await
+        .map(Reply::of_long)
 }
 
 pub async fn search(handle: u64, request: &mut Reader<'_>) -> Result<Reply> {
     let search = Search {
         column: request.string()?,
-        query: request.floats()?,
+        queries: request.list(Reader::floats)?,
         limit: request.size()?,
-        probes: request.optional(Reader::size)?,
+        effort: Effort {
+            probes: request.optional(Reader::size)?,
+            graph_width: request.optional(Reader::size)?,
+        },
         refine: request.optional(Reader::size)?,
+        is_exact: request.flag()?,
         metric: request.optional(|metric| metric.text()?.parse())?,
+        filter: request.optional(Reader::string)?,
         read: request.read_options()?,
     };
-    rows_reply(&handles::get::<Table>(handle)?.search(&search).await?)
+    let found = handles::get::<Table>(handle)?.search(&search).await?;
+    let mut reply = rows_reply(&found.rows)?;
+    reply.list(&found.counts, |reply, count| reply.size(*count));
+    Ok(reply)
 }
 
 pub async fn open_blob(handle: u64, request: &mut Reader<'_>) -> Result<Reply> {
@@ -58,7 +69,5 @@ pub async fn open_blob(handle: u64, request: &mut Reader<'_>) -> Result<Reply> {
 pub async fn read_blob(handle: u64, request: &mut Reader<'_>) -> Result<Reply> {
     let (offset, length) = (request.amount()? as usize, request.size()?);
     let bytes = handles::get::<Blob>(handle)?.read(offset..offset + length).await?;
-    let mut reply = Reply::new();
-    reply.bytes(&bytes);
-    Ok(reply)
+    Ok(Reply::of_bytes(&bytes))
 }

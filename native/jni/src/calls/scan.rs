@@ -18,7 +18,9 @@ impl Held for Scan {
 }
 
 async fn batches(table: u64, request: &mut Reader<'_>) -> Result<Batches> {
-    handles::get::<Table>(table)?.scan(&request.read_options()?, request.optional(Reader::amount)?).await
+    handles::get::<Table>(table)?
+        .scan(&request.read_options()?, request.optional(Reader::text)?, request.optional(Reader::amount)?)
+        .await
 }
 
 /// Once a batch has failed, every later call fails too. Going on would skip its rows.

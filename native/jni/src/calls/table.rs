@@ -15,9 +15,7 @@ pub async fn version(handle: u64, _: &mut Reader<'_>) -> Result<Reply> {
 }
 
 pub async fn schema(handle: u64, _: &mut Reader<'_>) -> Result<Reply> {
-    let mut reply = Reply::new();
-    reply.bytes(&schema_bytes(&handles::get::<Table>(handle)?.schema())?);
-    Ok(reply)
+    Ok(Reply::of_bytes(&schema_bytes(&handles::get::<Table>(handle)?.schema())?))
 }
 
 pub async fn key_column(handle: u64, _: &mut Reader<'_>) -> Result<Reply> {

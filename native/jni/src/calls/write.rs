@@ -1,4 +1,4 @@
-use tarn_table::{Batches, IndexOptions, Result, Table};
+use tarn_table::{Batches, Result, Table};
 
 use crate::handles;
 use crate::rows::read_rows;
@@ -26,17 +26,6 @@ pub async fn ingest(handle: u64, request: &mut Reader<'_>) -> Result<Reply> {
 
 pub async fn merge_wal(handle: u64, _: &mut Reader<'_>) -> Result<Reply> {
     handles::get::<Table>(handle)?.merge_wal().await.map(Reply::of_long)
-}
-
-pub async fn create_index(handle: u64, request: &mut Reader<'_>) -> Result<Reply> {
-    let column = request.text()?;
-    let options = IndexOptions {
-        kind: request.string()?,
-        metric: request.text()?.parse()?,
-        partitions: request.optional(Reader::size)?,
-        bits: request.optional(Reader::size)?.map(|bits| bits as u32),
-    };
-    handles::get::<Table>(handle)?.create_index(column, &options).await.map(Reply::of_long)
 }
 
 pub async fn create_tag(handle: u64, request: &mut Reader<'_>) -> Result<Reply> {

@@ -97,6 +97,10 @@ impl FragmentReader {
 }
 
 impl Fetched {
+    pub fn bytes(&self) -> usize {
+        self.stored.iter().map(Bytes::len).sum()
+    }
+
     pub fn decode(self) -> Result<RecordBatch> {
         let Self { reader, columns, rows, wanted, stored } = self;
         let count = rows.iter().map(Range::len).sum();

@@ -101,7 +101,7 @@ impl Run {
         let mut found = Vec::new();
         for by_block in by_block.chunks(BLOCKS_AT_ONCE) {
             let extents: Vec<Extent> = by_block.iter().map(|same| self.head.blocks[same[0].block]).collect();
-            let blocks = self.object.cached_extents(&extents, decode_block).await?;
+            let blocks = self.object.cached_extents(&extents, |_, bytes| decode_block(bytes)).await?;
             for (block, candidates) in blocks.iter().zip(by_block) {
                 let row_id = |key: usize| Some((key, self.pointer.row_id_base + block.find(keys[key])?));
                 found.extend(candidates.iter().filter_map(|candidate| row_id(candidate.key)));
@@ -125,8 +125,12 @@ impl Run {
         let mut passed = Vec::new();
         for groups in groups.chunks(BLOCKS_AT_ONCE) {
             let extents: Vec<Extent> = groups.iter().map(|same| self.head.filters[group(&same[0])]).collect();
-            for (filter, candidates) in
-                self.object.cached_extents(&extents, Filter::decode).await?.iter().zip(groups)
+            for (filter, candidates) in self
+                .object
+                .cached_extents(&extents, |_, bytes| Filter::decode(bytes))
+                .await?
+                .iter()
+                .zip(groups)
             {
                 passed.extend(candidates.iter().filter(|candidate| filter.0.check(keys[candidate.key])));
             }
@@ -144,7 +148,7 @@ impl Run {
             io_runtime()?.spawn(async move {
                 for extents in run.head.blocks.chunks(BLOCKS_AT_ONCE) {
                     // A lookup that needs a failed block will report it.
-                    run.object.cached_extents(extents, decode_block).await.ok()?;
+                    run.object.cached_extents(extents, |_, bytes| decode_block(bytes)).await.ok()?;
                 }
                 Some(())
             });

@@ -41,5 +41,5 @@ async fn stray_files_are_ignored() {
         fs::write(file.with_file_name(".DS_Store"), "").unwrap();
         fs::write(file.with_file_name("00.manifest#1"), "").unwrap();
     }
-    assert_eq!(place.open().await.count(Source::All).await.unwrap(), 2);
+    assert_eq!(place.open().await.count(Source::All, None).await.unwrap(), 2);
 }

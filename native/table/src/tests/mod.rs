@@ -90,7 +90,7 @@ fn from(source: Source) -> ReadOptions {
 }
 
 async fn scan(table: &Table, source: Source) -> Result<RecordBatch> {
-    let Batches { schema, stream } = table.scan(&from(source), None).await?;
+    let Batches { schema, stream } = table.scan(&from(source), None, None).await?;
     Ok(concat_batches(&schema, &stream.try_collect::<Vec<_>>().await?).unwrap())
 }
 

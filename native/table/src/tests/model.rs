@@ -38,7 +38,7 @@ impl Model {
         scanned.sort();
         values.sort();
         assert_eq!(scanned, values);
-        assert_eq!(table.count(source).await.unwrap(), values.len() as u64);
+        assert_eq!(table.count(source, None).await.unwrap(), values.len() as u64);
     }
 }
 

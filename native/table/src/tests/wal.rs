@@ -48,7 +48,7 @@ async fn past_the_backlog_limit_ingest_merges_or_fails() {
     assert_fails(manual.ingest(rows([3])).await, ErrorKind::BacklogFull, "3 generations are pending");
 
     limited(true).await.unwrap().ingest(rows([3])).await.unwrap();
-    assert!(manual.count(Source::Base).await.unwrap() >= 3);
+    assert!(manual.count(Source::Base, None).await.unwrap() >= 3);
     manual.ingest(rows([4])).await.unwrap();
 }
 
@@ -66,7 +66,7 @@ async fn a_lookup_whose_generation_has_vanished_finds_the_row_in_the_new_base() 
 
     assert_eq!(get(&table, 1, Source::All).await, Some(1));
     let fixed = place.open_with(OpenOptions { at, ..Place::options() }).await.unwrap();
-    assert_fails(fixed.count(Source::All).await, ErrorKind::SnapshotExpired, "no longer stored");
+    assert_fails(fixed.count(Source::All, None).await, ErrorKind::SnapshotExpired, "no longer stored");
 }
 
 #[tokio::test]
@@ -140,6 +140,6 @@ async fn no_acknowledged_row_is_ever_unseen_while_others_merge() {
 
     let table = place.open().await;
     table.merge_wal().await.unwrap();
-    assert_eq!(table.count(Source::Base).await.unwrap(), (WRITERS * ROWS_EACH) as u64);
+    assert_eq!(table.count(Source::Base, None).await.unwrap(), (WRITERS * ROWS_EACH) as u64);
     assert!(table.known().manifest.wal.epoch > 0);
 }

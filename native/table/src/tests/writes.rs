@@ -90,7 +90,7 @@ async fn a_repeated_key_is_found_among_more_keys_than_memory_holds_and_leaves_no
         "key-29999",
     );
     assert_eq!(
-        (get(&table, 12_345, Source::Base).await, table.count(Source::All).await.unwrap()),
+        (get(&table, 12_345, Source::Base).await, table.count(Source::All, None).await.unwrap()),
         (Some(12_345), 30_002)
     );
     assert_eq!(place.files().iter().filter(|file| file.extension().unwrap() == "keys").count(), 2);
@@ -124,14 +124,14 @@ async fn a_lagging_handle_sees_its_own_writes_and_not_yet_those_of_others() {
     let other = place.create(rows([0])).await;
     let freshness = Freshness::Within(Duration::from_secs(3600));
     let lagging = place.open_with(OpenOptions { freshness, ..Place::options() }).await.unwrap();
-    assert_eq!(lagging.count(Source::All).await.unwrap(), 1);
+    assert_eq!(lagging.count(Source::All, None).await.unwrap(), 1);
 
     other.ingest(rows([1])).await.unwrap();
     assert_eq!(get(&lagging, 1, Source::All).await, None);
     lagging.ingest(rows([2])).await.unwrap();
     assert_eq!(get(&lagging, 2, Source::All).await, Some(2));
     lagging.append(Batches::of(rows([3]))).await.unwrap();
-    assert_eq!(lagging.count(Source::All).await.unwrap(), 4);
+    assert_eq!(lagging.count(Source::All, None).await.unwrap(), 4);
 }
 
 #[tokio::test]
@@ -140,7 +140,7 @@ async fn a_scan_with_a_limit_reads_little_and_reaches_into_the_wal() {
     place.create(rows(0..100_000)).await.ingest(rows(100_000..100_005)).await.unwrap();
     let table = place.open().await;
     let limited = async |limit| {
-        let batches = table.scan(&from(Source::All), Some(limit)).await.unwrap().stream;
+        let batches = table.scan(&from(Source::All), None, Some(limit)).await.unwrap().stream;
         batches.map_ok(|batch| numbers(&batch, "n")).try_concat().await.unwrap()
     };
     assert_eq!(limited(3).await, [0, 1, 2]);

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use tarn_runtime::{Result, blocking, io_runtime};
-use tokio::sync::Notify;
+use tokio::sync::{Notify, Semaphore};
 
 use crate::format::Id;
 use crate::state::TableState;
@@ -16,6 +16,9 @@ use crate::state::TableState;
 const DELAY: Duration = Duration::from_secs(5);
 const DUE_GENERATIONS: usize = 128;
 const DUE_BYTES: usize = 32 << 20;
+
+/// Each merge takes a blocking thread and needs others for its files, so they must never take all.
+static RUNNING_MERGES: Semaphore = Semaphore::const_new(4);
 
 #[derive(Default)]
 pub struct AutoMerge {
@@ -74,7 +77,7 @@ impl TableState {
                 continue;
             }
             // On a thread of its own, so that sorting keys holds up no lookup's socket.
-            let state = self.clone();
+            let (state, _running) = (self.clone(), RUNNING_MERGES.acquire().await);
             if let Err(error) = blocking(move || io_runtime()?.block_on(state.merge_wal(table_id))).await {
                 self.session.background_failures.fetch_add(1, Relaxed);
                 tracing::warn!(table = self.folder.uri(), %error, "a background merge failed; its rows stay pending");

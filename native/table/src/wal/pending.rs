@@ -10,6 +10,7 @@ use tarn_runtime::{Error, Result};
 
 use super::generation::PARALLEL_OPENS;
 use super::{Generation, View};
+use crate::filter::Filter;
 use crate::keys::{self, Entries, Expect};
 use crate::schema::Projection;
 use crate::state::TableState;
@@ -34,6 +35,18 @@ impl PendingRows {
             return columns.batch(Vec::new(), self.rows.len());
         }
         take_record_batch(&all, &UInt64Array::from(self.rows.clone())).map_err(Error::corrupt)
+    }
+
+    /// Keeps the rows that pass the filter, if there is one.
+    pub async fn filtered(mut all: Vec<Self>, filter: Option<&Filter>) -> Result<Vec<Self>> {
+        let Some(filter) = filter else { return Ok(all) };
+        let mut tested = Self::stream(all.clone(), filter.columns.clone());
+        for pending in &mut all {
+            let Some(batch) = tested.try_next().await? else { break };
+            pending.rows = filter.passing(&batch)?.set_indices().map(|row| pending.rows[row]).collect();
+        }
+        all.retain(|pending| !pending.rows.is_empty());
+        Ok(all)
     }
 
     pub fn stream(all: Vec<Self>, columns: Projection) -> BoxStream<'static, Result<RecordBatch>> {

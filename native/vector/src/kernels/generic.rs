@@ -4,7 +4,7 @@
 use std::array::from_fn;
 
 use super::lanes::Lanes;
-use super::{BLOCK_VECTORS, Panels};
+use super::{BLOCK_VECTORS, Match, Panels};
 
 /// Independent sums that hide the latency of an addition.
 const CHAINS: usize = 4;
@@ -40,6 +40,22 @@ fn sum_of_products<L: Lanes, const OF_DIFFERENCES: bool>(a: &[f32], b: &[f32]) -
 }
 
 #[inline(always)]
+pub(super) fn byte_dot<L: Lanes>(mut numbers: &[u8], mut query: &[f32]) -> f32 {
+    let mut sums = [L::splat(0.0); CHAINS];
+    for chains in [CHAINS, 1] {
+        let step = chains * L::WIDTH;
+        while numbers.len() >= step && query.len() >= step {
+            for (chain, sum) in sums[..chains].iter_mut().enumerate() {
+                *sum =
+                    L::widen(&numbers[chain * L::WIDTH..]).mul_add(L::load(&query[chain * L::WIDTH..]), *sum);
+            }
+            (numbers, query) = (&numbers[step..], &query[step..]);
+        }
+    }
+    total(sums) + numbers.iter().zip(query).map(|(number, value)| f32::from(*number) * value).sum::<f32>()
+}
+
+#[inline(always)]
 fn total<L: Lanes>([a, b, c, d]: [L; CHAINS]) -> f32 {
     a.add(b).add(c.add(d)).sum()
 }
@@ -61,46 +77,62 @@ pub(super) fn pack<L: Lanes>(centroids: &[f32], dimensions: usize) -> Panels {
     Panels { dimensions, values }
 }
 
-/// The nearest centroid has the highest `x·c - |c|²/2`, so this is a matrix product that keeps only
-/// each row's maximum. A panel stays in the first cache while all the vectors pass by.
+/// A matrix product that keeps only each row's maximum. A panel stays in the first cache while all the
+/// vectors pass by.
 #[inline(always)]
-pub(super) fn assign<L: Lanes, const TILE: usize>(centroids: &Panels, vectors: &[f32]) -> Vec<u32> {
-    let (dimensions, width) = (centroids.dimensions, 2 * L::WIDTH);
-    let count = vectors.len() / dimensions;
-    let mut tiles = vec![[0.0; TILE]; count.div_ceil(TILE) * dimensions];
-    for (row, vector) in vectors.chunks_exact(dimensions).enumerate() {
-        for (column, value) in tiles[row / TILE * dimensions..].iter_mut().zip(vector) {
-            column[row % TILE] = *value;
-        }
-    }
-    let mut best = vec![(f32::NEG_INFINITY, 0); count.next_multiple_of(TILE)];
-    for (number, panel) in centroids.values.chunks_exact((1 + dimensions) * width).enumerate() {
-        for (tile, best) in tiles.chunks_exact(dimensions).zip(best.chunks_exact_mut(TILE)) {
+pub(super) fn assign<L: Lanes, const TILE: usize>(centroids: &Panels, vectors: &[&[f32]]) -> Vec<Match> {
+    let width = 2 * L::WIDTH;
+    let mut best = vec![Match::NONE; vectors.len()];
+    for (number, panel) in centroids.values.chunks_exact((1 + centroids.dimensions) * width).enumerate() {
+        for (tile, best) in vectors.chunks(TILE).zip(best.chunks_mut(TILE)) {
             for ([left, right], best) in score_tile::<L, TILE>(panel, tile).into_iter().zip(best) {
-                if left.max(right).any_above(best.0) {
+                if left.max(right).any_above(best.score) {
                     let mut scores = [0.0; 2 * MAX_WIDTH];
                     left.store(&mut scores);
                     right.store(&mut scores[L::WIDTH..]);
                     for (lane, &score) in scores[..width].iter().enumerate() {
-                        if score > best.0 {
-                            *best = (score, (number * width + lane) as u32);
+                        if score > best.score {
+                            *best = Match { centroid: (number * width + lane) as u32, score };
                         }
                     }
                 }
             }
         }
     }
-    best[..count].iter().map(|best| best.1).collect()
+    best
 }
 
 #[inline(always)]
-fn score_tile<L: Lanes, const TILE: usize>(panel: &[f32], tile: &[[f32; TILE]]) -> [[L; 2]; TILE] {
+pub(super) fn scores<L: Lanes, const TILE: usize>(centroids: &Panels, vectors: &[&[f32]]) -> Vec<Vec<f32>> {
+    let width = 2 * L::WIDTH;
+    let panels = centroids.values.chunks_exact((1 + centroids.dimensions) * width);
+    let mut scores = vec![vec![0.0; panels.len() * width]; vectors.len()];
+    for (number, panel) in panels.enumerate() {
+        for (tile, scores) in vectors.chunks(TILE).zip(scores.chunks_mut(TILE)) {
+            for ([left, right], scores) in score_tile::<L, TILE>(panel, tile).into_iter().zip(scores) {
+                left.store(&mut scores[number * width..]);
+                right.store(&mut scores[number * width + L::WIDTH..]);
+            }
+        }
+    }
+    scores
+}
+
+/// A tile with fewer vectors is filled up with its last.
+#[inline(always)]
+fn score_tile<L: Lanes, const TILE: usize>(panel: &[f32], tile: &[&[f32]]) -> [[L; 2]; TILE] {
     let (start, panel) = panel.split_at(2 * L::WIDTH);
+    let dimensions = panel.len() / (2 * L::WIDTH);
+    let mut vectors = [&[][..]; TILE];
+    for (row, vector) in vectors.iter_mut().enumerate() {
+        *vector = &tile[row.min(tile.len() - 1)][..dimensions];
+    }
     let mut scores = [[L::load(start), L::load(&start[L::WIDTH..])]; TILE];
-    for (centroids, values) in panel.chunks_exact(2 * L::WIDTH).zip(tile) {
+    for (dimension, centroids) in (0..dimensions).zip(panel.chunks_exact(2 * L::WIDTH)) {
         let (left, right) = (L::load(centroids), L::load(&centroids[L::WIDTH..]));
         for row in 0..TILE {
-            let value = L::splat(values[row]);
+            // SAFETY: each vector was cut to `dimensions` above.
+            let value = L::splat(unsafe { *vectors[row].get_unchecked(dimension) });
             scores[row] = [value.mul_add(left, scores[row][0]), value.mul_add(right, scores[row][1])];
         }
     }

@@ -9,6 +9,7 @@ pub(super) trait Lanes: Copy {
 
     fn splat(value: f32) -> Self;
     fn load(values: &[f32]) -> Self;
+    fn widen(numbers: &[u8]) -> Self;
     fn store(self, values: &mut [f32]);
     fn add(self, other: Self) -> Self;
     fn sub(self, other: Self) -> Self;
@@ -28,6 +29,21 @@ pub(super) trait Lanes: Copy {
     fn high_bytes(words: Self::Bytes) -> Self::Bytes;
 }
 
+/// Inlines each function, so that it takes on its kernel's features, and lets it use intrinsics.
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+macro_rules! intrinsics {
+    ($(fn $name:ident $arguments:tt $(-> $output:ty)? $body:block)*) => {$(
+        #[inline(always)]
+        fn $name $arguments $(-> $output)? {
+            // SAFETY: see the top of the file that uses this macro.
+            unsafe { $body }
+        }
+    )*};
+}
+
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+pub(super) use intrinsics;
+
 /// Plain arrays, which the compiler vectorises as far as every processor of the target allows.
 #[derive(Clone, Copy)]
 pub(super) struct Plain([f32; 4]);
@@ -42,6 +58,10 @@ impl Lanes for Plain {
 
     fn load(values: &[f32]) -> Self {
         Self(from_fn(|lane| values[..4][lane]))
+    }
+
+    fn widen(numbers: &[u8]) -> Self {
+        Self(from_fn(|lane| numbers[..4][lane].into()))
     }
 
     fn store(self, values: &mut [f32]) {

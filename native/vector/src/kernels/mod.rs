@@ -1,6 +1,8 @@
 //! The inner loops. Each is written once in `generic`, over the few operations of [`lanes::Lanes`],
 //! and compiled for each instruction set. The best that the processor has is chosen at run time.
 
+#[cfg(target_arch = "aarch64")]
+mod arm;
 mod generic;
 mod lanes;
 #[cfg(test)]
@@ -23,7 +25,9 @@ fn supported() -> Vec<&'static dyn Kernels> {
     let portable: &'static dyn Kernels = &Portable;
     #[cfg(target_arch = "x86_64")]
     return [Some(portable), x86::Avx2::detect(), x86::Avx512::detect()].into_iter().flatten().collect();
-    #[cfg(not(target_arch = "x86_64"))]
+    #[cfg(target_arch = "aarch64")]
+    return [Some(portable), arm::Neon::detect()].into_iter().flatten().collect();
+    #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
     vec![portable]
 }
 
@@ -34,16 +38,32 @@ pub struct Panels {
     values: Vec<f32>,
 }
 
+#[derive(Clone, Copy)]
+pub struct Match {
+    pub centroid: u32,
+    /// `x·c - |c|²/2`, which is highest for the nearest centroid.
+    pub score: f32,
+}
+
+impl Match {
+    pub const NONE: Self = Self { centroid: 0, score: f32::NEG_INFINITY };
+}
+
 /// Slices of unequal length are cut to the shortest; no kernel reads out of bounds.
 pub trait Kernels: Sync {
     fn dot(&self, a: &[f32], b: &[f32]) -> f32;
 
     fn squared_l2(&self, a: &[f32], b: &[f32]) -> f32;
 
+    fn byte_dot(&self, numbers: &[u8], query: &[f32]) -> f32;
+
     fn pack(&self, centroids: &[f32], dimensions: usize) -> Panels;
 
-    /// The index of each vector's nearest centroid by L2.
-    fn assign(&self, centroids: &Panels, vectors: &[f32]) -> Vec<u32>;
+    /// Each vector's nearest centroid by L2. The vectors have the centroids' dimensions.
+    fn assign(&self, centroids: &Panels, vectors: &[&[f32]]) -> Vec<Match>;
+
+    /// Each vector's [`Match::score`] for every centroid, and then some padding.
+    fn scores(&self, centroids: &Panels, vectors: &[&[f32]]) -> Vec<Vec<f32>>;
 
     /// The orthonormal Walsh-Hadamard transform, of a power of two of at least 16 values.
     fn hadamard(&self, values: &mut [f32]);
@@ -71,9 +91,14 @@ macro_rules! compile_kernels {
             $crate::kernels::compile_kernels!(@each $lanes, [$(#[$features])?],
                 squared_l2(a: &[f32], b: &[f32]) -> f32);
             $crate::kernels::compile_kernels!(@each $lanes, [$(#[$features])?],
+                byte_dot(numbers: &[u8], query: &[f32]) -> f32);
+            $crate::kernels::compile_kernels!(@each $lanes, [$(#[$features])?],
                 pack(centroids: &[f32], dimensions: usize) -> $crate::kernels::Panels);
             $crate::kernels::compile_kernels!(@each $lanes, [$(#[$features])?],
-                assign<$tile>(centroids: &$crate::kernels::Panels, vectors: &[f32]) -> Vec<u32>);
+                assign<$tile>(centroids: &$crate::kernels::Panels, vectors: &[&[f32]])
+                    -> Vec<$crate::kernels::Match>);
+            $crate::kernels::compile_kernels!(@each $lanes, [$(#[$features])?],
+                scores<$tile>(centroids: &$crate::kernels::Panels, vectors: &[&[f32]]) -> Vec<Vec<f32>>);
             $crate::kernels::compile_kernels!(@each $lanes, [$(#[$features])?],
                 hadamard(values: &mut [f32]) -> ());
             $crate::kernels::compile_kernels!(@each $lanes, [$(#[$features])?],

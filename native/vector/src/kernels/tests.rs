@@ -27,6 +27,11 @@ fn distances_hold_at_any_length() {
         let (a, b) = (integers(random, length), integers(random, length));
         assert_eq!(kernels.dot(&a, &b), a.iter().zip(&b).map(|(x, y)| x * y).sum::<f32>());
         assert_eq!(kernels.squared_l2(&a, &b), squared_l2(&a, &b));
+        let numbers: Vec<u8> = (0..length).map(|_| random.random()).collect();
+        assert_eq!(
+            kernels.byte_dot(&numbers, &b),
+            numbers.iter().zip(&b).map(|(x, y)| f32::from(*x) * y).sum::<f32>()
+        );
     });
 }
 
@@ -41,7 +46,16 @@ fn assign_finds_the_first_nearest_centroid() {
             distances.zip(0..).min().unwrap().1
         };
         let expected: Vec<u32> = vectors.chunks(dimensions).map(nearest).collect();
-        assert_eq!(kernels.assign(&kernels.pack(&centroids, dimensions), &vectors), expected);
+        let (panels, vectors) =
+            (kernels.pack(&centroids, dimensions), vectors.chunks(dimensions).collect::<Vec<_>>());
+        let matches = kernels.assign(&panels, &vectors);
+        assert_eq!(matches.iter().map(|found| found.centroid).collect::<Vec<_>>(), expected);
+        for (found, scores) in matches.iter().zip(kernels.scores(&panels, &vectors)) {
+            assert!(
+                scores[found.centroid as usize] == found.score
+                    && scores.iter().all(|score| *score <= found.score)
+            );
+        }
     });
 }
 

@@ -6,7 +6,7 @@
 
 use std::arch::x86_64::*;
 
-use super::lanes::Lanes;
+use super::lanes::{Lanes, intrinsics};
 use super::{Kernels, compile_kernels};
 
 pub(super) struct Avx2(());
@@ -27,17 +27,6 @@ impl Avx512 {
     }
 }
 
-/// Inlines each function, so that it takes on its kernel's features, and lets it use intrinsics.
-macro_rules! intrinsics {
-    ($(fn $name:ident $arguments:tt $(-> $output:ty)? $body:block)*) => {$(
-        #[inline(always)]
-        fn $name $arguments $(-> $output)? {
-            // SAFETY: see the top of this file.
-            unsafe { $body }
-        }
-    )*};
-}
-
 #[derive(Clone, Copy)]
 struct Ymm(__m256);
 
@@ -48,6 +37,9 @@ impl Lanes for Ymm {
     intrinsics! {
         fn splat(value: f32) -> Self { Self(_mm256_set1_ps(value)) }
         fn load(values: &[f32]) -> Self { Self(_mm256_loadu_ps(values[..8].as_ptr())) }
+        fn widen(numbers: &[u8]) -> Self {
+            Self(_mm256_cvtepi32_ps(_mm256_cvtepu8_epi32(_mm_loadl_epi64(numbers[..8].as_ptr().cast()))))
+        }
         fn store(self, values: &mut [f32]) { _mm256_storeu_ps(values[..8].as_mut_ptr(), self.0) }
         fn add(self, other: Self) -> Self { Self(_mm256_add_ps(self.0, other.0)) }
         fn sub(self, other: Self) -> Self { Self(_mm256_sub_ps(self.0, other.0)) }
@@ -92,6 +84,9 @@ impl Lanes for Zmm {
     intrinsics! {
         fn splat(value: f32) -> Self { Self(_mm512_set1_ps(value)) }
         fn load(values: &[f32]) -> Self { Self(_mm512_loadu_ps(values[..16].as_ptr())) }
+        fn widen(numbers: &[u8]) -> Self {
+            Self(_mm512_cvtepi32_ps(_mm512_cvtepu8_epi32(_mm_loadu_si128(numbers[..16].as_ptr().cast()))))
+        }
         fn store(self, values: &mut [f32]) { _mm512_storeu_ps(values[..16].as_mut_ptr(), self.0) }
         fn add(self, other: Self) -> Self { Self(_mm512_add_ps(self.0, other.0)) }
         fn sub(self, other: Self) -> Self { Self(_mm512_sub_ps(self.0, other.0)) }

@@ -9,6 +9,8 @@ mod reader;
 mod tests;
 mod writer;
 
+use std::ops::Range;
+
 use bytemuck::{Pod, Zeroable};
 pub use reader::ShuffleReader;
 pub use writer::{Records, ShuffleWriter};
@@ -20,4 +22,21 @@ struct Piece {
     start: u64,
     end: u64,
     checksum: u64,
+}
+
+/// Cuts partitions into runs whose sizes add up to `most` at most. A larger partition is a run alone.
+pub(crate) fn runs(sizes: &[usize], most: usize) -> Vec<Range<usize>> {
+    let mut runs: Vec<Range<usize>> = Vec::new();
+    let mut filled = 0;
+    for (partition, size) in sizes.iter().enumerate() {
+        filled += size;
+        match runs.last_mut() {
+            Some(run) if filled <= most => run.end += 1,
+            _ => {
+                runs.push(partition..partition + 1);
+                filled = *size;
+            }
+        }
+    }
+    runs
 }

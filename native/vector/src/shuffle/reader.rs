@@ -1,51 +1,50 @@
 use std::borrow::Cow;
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom};
+use std::io;
 use std::ops::Range;
+use std::os::unix::fs::FileExt;
 
 use bytemuck::Zeroable;
+use parking_lot::Mutex;
 use tarn_runtime::{Error, Result};
 use tarn_store::checksum;
 
-use super::Piece;
+use super::{Piece, runs};
 
 /// A larger offsets file is read as each window needs it.
 const MAX_PRELOAD_BYTES: usize = 256 << 20;
 
-/// Reads one window at a time.
 pub struct ShuffleReader {
     data: File,
     offsets: File,
     pub(super) preloaded: Option<Vec<Piece>>,
     groups: usize,
     partition_bytes: Vec<usize>,
+    data_reads: Mutex<(usize, usize)>,
 }
 
 impl ShuffleReader {
     pub(super) fn new(data: File, offsets: File, groups: usize, partition_bytes: Vec<usize>) -> Result<Self> {
         let piece_count = groups * partition_bytes.len();
-        let mut reader = Self { data, offsets, preloaded: None, groups, partition_bytes };
+        let mut reader =
+            Self { data, offsets, preloaded: None, groups, partition_bytes, data_reads: Mutex::default() };
         if piece_count * size_of::<Piece>() <= MAX_PRELOAD_BYTES {
             reader.preloaded = Some(reader.read_pieces(0..piece_count)?);
         }
         Ok(reader)
     }
 
-    /// Cuts the partitions into runs of at most `window_bytes`. A larger partition is a window alone.
+    pub fn partition_bytes(&self) -> &[usize] {
+        &self.partition_bytes
+    }
+
     pub fn windows(&self, window_bytes: usize) -> Vec<Range<usize>> {
-        let mut windows: Vec<Range<usize>> = Vec::new();
-        let mut filled = 0;
-        for (partition, bytes) in self.partition_bytes.iter().enumerate() {
-            filled += bytes;
-            match windows.last_mut() {
-                Some(window) if filled <= window_bytes => window.end += 1,
-                _ => {
-                    windows.push(partition..partition + 1);
-                    filled = *bytes;
-                }
-            }
-        }
-        windows
+        runs(&self.partition_bytes, window_bytes)
+    }
+
+    /// How many ranges of the data file have been read, and how many bytes.
+    pub fn data_reads(&self) -> (usize, usize) {
+        *self.data_reads.lock()
     }
 
     /// The records of each partition of a window, in the order that they were pushed.
@@ -64,7 +63,11 @@ impl ShuffleReader {
                 return Err(Error::corrupt("the shuffle's offsets reach past its data"));
             }
             span.resize((end - start) as usize, 0);
-            read_at(&self.data, start, &mut span).map_err(|error| blame("data", error))?;
+            if !span.is_empty() {
+                self.data.read_exact_at(&mut span, start).map_err(|error| blame("data", error))?;
+                let mut reads = self.data_reads.lock();
+                *reads = (reads.0 + 1, reads.1 + span.len());
+            }
             for (piece, partition) in pieces.iter().zip(&mut partitions) {
                 let records = &span[(piece.start - start) as usize..(piece.end - start) as usize];
                 if checksum(records) != piece.checksum {
@@ -86,7 +89,8 @@ impl ShuffleReader {
     fn read_pieces(&self, range: Range<usize>) -> Result<Vec<Piece>> {
         let mut pieces = vec![Piece::zeroed(); range.len()];
         let offset = (range.start * size_of::<Piece>()) as u64;
-        read_at(&self.offsets, offset, bytemuck::cast_slice_mut(&mut pieces))
+        self.offsets
+            .read_exact_at(bytemuck::cast_slice_mut(&mut pieces), offset)
             .map_err(|error| blame("offsets", error))?;
         let ascend = pieces.iter().all(|piece| piece.start <= piece.end);
         if !ascend || pieces.windows(2).any(|pair| pair[0].end != pair[1].start) {
@@ -94,13 +98,6 @@ impl ShuffleReader {
         }
         Ok(pieces)
     }
-}
-
-fn read_at(mut file: &File, offset: u64, bytes: &mut [u8]) -> io::Result<()> {
-    if !bytes.is_empty() {
-        file.seek(SeekFrom::Start(offset))?;
-    }
-    file.read_exact(bytes)
 }
 
 fn blame(file: &str, error: io::Error) -> Error {

@@ -6,6 +6,8 @@ import dev.tarn.TableOptions;
 import dev.tarn.Tarn;
 import dev.tarn.bench.fixtures.Fixtures;
 import dev.tarn.bench.fixtures.Items;
+import dev.tarn.bench.fixtures.Recipe;
+import dev.tarn.bench.fixtures.Recipes;
 import dev.tarn.bench.peers.Lance;
 import dev.tarn.bench.report.Figures;
 import dev.tarn.bench.report.ResidentMemory;
@@ -100,23 +102,25 @@ public abstract class Bulk {
 
     private ResidentMemory memory;
 
+    private String table;
+
     @Setup
-    public void generate() {
-      try (Items items = new Items(allocator, 0, rows)) {
-        write(way, items);
-      }
+    public void find() {
+      table = fixtures.prepared(rows == Recipes.LARGE.rows() ? Recipes.LARGE : Recipes.HUGE);
+      write(way, new Items(allocator, 0, 1));
       memory = new ResidentMemory();
     }
 
     @Benchmark
     public void run() throws IOException {
       if (way == Way.LANCE) {
-        try (Dataset dataset = Lance.open(uri, Lance.options(Rig.local()), allocator)) {
+        try (Dataset dataset =
+            Lance.open(Recipe.twin(table), Lance.options(Rig.local()), allocator)) {
           Rig.require(Lance.read(dataset, new ScanOptions.Builder()) == rows);
         }
       } else {
-        try (Table table = Tarn.open(uri);
-            ArrowReader reader = table.scan().toArrow(allocator)) {
+        try (Table opened = Tarn.open(table);
+            ArrowReader reader = opened.scan().toArrow(allocator)) {
           Rig.require(Lance.countRows(reader) == rows);
         }
       }

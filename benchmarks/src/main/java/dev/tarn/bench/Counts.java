@@ -1,5 +1,7 @@
 package dev.tarn.bench;
 
+import dev.tarn.IndexOptions;
+import dev.tarn.IndexType;
 import dev.tarn.Session;
 import dev.tarn.Table;
 import dev.tarn.TableOptions;
@@ -25,7 +27,13 @@ final class Counts {
   private final S3Front front = Rig.front(0);
   private final Base base = Rig.through(front.port());
 
-  void run() {
+  static void run() {
+    if (Rig.canAddDelay()) {
+      new Counts().countAll();
+    }
+  }
+
+  private void countAll() {
     opens("open, new table", Recipes.SMALL);
     opens("open, 10,000 versions and fragments", Recipes.LONG_HISTORY);
     lookups("get, 1M rows", Recipes.LARGE, Getter::tarn);
@@ -34,6 +42,7 @@ final class Counts {
         "Lance's get, 1M rows", Recipes.LARGE, (base, recipe) -> Getter.lance(base, recipe, true));
     pendingGenerations();
     commits();
+    search();
   }
 
   private void opens(String name, Recipe recipe) {
@@ -79,9 +88,23 @@ final class Counts {
         session.open(base.uri(recipe.folder()), Rig.s3().options()).copyTo(uri);
         Table table = session.open(uri, TableOptions.of(base.options()));
         count(
-            "append of a row to " + table.info().fragments() + " fragments",
+            "append of a row, cold, as fragment " + (table.info().fragments() + 1),
             () -> table.append(Items.rows(-1, 1)));
       }
+    }
+  }
+
+  private void search() {
+    String uri = Rig.fixtures(Rig.s3()).workingCopy(Recipes.TEMPLATE);
+    try (Session builder = Session.builder().build();
+        Session reader = Session.builder().build()) {
+      builder
+          .open(uri, Rig.s3().options())
+          .createIndex("vector", IndexOptions.of(IndexType.IVF_RQ));
+      Table table = reader.open(uri, base.options());
+      count(
+          "vector search, cold",
+          () -> table.search("vector", new float[128]).select(Items.KEY).rows());
     }
   }
 

@@ -21,27 +21,49 @@ import org.openjdk.jmh.runner.RunnerException;
  * pattern.
  */
 public final class Main {
+  private interface Work {
+    void run() throws IOException, RunnerException;
+  }
+
   /** A benchmark, and the tables that it needs on S3 and on the local disk. */
-  private record Plan(String name, List<Recipe> onS3, List<Recipe> onDisk) {}
+  private record Plan(String name, List<Recipe> onS3, List<Recipe> onDisk, Work work) {
+    static Plan jmh(String name, List<Recipe> onS3, List<Recipe> onDisk) {
+      return new Plan(name, onS3, onDisk, () -> Forks.run(name, !onS3.isEmpty()));
+    }
+  }
+
+  private static final List<Recipe> COUNTED =
+      List.of(
+          Recipes.SMALL,
+          Recipes.LONG_HISTORY,
+          Recipes.LARGE,
+          Recipes.LARGE_APPENDED,
+          Recipes.TEMPLATE);
+  private static final List<Recipe> VECTORS =
+      List.of(Recipes.STRUCTURED_VECTORS, Recipes.RANDOM_VECTORS);
 
   private static final List<Plan> PLANS =
       List.of(
-          new Plan("ConcurrentOpen", List.of(Recipes.SMALL), List.of()),
-          new Plan("ColdOpen", List.of(Recipes.SMALL, Recipes.LONG_HISTORY), List.of()),
-          new Plan("LocalGet", List.of(), List.of(Recipes.MEDIUM, Recipes.LARGE)),
-          new Plan("S3Get", List.of(Recipes.LARGE), List.of()),
-          new Plan("Ingest", List.of(Recipes.TEMPLATE), List.of()),
-          new Plan("Bulk.Write", List.of(), List.of()),
-          new Plan("Bulk.Scan", List.of(), List.of()),
+          Plan.jmh("ConcurrentOpen", List.of(Recipes.SMALL), List.of()),
+          Plan.jmh("ColdOpen", List.of(Recipes.SMALL, Recipes.LONG_HISTORY), List.of()),
+          Plan.jmh("LocalGet", List.of(), List.of(Recipes.MEDIUM, Recipes.LARGE)),
+          Plan.jmh("S3Get", List.of(Recipes.LARGE), List.of()),
+          Plan.jmh("Ingest", List.of(Recipes.TEMPLATE), List.of()),
+          Plan.jmh("Bulk.Write", List.of(), List.of()),
+          Plan.jmh("Bulk.Scan", List.of(), List.of(Recipes.LARGE, Recipes.HUGE)),
+          new Plan(Counts.NAME, COUNTED, List.of(), Counts::run),
+          new Plan("GivenCentroids", List.of(), VECTORS, GivenCentroids::runBesideLance),
+          Plan.jmh("ConcurrentBuilds", List.of(), VECTORS),
+          Plan.jmh(
+              "LookupsDuringBuild", List.of(), List.of(Recipes.MEDIUM, Recipes.STRUCTURED_VECTORS)),
           new Plan(
-              Counts.NAME,
-              List.of(
-                  Recipes.SMALL,
-                  Recipes.LONG_HISTORY,
-                  Recipes.LARGE,
-                  Recipes.LARGE_APPENDED,
-                  Recipes.TEMPLATE),
-              List.of()));
+              "Shuffle",
+              List.of(),
+              List.of(),
+              () ->
+                  Programs.measure(
+                      "cargo", "bench", "--quiet", "--workspace", "--bench", "shuffle")),
+          new Plan("RealVectors", List.of(), List.of(), RealVectors::run));
 
   private static final Duration ORPHAN_AGE = Duration.ofHours(6);
 
@@ -72,7 +94,7 @@ public final class Main {
     Figures.clear();
     try {
       for (Plan plan : plans) {
-        run(plan);
+        plan.work().run();
       }
     } finally {
       onS3.finish();
@@ -80,7 +102,7 @@ public final class Main {
     }
     Report report = new Report(Figures.read());
     System.out.println(report.tables());
-    if (command.equals("bench") && plans.equals(PLANS) && Rig.canAddDelay()) {
+    if (command.equals("bench") && Rig.canAddDelay()) {
       report.writeInto(Path.of("docs"));
     }
   }
@@ -91,14 +113,6 @@ public final class Main {
       if (fixtures.prepare(recipe)) {
         System.out.println("Made " + fixtures.prepared(recipe));
       }
-    }
-  }
-
-  private static void run(Plan plan) throws IOException, RunnerException {
-    if (!plan.name().equals(Counts.NAME)) {
-      Forks.run(plan.name(), !plan.onS3().isEmpty());
-    } else if (Rig.canAddDelay()) {
-      new Counts().run();
     }
   }
 }

@@ -1,45 +1,63 @@
 package dev.tarn;
 
 import dev.tarn.internal.WireWriter;
+import java.util.List;
 import java.util.Objects;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** What vector index to build. Each method returns a changed copy. */
 public final class IndexOptions {
   private final IndexType type;
-  private final Metric metric;
-  private final @Nullable Integer partitions;
-  private final @Nullable Integer bits;
+  private Metric metric = Metric.L2;
+  private @Nullable Integer partitions;
+  private @Nullable Integer bits;
+  private @Nullable List<float[]> centroids;
 
-  private IndexOptions(
-      IndexType type, Metric metric, @Nullable Integer partitions, @Nullable Integer bits) {
+  private IndexOptions(IndexType type) {
     this.type = Objects.requireNonNull(type, "type");
-    this.metric = Objects.requireNonNull(metric, "metric");
-    this.partitions = partitions;
-    this.bits = bits;
   }
 
   public static IndexOptions of(IndexType type) {
-    return new IndexOptions(type, Metric.L2, null, null);
+    return new IndexOptions(type);
   }
 
   /** Sets the metric that searches will use, {@link Metric#L2} by default. */
   public IndexOptions metric(Metric metric) {
-    return new IndexOptions(type, metric, partitions, bits);
+    return with(copy -> copy.metric = Objects.requireNonNull(metric, "metric"));
   }
 
-  /** By default, the square root of the number of rows. There are never more than vectors. */
+  /**
+   * By default, the square root of the number of rows or, with graphs, one for each 4,096 rows if
+   * that is fewer. There are never more than vectors.
+   */
   public IndexOptions partitions(int partitions) {
-    return new IndexOptions(type, metric, Arguments.atLeast(1, partitions, "partitions"), bits);
+    return with(copy -> copy.partitions = Arguments.atLeast(1, partitions, "partitions"));
   }
 
-  /** Sets the bits for each dimension: 1 to 8, and 5 by default. */
+  /** Sets RaBitQ's bits for each dimension: 1 to 8, and 5 by default. */
   public IndexOptions bits(int bits) {
-    return new IndexOptions(type, metric, partitions, Arguments.atLeast(1, bits, "bits"));
+    return with(copy -> copy.bits = Arguments.atLeast(1, bits, "bits"));
+  }
+
+  /** Gives the partitions' centroids, so that none are trained. For a cosine, of unit vectors. */
+  public IndexOptions centroids(List<float[]> centroids) {
+    return with(copy -> copy.centroids = centroids.stream().map(float[]::clone).toList());
   }
 
   WireWriter write(WireWriter request) {
     Arguments.writeName(Arguments.writeName(request, type), metric);
-    return request.optional(partitions, WireWriter::writeInt).optional(bits, WireWriter::writeInt);
+    request.optional(partitions, WireWriter::writeInt).optional(bits, WireWriter::writeInt);
+    return request.optional(centroids, (some, vectors) -> some.list(vectors, WireWriter::floats));
+  }
+
+  private IndexOptions with(Consumer<IndexOptions> change) {
+    IndexOptions copy = new IndexOptions(type);
+    copy.metric = metric;
+    copy.partitions = partitions;
+    copy.bits = bits;
+    copy.centroids = centroids;
+    change.accept(copy);
+    return copy;
   }
 }

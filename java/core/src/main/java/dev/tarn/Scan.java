@@ -7,6 +7,7 @@ import dev.tarn.internal.WireReader;
 import dev.tarn.internal.WireWriter;
 import java.util.Collections;
 import java.util.Iterator;
+import java.util.Objects;
 import java.util.Spliterator;
 import java.util.Spliterators;
 import java.util.function.Consumer;
@@ -24,24 +25,43 @@ import org.jspecify.annotations.Nullable;
 public final class Scan {
   private final Handle table;
   private final Selection selection;
+  private final @Nullable String filter;
   private final @Nullable Long limit;
 
-  Scan(Handle table, Selection selection, @Nullable Long limit) {
+  Scan(Handle table, Selection selection, @Nullable String filter, @Nullable Long limit) {
     this.table = table;
     this.selection = selection;
+    this.filter = filter;
     this.limit = limit;
   }
 
   public Scan select(String... columns) {
-    return new Scan(table, selection.select(columns), limit);
+    return new Scan(table, selection.select(columns), filter, limit);
   }
 
   public Scan source(Source source) {
-    return new Scan(table, selection.from(source), limit);
+    return new Scan(table, selection.from(source), filter, limit);
+  }
+
+  /**
+   * Keeps the rows for which a SQL condition is true, such as {@code "price < 10 AND tag IN
+   * ('a')"}. It replaces an earlier filter. The manual has the language.
+   */
+  public Scan where(String filter) {
+    return new Scan(table, selection, Objects.requireNonNull(filter, "filter"), limit);
   }
 
   public Scan limit(long rows) {
-    return new Scan(table, selection, Arguments.atLeast(0, rows, "a limit"));
+    return new Scan(table, selection, filter, Arguments.atLeast(0, rows, "a limit"));
+  }
+
+  /** Returns how many rows the scan would give. */
+  public long count() {
+    WireWriter request =
+        Arguments.writeName(new WireWriter(), selection.source())
+            .optional(filter, WireWriter::text);
+    long rows = table.call(Native::count, request).readLong();
+    return limit == null ? rows : Math.min(rows, limit);
   }
 
   /** Streams plain rows. Close a stream that is not read to its end. */
@@ -65,7 +85,10 @@ public final class Scan {
   }
 
   private WireWriter request() {
-    return selection.write(new WireWriter()).optional(limit, WireWriter::writeLong);
+    return selection
+        .write(new WireWriter())
+        .optional(filter, WireWriter::text)
+        .optional(limit, WireWriter::writeLong);
   }
 
   private static final class Rows extends Spliterators.AbstractSpliterator<Row> {

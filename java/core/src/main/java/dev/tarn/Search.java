@@ -2,11 +2,13 @@ package dev.tarn;
 
 import dev.tarn.internal.Handle;
 import dev.tarn.internal.Native;
+import dev.tarn.internal.WireReader;
 import dev.tarn.internal.WireWriter;
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -22,17 +24,20 @@ public final class Search {
 
   private final Handle table;
   private final String column;
-  private final float[] query;
+  private final List<float[]> queries;
   private Selection selection = Selection.EVERYTHING;
   private int limit = 10;
   private @Nullable Integer probes;
   private @Nullable Integer refine;
+  private @Nullable Integer graphWidth;
+  private boolean isExact;
   private @Nullable Metric metric;
+  private @Nullable String filter;
 
-  Search(Handle table, String column, float[] query) {
+  Search(Handle table, String column, List<float[]> queries) {
     this.table = table;
     this.column = column;
-    this.query = query;
+    this.queries = queries;
   }
 
   public Search select(String... columns) {
@@ -49,7 +54,8 @@ public final class Search {
   }
 
   /**
-   * Sets how many partitions to look in, 20 by default. More are added if those have too few rows.
+   * Sets how many partitions to look in: by default, twice the square root of their number. More
+   * are added if those have too few rows, or a filter rules many out.
    */
   public Search probes(int partitions) {
     return with(copy -> copy.probes = Arguments.atLeast(1, partitions, "probes"));
@@ -67,28 +73,72 @@ public final class Search {
     return with(copy -> copy.metric = Objects.requireNonNull(metric, "metric"));
   }
 
-  /** Runs the search. The nearest row comes first. */
+  /**
+   * Sets how many candidates a walk through a graph keeps: 32 by default, or the limit if that is
+   * more.
+   */
+  public Search graphWidth(int candidates) {
+    return with(copy -> copy.graphWidth = Arguments.atLeast(1, candidates, "the graph width"));
+  }
+
+  /** Measures every row, by any metric, and leaves the index aside. */
+  public Search exact() {
+    return with(copy -> copy.isExact = true);
+  }
+
+  /**
+   * Searches only the rows that pass a {@linkplain Scan#where filter}. If enough do, the limit is
+   * filled.
+   */
+  public Search where(String filter) {
+    return with(copy -> copy.filter = Objects.requireNonNull(filter, "filter"));
+  }
+
+  /** Runs a search for one query. The nearest row comes first. */
   public List<Row> rows() {
-    return Values.readRows(table.call(Native::search, request()));
+    return Values.readRows(table.call(Native::search, singleRequest()));
   }
 
   public CompletableFuture<List<Row>> rowsAsync() {
-    return table.start(Native::search, request(), Values::readRows);
+    return table.start(Native::search, singleRequest(), Values::readRows);
+  }
+
+  /** Runs the search, and returns the rows of each query. */
+  public List<List<Row>> batch() {
+    WireReader reply = table.call(Native::search, request());
+    var rows = Values.readRows(reply).iterator();
+    return reply.list(count -> Stream.generate(rows::next).limit(count.readInt()).toList());
+  }
+
+  private WireWriter singleRequest() {
+    if (queries.size() != 1) {
+      throw new InvalidInputException(
+          "a search for " + queries.size() + " queries is run with batch()");
+    }
+    return request();
   }
 
   private WireWriter request() {
-    WireWriter request = new WireWriter().text(column).floats(query).writeInt(limit);
-    request.optional(probes, WireWriter::writeInt).optional(refine, WireWriter::writeInt);
-    return selection.write(request.optional(metric, Arguments::writeName));
+    WireWriter request =
+        new WireWriter().text(column).list(queries, WireWriter::floats).writeInt(limit);
+    request.optional(probes, WireWriter::writeInt).optional(graphWidth, WireWriter::writeInt);
+    request
+        .optional(refine, WireWriter::writeInt)
+        .flag(isExact)
+        .optional(metric, Arguments::writeName);
+    return selection.write(request.optional(filter, WireWriter::text));
   }
 
   private Search with(Consumer<Search> change) {
-    Search copy = new Search(table, column, query);
+    Search copy = new Search(table, column, queries);
     copy.selection = selection;
     copy.limit = limit;
     copy.probes = probes;
     copy.refine = refine;
+    copy.graphWidth = graphWidth;
+    copy.isExact = isExact;
     copy.metric = metric;
+    copy.filter = filter;
     change.accept(copy);
     return copy;
   }

@@ -11,6 +11,7 @@ import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import org.apache.arrow.vector.types.pojo.Schema;
@@ -129,16 +130,29 @@ public final class Table implements AutoCloseable {
   }
 
   public long count(Source source) {
-    return handle.call(Native::count, Arguments.writeName(new WireWriter(), source)).readLong();
+    return scan().source(source).count();
+  }
+
+  /** Counts the rows that pass a {@linkplain Scan#where filter}. */
+  public long count(String filter) {
+    return scan().where(filter).count();
   }
 
   public Scan scan() {
-    return new Scan(handle, Selection.EVERYTHING, null);
+    return new Scan(handle, Selection.EVERYTHING, null, null);
   }
 
   /** Starts a search of a column of fixed-size lists of floats. It needs no index. */
   public Search search(String column, float[] query) {
-    return new Search(handle, column, query.clone());
+    return search(column, List.of(query));
+  }
+
+  /**
+   * Starts a search for many queries, which share one view and their reads. See {@link
+   * Search#batch}.
+   */
+  public Search search(String column, List<float[]> queries) {
+    return new Search(handle, column, queries.stream().map(float[]::clone).toList());
   }
 
   /** Returns a reference to all that a scan would see now. */
@@ -197,9 +211,56 @@ public final class Table implements AutoCloseable {
    * Indexes a vector column, in place of any index that it has. Reads and writes go on meanwhile.
    */
   public long createIndex(String column, IndexOptions options) {
-    return handle
-        .call(Native::createIndex, options.write(new WireWriter().text(column)))
-        .readLong();
+    try (IndexBuild build = startIndex(column, options)) {
+      return build.await();
+    }
+  }
+
+  /** Like {@link #createIndex}, in the background, with progress and a way to cancel. */
+  public IndexBuild startIndex(String column, IndexOptions options) {
+    return startJob(column, Objects.requireNonNull(options, "options"));
+  }
+
+  /**
+   * Adds the rows that a column's index lacks, without training again. It also joins the index's
+   * segments, splits partitions that have grown too large, and joins ones that are too small.
+   */
+  public long optimizeIndex(String column) {
+    try (IndexBuild build = startJob(column, null)) {
+      return build.await();
+    }
+  }
+
+  /**
+   * Does the first of the three steps of {@link #createIndex}, for a build that is spread over
+   * machines. Send the model to each, call {@link #buildIndexSegment} there, and give the segments
+   * to {@link #commitIndex}.
+   */
+  public IndexModel trainIndex(String column, IndexOptions options) {
+    return new IndexModel(
+        handle.call(Native::trainIndex, options.write(new WireWriter().text(column))).bytes());
+  }
+
+  /**
+   * Indexes one of {@code parts} shares of the rows, counted from 0. It commits nothing, so it can
+   * be retried.
+   */
+  public IndexSegment buildIndexSegment(IndexModel model, int part, int parts) {
+    WireWriter request =
+        new WireWriter().bytes(model.bytes).writeInt(Arguments.atLeast(0, part, "a part"));
+    return new IndexSegment(
+        handle
+            .call(Native::buildIndexSegment, request.writeInt(Arguments.atLeast(1, parts, "parts")))
+            .bytes());
+  }
+
+  /** Makes one segment of each part, in any order, the column's index. */
+  public long commitIndex(IndexModel model, Collection<IndexSegment> segments) {
+    WireWriter request =
+        new WireWriter()
+            .bytes(model.bytes)
+            .list(segments, (list, segment) -> list.bytes(segment.bytes));
+    return handle.call(Native::commitIndex, request).readLong();
   }
 
   /**
@@ -261,6 +322,12 @@ public final class Table implements AutoCloseable {
   @Override
   public String toString() {
     return "Table[" + uri + "]";
+  }
+
+  private IndexBuild startJob(String column, @Nullable IndexOptions options) {
+    WireWriter request =
+        new WireWriter().text(column).optional(options, (some, given) -> given.write(some));
+    return new IndexBuild(handle.adopt(handle.call(Native::startIndexJob, request).readLong()));
   }
 
   private long transact(Native.Method method, Input rows) {

@@ -53,6 +53,9 @@ class BridgeTest {
         table -> table.append(newRow()),
         table -> table.overwrite(Input.rows(rows(0, 5))),
         table -> table.createIndex("vector", IndexOptions.of(IndexType.IVF_RQ)),
+        table ->
+            table.buildIndexSegment(
+                table.trainIndex("vector", IndexOptions.of(IndexType.IVF_SQ)), 0, 1),
         table -> table.createTag(UUID.randomUUID().toString()),
         table -> table.restoreTag("first"),
         table -> table.restoreVersion(1),

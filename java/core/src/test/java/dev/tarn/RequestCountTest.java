@@ -94,6 +94,21 @@ class RequestCountTest extends OnS3 {
   }
 
   @Test
+  void aColdSearchIsFourTrips() {
+    createElsewhere(20_000).createIndex("vector", IndexOptions.of(IndexType.IVF_RQ));
+    Search search = open().search("vector", new float[] {777, 1}).probes(10).select("id");
+
+    assertThat(
+            measure(
+                    () ->
+                        assertThat(search.rows())
+                            .extracting(row -> row.getString("id"))
+                            .contains(id(777)))
+                .trips())
+        .isLessThanOrEqualTo(4);
+  }
+
+  @Test
   void concurrentIngestsShareAWriteOfTwoTrips() {
     Table other = createElsewhere(0);
     Table table = open();

@@ -64,7 +64,7 @@ final class Chart {
   }
 
   @SuppressWarnings("AnnotateFormatMethod")
-  private static void add(StringBuilder svg, String element, Object... values) {
+  static void add(StringBuilder svg, String element, Object... values) {
     svg.append(String.format(Locale.ROOT, element, values)).append('\n');
   }
 }

@@ -53,11 +53,20 @@ public final class Figures {
     }
   }
 
+  /** Adds the lines that another program has printed in this file's form. */
+  public static void addAll(List<String> lines) {
+    lines.stream()
+        .map(Figures::parse)
+        .forEach(figure -> add(figure.benchmark(), figure.row(), figure.column(), figure.value()));
+  }
+
   public static List<Figure> read() throws IOException {
-    return Files.readAllLines(FILE).stream()
-        .map(line -> line.split("\t", -1))
-        .map(cells -> new Figure(cells[0], cells[1], cells[2], Double.parseDouble(cells[3])))
-        .toList();
+    return Files.readAllLines(FILE).stream().map(Figures::parse).toList();
+  }
+
+  private static Figure parse(String line) {
+    String[] cells = line.split("\t", -1);
+    return new Figure(cells[0], cells[1], cells[2], Double.parseDouble(cells[3]));
   }
 
   private static String setting(String key, String value) {

@@ -75,12 +75,20 @@ public final class Report {
       text = fill(text, benchmark, table(benchmark));
     }
     Files.writeString(page, text);
-    Files.writeString(
-        docs.resolve("performance.svg"),
-        Chart.ofRatios(
-            HEADLINES.stream()
-                .map(headline -> new Chart.Bar(headline.label(), ratio(headline)))
-                .toList()));
+    if (HEADLINES.stream().allMatch(headline -> has(headline.benchmark()))) {
+      List<Chart.Bar> bars =
+          HEADLINES.stream()
+              .map(headline -> new Chart.Bar(headline.label(), ratio(headline)))
+              .toList();
+      Files.writeString(docs.resolve("performance.svg"), Chart.ofRatios(bars));
+    }
+    if (has(RecallChart.BENCHMARK)) {
+      Files.writeString(docs.resolve("recall.svg"), RecallChart.of(figures));
+    }
+  }
+
+  private boolean has(String benchmark) {
+    return figures.stream().anyMatch(figure -> figure.benchmark().equals(benchmark));
   }
 
   static String rounded(double value) {
@@ -151,7 +159,7 @@ public final class Report {
     return "| " + first + " | " + rest.collect(joining(" | ")) + " |\n";
   }
 
-  private static List<String> distinct(List<Figure> figures, Function<Figure, String> part) {
+  static List<String> distinct(List<Figure> figures, Function<Figure, String> part) {
     return figures.stream().map(part).distinct().toList();
   }
 

@@ -27,6 +27,17 @@ public final class ResidentMemory {
     return (status("VmHWM") - startKib) / 1024.0;
   }
 
+  /** Counts the threads that Tarn's native library has started. */
+  public static long nativeThreads() throws IOException {
+    long count = 0;
+    try (var tasks = Files.newDirectoryStream(Path.of("/proc/self/task"))) {
+      for (Path task : tasks) {
+        count += Files.readString(task.resolve("comm")).startsWith("tarn-") ? 1 : 0;
+      }
+    }
+    return count;
+  }
+
   private static long status(String field) {
     try (var lines = Files.lines(Path.of("/proc/self/status"))) {
       return Long.parseLong(

@@ -14,7 +14,9 @@ final class CreateIndexCommand extends TableCommand {
   @Parameters(index = "1", paramLabel = "COL")
   String column;
 
-  @Option(names = "--type", description = "ivf_rq.")
+  @Option(
+      names = "--type",
+      description = "ivf_rq (the default), ivf_flat, ivf_sq, ivf_pq, ivf_hnsw_sq or ivf_hnsw_rq.")
   IndexType type = IndexType.IVF_RQ;
 
   @Option(names = "--metric", description = "l2 (the default), cosine or dot.")
@@ -23,13 +25,13 @@ final class CreateIndexCommand extends TableCommand {
   @Option(
       names = "--partitions",
       paramLabel = "N",
-      description = "By default, the square root of the number of rows.")
+      description = "By default, chosen for the number of rows.")
   @Nullable Integer partitions;
 
   @Option(
       names = "--bits",
       paramLabel = "N",
-      description = "Bits for each dimension, 1 to 8; 5 by default.")
+      description = "RaBitQ's bits for each dimension, 1 to 8; 5 by default.")
   @Nullable Integer bits;
 
   CreateIndexCommand(Console console) {

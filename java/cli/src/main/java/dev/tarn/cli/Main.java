@@ -54,7 +54,9 @@ public final class Main {
         .addSubcommand(new SmallCommands.Files(console))
         .addSubcommand(new SmallCommands.MergeWal(console))
         .addSubcommand(
-            new CommandLine(new IndexGroup()).addSubcommand(new CreateIndexCommand(console)))
+            new CommandLine(new IndexGroup())
+                .addSubcommand(new CreateIndexCommand(console))
+                .addSubcommand(new SmallCommands.OptimizeIndex(console)))
         .addSubcommand(
             new CommandLine(new TagGroup()).addSubcommand(new SmallCommands.CreateTag(console)))
         .addSubcommand(new SmallCommands.Restore(console))

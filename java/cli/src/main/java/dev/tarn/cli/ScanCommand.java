@@ -13,6 +13,9 @@ import picocli.CommandLine.Option;
 final class ScanCommand extends TableCommand {
   @Mixin ReadOptions read;
 
+  @Option(names = "--where", paramLabel = "SQL", description = "Only rows for which this is true.")
+  @Nullable String filter;
+
   @Option(names = "--limit", paramLabel = "N", description = "Stop after this many rows.")
   long limit = Long.MAX_VALUE;
 
@@ -39,8 +42,8 @@ final class ScanCommand extends TableCommand {
 
   @Override
   void run(Table table) {
-    try (var rows =
-        read.select(table.scan().source(read.source).limit(limit), Scan::select).rows()) {
+    Scan scan = read.select(table.scan().source(read.source).limit(limit), Scan::select);
+    try (var rows = (filter == null ? scan : scan.where(filter)).rows()) {
       rows.forEach(console.output()::print);
     }
   }

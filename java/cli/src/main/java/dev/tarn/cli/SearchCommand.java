@@ -10,6 +10,8 @@ import dev.tarn.Table;
 import dev.tarn.TableOptions;
 import dev.tarn.Tarn;
 import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Iterator;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -19,6 +21,8 @@ import picocli.CommandLine.Parameters;
 
 @Command(name = "search", description = "For each query, print a JSON array of the nearest rows.")
 final class SearchCommand extends TableCommand {
+  private static final int QUERIES_AT_ONCE = 128;
+
   @Parameters(index = "1", paramLabel = "COL", description = "The vector column.")
   String column;
 
@@ -35,7 +39,7 @@ final class SearchCommand extends TableCommand {
   @Option(
       names = "--probes",
       paramLabel = "N",
-      description = "Partitions to look in; 20 by default.")
+      description = "Partitions to look in; by default, chosen for the index.")
   @Nullable Integer probes;
 
   @Option(
@@ -46,6 +50,12 @@ final class SearchCommand extends TableCommand {
 
   @Option(names = "--metric", description = "l2, cosine or dot, for a column without an index.")
   @Nullable Metric metric;
+
+  @Option(names = "--exact", description = "Measure every row, without the index.")
+  boolean isExact;
+
+  @Option(names = "--where", paramLabel = "SQL", description = "Only rows for which this is true.")
+  @Nullable String filter;
 
   @Mixin ReadOptions read;
 
@@ -71,15 +81,23 @@ final class SearchCommand extends TableCommand {
                 null,
                 TableOptions.defaults());
         var rows = loaded.scan().select(column).rows()) {
-      rows.forEach(query -> console.output().print(search(table, vector(query)).rows()));
+      for (Iterator<Row> left = rows.iterator(); left.hasNext(); ) {
+        List<float[]> batch = new ArrayList<>();
+        while (left.hasNext() && batch.size() < QUERIES_AT_ONCE) {
+          batch.add(vector(left.next()));
+        }
+        search(table, batch).batch().forEach(console.output()::print);
+      }
     }
   }
 
-  private Search search(Table table, float[] query) {
-    Search search = read.select(table.search(column, query).source(read.source), Search::select);
+  private Search search(Table table, List<float[]> batch) {
+    Search search = read.select(table.search(column, batch).source(read.source), Search::select);
     search = limit == null ? search : search.limit(limit);
     search = probes == null ? search : search.probes(probes);
     search = refine == null ? search : search.refine(refine);
+    search = filter == null ? search : search.where(filter);
+    search = isExact ? search.exact() : search;
     return metric == null ? search : search.metric(metric);
   }
 

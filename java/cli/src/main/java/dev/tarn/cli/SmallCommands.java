@@ -3,9 +3,11 @@ package dev.tarn.cli;
 import dev.tarn.DataFile;
 import dev.tarn.IndexInfo;
 import dev.tarn.Row;
+import dev.tarn.Scan;
 import dev.tarn.Source;
 import dev.tarn.Table;
 import dev.tarn.TableInfo;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
@@ -19,13 +21,20 @@ final class SmallCommands {
     @Option(names = "--source", description = "all (the default), base or wal.")
     Source source = Source.ALL;
 
+    @Option(
+        names = "--where",
+        paramLabel = "SQL",
+        description = "Only rows for which this is true.")
+    @Nullable String filter;
+
     Count(Console console) {
       super(console);
     }
 
     @Override
     void run(Table table) {
-      console.output().print(table.count(source));
+      Scan scan = table.scan().source(source);
+      console.output().print((filter == null ? scan : scan.where(filter)).count());
     }
   }
 
@@ -99,6 +108,23 @@ final class SmallCommands {
     @Override
     void run(Table table) {
       printVersion(table.mergeWal());
+    }
+  }
+
+  @Command(
+      name = "optimize",
+      description = "Add new rows to a column's index, and even out its partitions.")
+  static final class OptimizeIndex extends TableCommand {
+    @Parameters(index = "1", paramLabel = "COL")
+    String column;
+
+    OptimizeIndex(Console console) {
+      super(console);
+    }
+
+    @Override
+    void run(Table table) {
+      printVersion(table.optimizeIndex(column));
     }
   }
 

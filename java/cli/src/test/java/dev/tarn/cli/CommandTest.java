@@ -133,6 +133,14 @@ class CommandTest {
                 "search URI v --limit 1 --refine 5 --columns id --queries "
                     + parquet("select [range * 300, 2]::double[] as v from range(2)")))
         .isEqualTo("[{\"id\":0,\"_distance\":4.0}]\n[{\"id\":300,\"_distance\":4.0}]\n");
+    assertThat(
+            outputOf(
+                "search URI v --limit 1 --exact --where id>7 --columns id --queries "
+                    + parquet("select [0, 0] as v")))
+        .isEqualTo("[{\"id\":8,\"_distance\":64.0}]\n");
+    assertThat(outputOf("count URI --where id>=490")).isEqualTo("10\n");
+    assertThat(outputOf("scan URI --where id=3")).isEqualTo("{\"id\":3,\"v\":[3.0,0.0]}\n");
+    assertThat(outputOf("index optimize URI v")).isEqualTo("{\"version\":3}\n");
     assertThat(outputOf("info URI"))
         .contains("\"type\":\"ivf_rq\",\"metric\":\"l2\",\"partitions\":4,\"bits\":8,\"rows\":500");
   }

@@ -32,6 +32,10 @@ public final class Handle implements AutoCloseable {
     return WireReader.ofReply(method.call(0, request.toByteArray(), 0, 0));
   }
 
+  public long timeoutNanos() {
+    return timeoutNanos;
+  }
+
   /** For an object that a call on this one has made. */
   public Handle adopt(long childId) {
     return new Handle(childId, timeoutNanos);

@@ -76,8 +76,6 @@ public final class Native {
 
   public static native byte[] mergeWal(long handle, byte[] request, long timeout, long ticket);
 
-  public static native byte[] createIndex(long handle, byte[] request, long timeout, long ticket);
-
   public static native byte[] createTag(long handle, byte[] request, long timeout, long ticket);
 
   public static native byte[] restoreTag(long handle, byte[] request, long timeout, long ticket);
@@ -86,4 +84,18 @@ public final class Native {
       long handle, byte[] request, long timeout, long ticket);
 
   public static native byte[] copyTo(long handle, byte[] request, long timeout, long ticket);
+
+  public static native byte[] startIndexJob(long handle, byte[] request, long timeout, long ticket);
+
+  public static native byte[] awaitIndexJob(long handle, byte[] request, long timeout, long ticket);
+
+  public static native byte[] indexJobProgress(
+      long handle, byte[] request, long timeout, long ticket);
+
+  public static native byte[] trainIndex(long handle, byte[] request, long timeout, long ticket);
+
+  public static native byte[] buildIndexSegment(
+      long handle, byte[] request, long timeout, long ticket);
+
+  public static native byte[] commitIndex(long handle, byte[] request, long timeout, long ticket);
 }

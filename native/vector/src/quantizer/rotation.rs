@@ -24,18 +24,16 @@ impl Rotation {
         ROUNDS * padded(dimensions) / 8
     }
 
-    pub fn new(sign_bits: &[u8]) -> Self {
+    pub fn load(sign_bits: &[u8], dimensions: usize) -> Option<Self> {
         let signs = |byte: u8| (0..8).map(move |bit| if byte >> bit & 1 == 0 { 1.0 } else { -1.0 });
-        Self { signs: sign_bits.iter().flat_map(|&byte| signs(byte)).collect() }
+        let signs = sign_bits.iter().flat_map(|&byte| signs(byte)).collect();
+        (sign_bits.len() == Self::sign_bytes(dimensions)).then_some(Self { signs })
     }
 
-    /// Leaves the rotated, padded `vector - origin` in `rotated`.
-    pub fn apply(&self, vector: &[f32], origin: &[f32], rotated: &mut Vec<f32>) {
+    /// Pads the vector with zeros, and rotates it.
+    pub fn apply(&self, rotated: &mut Vec<f32>) {
         let length = self.signs.len() / ROUNDS;
-        rotated.clear();
-        rotated.extend(vector.iter().zip(origin).map(|(value, origin)| value - origin));
         rotated.resize(length, 0.0);
-
         let span = 1 << length.ilog2();
         for (round, signs) in self.signs.chunks_exact(length).enumerate() {
             rotated.iter_mut().zip(signs).for_each(|(value, sign)| *value *= sign);

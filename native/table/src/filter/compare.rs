@@ -1,0 +1,167 @@
+//! Gives both sides of a comparison one type, without rounding either. A constant that the column can't
+//! hold changes the comparison instead: on integers, `n < 1.5` is `n <= 1`, and `n = 1.5` is never true.
+
+use std::sync::Arc;
+
+use arrow::array::{
+    ArrayData, ArrayRef, BooleanArray, Float64Array, LargeBinaryArray, LargeStringArray, Scalar, make_array,
+};
+use arrow::buffer::Buffer;
+use arrow::datatypes::{DataType, TimeUnit, i256};
+use tarn_runtime::{Error, Result};
+
+use super::literal::{self, DAY_NANOS, Literal};
+use super::predicate::{Operator, Path, Predicate, ValueSet, canonical};
+
+/// Where a constant lies among the values that a column can hold.
+enum Place {
+    At(ArrayRef),
+    JustAbove(ArrayRef),
+    BelowAll,
+    AboveAll,
+}
+
+/// One type for each family. Integers, decimals and times are compared as they are stored.
+fn compared_as(data_type: &DataType) -> DataType {
+    use DataType::*;
+    match data_type {
+        Float16 | Float32 => Float64,
+        Utf8 => LargeUtf8,
+        Binary | FixedSizeBinary(_) => LargeBinary,
+        other => other.clone(),
+    }
+}
+
+pub fn with_constant(mut path: Path, operator: Operator, constant: &Literal) -> Result<Predicate> {
+    use Operator::*;
+    if matches!(constant, Literal::Null) || path.data_type.is_null() {
+        return Ok(Predicate::Constant(None));
+    }
+    let place = place(&path.data_type, constant)?;
+    path.data_type = compared_as(&path.data_type);
+    Ok(match (place, operator) {
+        (Place::At(value), _) => Predicate::Compare(path, operator, Scalar::new(value)),
+        (Place::JustAbove(value), Less | AtMost) => Predicate::Compare(path, AtMost, Scalar::new(value)),
+        (Place::JustAbove(value), Greater | AtLeast) => Predicate::Compare(path, Greater, Scalar::new(value)),
+        (Place::BelowAll, Greater | AtLeast) | (Place::AboveAll, Less | AtMost) | (_, NotEqual) => {
+            Predicate::Known(path, true)
+        }
+        _ => Predicate::Known(path, false),
+    })
+}
+
+pub fn with_list(mut path: Path, constants: &[Literal]) -> Result<Predicate> {
+    if path.data_type.is_null() {
+        return Ok(Predicate::Constant(None));
+    }
+    let (mut members, mut parts) = (Vec::new(), Vec::new());
+    for constant in constants {
+        if matches!(constant, Literal::Null) {
+            parts = vec![Predicate::Constant(None)];
+        } else if let Place::At(value) = place(&path.data_type, constant)? {
+            members.push(value);
+        }
+    }
+    path.data_type = compared_as(&path.data_type);
+    let members = ValueSet::new(&path.data_type, members).map_err(Error::invalid)?;
+    parts.push(Predicate::In(path, members));
+    Ok(Predicate::Any(parts))
+}
+
+pub fn columns(left: Path, operator: Operator, right: Path) -> Result<Predicate> {
+    use DataType::*;
+    let scale = |data_type: &DataType| {
+        if let Decimal128(_, scale) | Decimal256(_, scale) = data_type { *scale } else { 0 }
+    };
+    let is_moment = |data_type: &DataType| matches!(data_type, Date32 | Date64 | Timestamp(..));
+    let data_type = match (compared_as(&left.data_type), compared_as(&right.data_type)) {
+        (Null, _) | (_, Null) => return Ok(Predicate::Constant(None)),
+        (a, b) if a == b && !a.is_nested() => a,
+        (Float64, other) | (other, Float64) if other.is_numeric() => Float64,
+        (a, b) if a.is_numeric() && b.is_numeric() => Decimal256(76, scale(&a).max(scale(&b))),
+        (Timestamp(a, _), Timestamp(b, _)) => Timestamp(a.max(b), None),
+        (Timestamp(unit, _), other) | (other, Timestamp(unit, _)) if is_moment(&other) => {
+            Timestamp(unit, None)
+        }
+        (a, b) if is_moment(&a) && is_moment(&b) => Date64,
+        _ => {
+            return Err(Error::invalid(format_args!(
+                "{} can't be compared with {}",
+                left.data_type, right.data_type
+            )));
+        }
+    };
+    Ok(Predicate::CompareColumns(
+        Path { data_type: data_type.clone(), ..left },
+        operator,
+        Path { data_type, ..right },
+    ))
+}
+
+fn place(data_type: &DataType, constant: &Literal) -> Result<Place> {
+    use DataType::*;
+    let in_units = |nanos: i128, unit: &TimeUnit| {
+        let digits = match unit {
+            TimeUnit::Second => 9,
+            TimeUnit::Millisecond => 6,
+            TimeUnit::Microsecond => 3,
+            TimeUnit::Nanosecond => 0,
+        };
+        among_integers(data_type, (i256::from_i128(nanos), i256::from(10i64.pow(digits))))
+    };
+    Ok(Place::At(match (data_type, constant) {
+        (Boolean, Literal::Boolean(value)) => Arc::new(BooleanArray::from(vec![*value])),
+        (Utf8 | LargeUtf8, Literal::Text(text)) => Arc::new(LargeStringArray::from(vec![text.as_str()])),
+        (Binary | LargeBinary | FixedSizeBinary(_), Literal::Bytes(bytes)) => {
+            Arc::new(LargeBinaryArray::from(vec![bytes.as_slice()]))
+        }
+        (Float16 | Float32 | Float64, Literal::Number(text) | Literal::Text(text)) => {
+            // 0.1 means the float that a column would hold for it.
+            let number =
+                if data_type == &Float64 { text.parse() } else { text.parse::<f32>().map(f64::from) };
+            Arc::new(Float64Array::from(vec![canonical(
+                number.map_err(|_| literal::malformed(text, "a number"))?,
+            )]))
+        }
+        (Decimal128(_, scale) | Decimal256(_, scale), Literal::Number(text)) => {
+            return among_integers(data_type, literal::scaled(text, *scale)?);
+        }
+        (_, Literal::Number(text)) if data_type.is_integer() => {
+            return among_integers(data_type, literal::scaled(text, 0)?);
+        }
+        (Date32 | Date64 | Timestamp(..), Literal::Text(text)) => {
+            return place(data_type, &Literal::Moment(literal::moment(text)?));
+        }
+        (Time32(_) | Time64(_), Literal::Text(text)) => {
+            return place(data_type, &Literal::Time(literal::time(text)?));
+        }
+        (Date32, Literal::Moment(nanos)) => {
+            return among_integers(data_type, (i256::from_i128(*nanos), i256::from_i128(DAY_NANOS)));
+        }
+        (Date64, Literal::Moment(nanos)) => return in_units(*nanos, &TimeUnit::Millisecond),
+        (Timestamp(unit, _), Literal::Moment(nanos))
+        | (Time32(unit) | Time64(unit), Literal::Time(nanos)) => return in_units(*nanos, unit),
+        _ => return Err(Error::invalid(format_args!("{data_type} can't be compared with that constant"))),
+    }))
+}
+
+/// For a type that is stored as an integer, and a fraction of its unit.
+fn among_integers(data_type: &DataType, (numerator, denominator): (i256, i256)) -> Result<Place> {
+    let remainder = numerator % denominator;
+    let floor = numerator / denominator - i256::from(i8::from(remainder.is_negative()));
+    let width = data_type.primitive_width().unwrap_or(size_of::<i256>());
+    let top = i256::MAX >> (256 - 8 * width) as u8;
+    let (least, most) = if data_type.is_unsigned_integer() {
+        (i256::ZERO, top + top + i256::ONE)
+    } else {
+        (-top - i256::ONE, top)
+    };
+    if floor < least || floor > most {
+        return Ok(if floor < least { Place::BelowAll } else { Place::AboveAll });
+    }
+    let value = ArrayData::builder(data_type.clone())
+        .len(1)
+        .add_buffer(Buffer::from_slice_ref(&floor.to_le_bytes()[..width]));
+    let value = make_array(value.build().map_err(Error::internal)?);
+    Ok(if remainder == i256::ZERO { Place::At(value) } else { Place::JustAbove(value) })
+}

@@ -1,0 +1,113 @@
+use std::sync::Arc;
+
+use arrow::array::{Array, AsArray, RecordBatch};
+use arrow::buffer::ScalarBuffer;
+use arrow::compute::cast;
+use arrow::datatypes::{DataType, Float32Type};
+use futures::stream::BoxStream;
+use futures::{StreamExt, TryStreamExt, stream};
+use rand::SeedableRng;
+use rand::rngs::SmallRng;
+use tarn_runtime::{Error, Result};
+use tarn_vector::Vectors;
+
+use crate::format::Fragment;
+use crate::rows::{Place, Purpose};
+use crate::scan::Selection;
+use crate::schema::{Column, Projection};
+use crate::state::TableState;
+use crate::version::Version;
+
+const GATHER_BYTES: usize = 2 << 20;
+const GATHERS_AT_ONCE: usize = 4;
+
+/// A column of fixed-size lists of floats.
+#[derive(Clone)]
+pub struct VectorColumn {
+    pub column: Arc<Column>,
+    pub dimensions: usize,
+}
+
+impl VectorColumn {
+    pub fn named(version: &Version, name: &str) -> Result<Self> {
+        let column = version.schema.column(name)?.clone();
+        match column.field.data_type() {
+            DataType::FixedSizeList(item, size) if item.data_type().is_floating() => {
+                Ok(Self { dimensions: *size as usize, column })
+            }
+            other => Err(Error::invalid(format_args!(
+                "column {name:?} is {other}, but vectors are fixed-size lists of floats"
+            ))),
+        }
+    }
+
+    pub fn with_id(version: &Version, field_id: u32) -> Result<Self> {
+        let column = version.schema.all.columns.iter().find(|column| column.id == field_id);
+        Self::named(version, column.ok_or_else(|| Error::invalid("the indexed column is gone"))?.field.name())
+    }
+
+    pub fn alone(&self) -> Projection {
+        Projection::of(vec![self.column.clone()])
+    }
+
+    /// One vector after another, from a batch of this column alone. A null becomes NaN, which has no
+    /// distance to anything.
+    pub fn floats(&self, batch: &RecordBatch) -> Result<ScalarBuffer<f32>> {
+        let vectors = batch.column(0).as_fixed_size_list();
+        let numbers = cast(vectors.values(), &DataType::Float32).map_err(Error::internal)?;
+        let numbers = numbers.as_primitive::<Float32Type>();
+        if vectors.null_count() + numbers.null_count() == 0 {
+            return Ok(numbers.values().clone());
+        }
+        let valid =
+            |(at, number): (usize, Option<f32>)| number.filter(|_| vectors.is_valid(at / self.dimensions));
+        Ok(numbers.iter().enumerate().map(|entry| valid(entry).unwrap_or(f32::NAN)).collect())
+    }
+
+    /// How many rows the fragments have, and their vectors.
+    pub fn scan(
+        &self,
+        state: &Arc<TableState>,
+        fragments: &[Fragment],
+    ) -> (u64, BoxStream<'_, Result<Vectors>>) {
+        let windows =
+            state.scan_fragments(fragments, Selection { columns: self.alone(), filter: None }, u64::MAX);
+        let vectors =
+            windows.map(|window| window.and_then(|window| self.vectors(window.row_ids(), &window.rows)));
+        (fragments.iter().map(|fragment| u64::from(fragment.rows)).sum(), vectors.boxed())
+    }
+
+    pub fn gather<'a>(
+        &'a self,
+        state: &'a TableState,
+        version: &'a Version,
+        row_ids: Vec<u64>,
+    ) -> BoxStream<'a, Result<Vectors>> {
+        let read = move |row_ids: Vec<u64>| async move {
+            let places: Vec<Place> = row_ids.iter().map(|&row_id| Place::Base { row_id }).collect();
+            self.vectors(row_ids, &state.read_rows(version, &places, &self.alone(), Purpose::Bulk).await?)
+        };
+        let rows_at_once = GATHER_BYTES.div_ceil(size_of::<f32>() * self.dimensions);
+        stream::iter(row_ids).chunks(rows_at_once).map(read).buffered(GATHERS_AT_ONCE).boxed()
+    }
+
+    pub async fn sample(&self, state: &TableState, version: &Version, count: usize) -> Result<Vec<f32>> {
+        let drawn = rand::seq::index::sample(
+            &mut SmallRng::seed_from_u64(0),
+            version.content().rows() as usize,
+            count,
+        );
+        let mut positions: Vec<u64> = drawn.into_iter().map(|position| position as u64).collect();
+        positions.sort_unstable();
+        let mut batches = self.gather(state, version, state.row_ids_at(version, &positions).await?);
+        let mut sample = Vec::with_capacity(count * self.dimensions);
+        while let Some(vectors) = batches.try_next().await? {
+            sample.extend_from_slice((*vectors.values).as_ref());
+        }
+        Ok(sample)
+    }
+
+    fn vectors(&self, row_ids: Vec<u64>, batch: &RecordBatch) -> Result<Vectors> {
+        Ok(Vectors { row_ids, values: Box::new(self.floats(batch)?) })
+    }
+}

@@ -1,0 +1,59 @@
+use std::sync::Arc;
+
+use futures::future::try_join_all;
+use tarn_runtime::{Error, Result};
+use tarn_vector::{Builder, Segment};
+
+use super::VectorColumn;
+use crate::format::{File, FileKind, Index};
+use crate::scratch::Scratch;
+use crate::state::TableState;
+use crate::version::Version;
+
+impl Version {
+    pub(crate) fn index_of(&self, column: &VectorColumn) -> Option<&Index> {
+        self.content().indexes.iter().find(|index| index.field_id == column.column.id)
+    }
+}
+
+impl TableState {
+    pub async fn open_segments(&self, index: &Index) -> Result<Vec<Segment>> {
+        let open =
+            |file: &File| Segment::open(FileKind::IndexSegment.object(&self.folder, file.id), file.head);
+        try_join_all(index.segments.iter().map(open)).await
+    }
+
+    pub(super) async fn optimize(
+        self: &Arc<Self>,
+        builder: &Builder,
+        scratch: &Scratch,
+        version: &Version,
+        name: &str,
+    ) -> Result<u64> {
+        let column = VectorColumn::named(version, name)?;
+        let old = version.index_of(&column).filter(|index| !index.segments.is_empty());
+        let old =
+            old.ok_or_else(|| Error::invalid(format_args!("column {name:?} has no index to optimize")))?;
+        let added = version.content().fragments_from(&self.folder, old.end_row_id).await?;
+        if added.is_empty() && old.segments.len() == 1 {
+            return Ok(version.number());
+        }
+        // As by default, the number of partitions and their size each grow with the root of the rows.
+        let target_rows = (old.trained_rows as f64 * version.content().rows() as f64).sqrt()
+            / f64::from(old.trained_partitions);
+        let segments = self.open_segments(old).await?;
+        let source = |row_ids| column.gather(self, version, row_ids);
+        let (id, object) = scratch.new_file(FileKind::IndexSegment);
+        let (built, partitions) = builder
+            .optimize(&segments, column.scan(self, &added), target_rows as usize, &source, object.upload())
+            .await?;
+        let index = Index {
+            partitions: partitions as u32,
+            end_row_id: version.manifest.next_row_id,
+            rows: built.rows,
+            segments: vec![File { id, size_bytes: built.size_bytes, head: built.head }],
+            ..old.clone()
+        };
+        self.commit_index(version, index, Some(old)).await
+    }
+}

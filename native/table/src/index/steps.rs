@@ -1,0 +1,209 @@
+//! A build is three steps: train, build segments, and commit them. What passes between the steps is
+//! bytes, so that each can run on another machine.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use prost::Message;
+use tarn_runtime::{Error, ErrorKind, Result};
+use tarn_vector::{Builder, IndexSpec, Metric, Model, Query};
+
+use super::{IndexOptions, VectorColumn};
+use crate::commit::Commit;
+use crate::format::{BuiltPart, File, FileKind, Id, Index, TrainedIndex};
+use crate::scratch::Scratch;
+use crate::state::TableState;
+use crate::version::Version;
+use crate::{Source, Table, frame};
+
+impl Table {
+    /// Trains on all rows that the table has now, and gives the model for indexing just those.
+    pub async fn train_index(&self, column: &str, options: &IndexOptions) -> Result<Vec<u8>> {
+        self.run(async {
+            let version = self.settled().await?;
+            let trained = self.state.train(&self.state.builder(), &version, column, options).await?;
+            Ok(frame::encode(frame::INDEX_STEP, &trained))
+        })
+        .await
+    }
+
+    /// Stores a segment for one of `parts` shares of the rows. No version has it yet.
+    pub async fn build_index_segment(&self, model: &[u8], part: u32, parts: u32) -> Result<Vec<u8>> {
+        let scratch = Scratch::new(&self.state.folder);
+        self.run(scratch.guard(async {
+            if part >= parts {
+                return Err(Error::invalid(format_args!(
+                    "there is no part {part} of {parts}; they count from 0"
+                )));
+            }
+            let trained: TrainedIndex = unframe(model)?;
+            let mut version = self.view(Source::Base).await?.version.clone();
+            if self.fixed.is_none() && version.number() < trained.version {
+                version = self.state.head.newest().await?;
+            }
+            trained.ensure_applies_to(&version)?;
+            let built = self
+                .state
+                .build_part(&self.state.builder(), &scratch, &version, &trained, (part, parts))
+                .await?;
+            Ok(frame::encode(frame::INDEX_STEP, &built))
+        }))
+        .await
+    }
+
+    /// Makes one segment of each part the column's index, and returns the new version.
+    pub async fn commit_index(&self, model: &[u8], segments: &[&[u8]]) -> Result<u64> {
+        self.run(async {
+            self.ensure_writable()?;
+            let parts = segments.iter().copied().map(unframe).collect::<Result<_>>()?;
+            let newest = self.state.head.of_table(self.id(), Default::default()).await?;
+            self.state.commit_parts(&newest, &unframe(model)?, parts).await
+        })
+        .await
+    }
+}
+
+fn unframe<M: Message + Default>(bytes: &[u8]) -> Result<M> {
+    let unframed = frame::decode(frame::INDEX_STEP, &Bytes::copy_from_slice(bytes));
+    Ok(unframed.map_err(|error| Error::invalid(error).context("not a step of an index build"))?.message)
+}
+
+impl TrainedIndex {
+    fn ensure_applies_to(&self, version: &Version) -> Result<()> {
+        if self.table_id != version.table_id() || version.number() < self.version {
+            return Err(Error::invalid("the model was trained on another table, or on a later version"));
+        }
+        if version.manifest.reset_version > self.version {
+            return Err(ErrorKind::Conflict
+                .error("the table was overwritten or restored since the model was trained"));
+        }
+        Ok(())
+    }
+}
+
+impl TableState {
+    pub(super) fn builder(&self) -> Builder {
+        Builder { scheduler: self.session.scheduler.clone(), progress: Arc::default() }
+    }
+
+    pub(super) async fn train(
+        &self,
+        builder: &Builder,
+        version: &Version,
+        column: &str,
+        options: &IndexOptions,
+    ) -> Result<TrainedIndex> {
+        let (column, rows) = (VectorColumn::named(version, column)?, version.content().rows());
+        let centroids = options
+            .centroids
+            .as_deref()
+            .map(|given| checked_centroids(given, &column, options))
+            .transpose()?;
+        let partitions = options.centroids.as_ref().map(Vec::len).or(options.partitions);
+        let partitions = partitions.unwrap_or_else(|| options.kind.default_partitions(rows));
+        let spec = IndexSpec::new(options.kind, options.metric, column.dimensions, partitions, options.bits)?;
+        let model = builder.train(spec, centroids, rows, |count| column.sample(self, version, count)).await?;
+        let index = Index {
+            field_id: column.column.id,
+            kind: spec.kind.name().to_owned(),
+            metric: spec.metric.name().to_owned(),
+            partitions: model.spec.partitions as u32,
+            bits: spec.bits,
+            end_row_id: version.manifest.next_row_id,
+            trained_rows: rows,
+            trained_partitions: model.spec.partitions as u32,
+            ..Default::default()
+        };
+        Ok(TrainedIndex {
+            id: Id::random(),
+            table_id: version.table_id(),
+            version: version.number(),
+            index,
+            model: model.to_bytes(),
+        })
+    }
+
+    /// A part has the fragments that begin in its share of the rows.
+    pub(super) async fn build_part(
+        self: &Arc<Self>,
+        builder: &Builder,
+        scratch: &Scratch,
+        version: &Version,
+        trained: &TrainedIndex,
+        (part, parts): (u32, u32),
+    ) -> Result<BuiltPart> {
+        let mut fragments = version.content().fragments_from(&self.folder, 0).await?;
+        fragments.retain(|fragment| fragment.first_row_id < trained.index.end_row_id);
+        let share_rows =
+            fragments.iter().map(|fragment| u64::from(fragment.rows)).sum::<u64>().div_ceil(parts.into());
+        let mut rows_before = 0;
+        fragments.retain(|fragment| {
+            rows_before += u64::from(fragment.rows);
+            (rows_before - u64::from(fragment.rows)) / share_rows == u64::from(part)
+        });
+
+        let column = VectorColumn::with_id(version, trained.index.field_id)?;
+        let (rows, vectors) = column.scan(self, &fragments);
+        let (id, object) = scratch.new_file(FileKind::IndexSegment);
+        let built = builder
+            .build(Arc::new(Model::from_bytes(&trained.model)?), rows, vectors, object.upload())
+            .await?;
+        let file = File { id, size_bytes: built.size_bytes, head: built.head };
+        Ok(BuiltPart { model_id: trained.id, part, parts, file, rows: built.rows })
+    }
+
+    pub(super) async fn commit_parts(
+        &self,
+        start: &Version,
+        trained: &TrainedIndex,
+        mut parts: Vec<BuiltPart>,
+    ) -> Result<u64> {
+        trained.ensure_applies_to(start)?;
+        parts.sort_by_key(|built| built.part);
+        let count = parts.len() as u32;
+        let expected = (0..count).map(|part| (trained.id, part, count));
+        if count == 0 || !parts.iter().map(|built| (built.model_id, built.part, built.parts)).eq(expected) {
+            return Err(Error::invalid(
+                "an index needs exactly one segment of each part, all built with its model",
+            ));
+        }
+        let (rows, segments) =
+            (parts.iter().map(|built| built.rows).sum(), parts.iter().map(|built| built.file).collect());
+        self.commit_index(start, Index { rows, segments, ..trained.index.clone() }, None).await
+    }
+
+    /// With `replaced`, only if that is still the column's index.
+    pub(super) async fn commit_index(
+        &self,
+        start: &Version,
+        index: Index,
+        replaced: Option<&Index>,
+    ) -> Result<u64> {
+        let mut commit = Commit::begin(self, start, "index build").await?;
+        loop {
+            let mut draft = commit.draft()?;
+            if replaced.is_some_and(|replaced| !draft.content.indexes.contains(replaced)) {
+                return Err(commit.conflict("the index was replaced"));
+            }
+            draft.content.indexes.retain(|other| other.field_id != index.field_id);
+            draft.content.indexes.push(index.clone());
+            if let Some(version) = commit.attempt(draft).await? {
+                return Ok(version.number());
+            }
+        }
+    }
+}
+
+fn checked_centroids(given: &[Vec<f32>], column: &VectorColumn, options: &IndexOptions) -> Result<Vec<f32>> {
+    if options.partitions.is_some_and(|partitions| partitions != given.len()) {
+        return Err(Error::invalid("the number of partitions differs from that of the centroids"));
+    }
+    if given.iter().any(|centroid| centroid.len() != column.dimensions) {
+        return Err(ErrorKind::SchemaMismatch
+            .error(format_args!("each centroid needs {} dimensions", column.dimensions)));
+    }
+    if given.iter().any(|centroid| Query::new(Metric::L2, centroid).is_err()) {
+        return Err(Error::invalid("a centroid holds NaN, or has an infinite length"));
+    }
+    Ok(given.concat())
+}
