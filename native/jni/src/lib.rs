@@ -2,7 +2,7 @@
 //!
 //! Each native method takes a handle and a request in the [`wire`] encoding, and gives a reply that is
 //! either a result or an error. So a call crosses JNI once, no Java object is built here, and no native
-//! thread ever attaches to the JVM.
+//! thread stays attached to the JVM.
 
 mod arrow_c;
 mod calls;

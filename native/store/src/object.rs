@@ -21,7 +21,9 @@ const MAX_REMOTE_GAP_BYTES: u64 = 16 << 10;
 const PARALLEL_REQUESTS: usize = 64;
 /// S3 copies at most 5 GB in one request.
 const MAX_SERVER_COPY_BYTES: u64 = 4 << 30;
-const COPY_CHUNK_BYTES: u64 = 16 << 20;
+/// A larger object goes in parts, so that no request outlasts its timeout.
+const MAX_SINGLE_PUT_BYTES: usize = 128 << 20;
+const CHUNK_BYTES: u64 = 8 << 20;
 
 /// A name in a store. Its errors say which object they are about.
 #[derive(Clone)]
@@ -168,6 +170,13 @@ impl Object {
 
     /// Writes a name that no other writer will pick. The object appears whole or not at all.
     pub async fn put(&self, bytes: Bytes) -> Result<()> {
+        if self.is_remote() && bytes.len() > MAX_SINGLE_PUT_BYTES {
+            let mut upload = self.upload();
+            for chunk in bytes.chunks(CHUNK_BYTES as usize) {
+                upload.write(bytes.slice_ref(chunk)).await?;
+            }
+            return upload.finish().await.map(drop);
+        }
         self.count_write(bytes.len());
         self.translated(self.store.objects.put(&self.location()?, bytes.into()).await.map(drop))
     }
@@ -203,8 +212,8 @@ impl Object {
             }
         }
         let mut upload = target.upload();
-        for start in (0..size).step_by(COPY_CHUNK_BYTES as usize) {
-            upload.write(self.read_span(start..size.min(start + COPY_CHUNK_BYTES)).await?).await?;
+        for start in (0..size).step_by(CHUNK_BYTES as usize) {
+            upload.write(self.read_span(start..size.min(start + CHUNK_BYTES)).await?).await?;
         }
         upload.finish().await.map(drop)
     }

@@ -114,14 +114,13 @@ impl Views {
 impl TableState {
     /// A view that has all that was acknowledged until `lag` ago, and all of this session's writes.
     pub async fn view(self: &Arc<Self>, table_id: Id, lag: Duration) -> Result<Arc<View>> {
-        let known = self.head.of_table(table_id, Duration::MAX).await;
-        let view = match known {
-            Ok(known) if known.schema.key_column().is_some() => match self.views.within(lag, &known) {
-                Some(view) => view,
-                None => Box::pin(self.shared_view()).await?,
-            },
-            // Only a keyed table has a WAL, and a replaced table fails here.
-            _ => View::of_base(self.head.within(lag).await?),
+        let known = self.head.of_table(table_id, Duration::MAX).await?;
+        let view = if known.schema.key_column().is_none() {
+            View::of_base(self.head.within(lag).await?)
+        } else if let Some(recent) = self.views.within(lag, &known) {
+            recent
+        } else {
+            Box::pin(self.shared_view()).await?
         };
         view.version.ensure_table(table_id).map(|()| view)
     }
