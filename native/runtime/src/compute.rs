@@ -88,17 +88,10 @@ impl Compute {
             ThreadPoolBuilder::new()
                 .num_threads(self.0.threads)
                 .thread_name(|_| "tarn-cpu".to_owned())
-                .start_handler(|_| lower_priority())
                 .build()
                 .map_err(|error| Error::internal(format_args!("cannot start CPU threads: {error}")))
         })
     }
-}
-
-/// Lets a lookup take a core from a build at once. Only on Linux is this a thread's own setting.
-fn lower_priority() {
-    #[cfg(target_os = "linux")]
-    let _ = rustix::process::nice(10);
 }
 
 #[cfg(test)]

@@ -4,12 +4,16 @@
 use std::fs::{self, File};
 use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::Range;
+use std::os::unix::fs::FileExt;
 use std::path::Path;
 
 use bytes::Bytes;
 use tarn_runtime::Result;
 
 use crate::Listed;
+
+/// Up to here, zeroing a buffer costs less than the seek that it saves.
+const PAGE_READ_BYTES: u64 = 16 << 10;
 
 /// Reads each range, or as much of it as the file has.
 pub(crate) fn read(path: &str, ranges: &[Range<u64>]) -> Result<Vec<Bytes>> {
@@ -19,6 +23,12 @@ pub(crate) fn read(path: &str, ranges: &[Range<u64>]) -> Result<Vec<Bytes>> {
 
 fn read_range(file: &mut File, range: &Range<u64>) -> io::Result<Bytes> {
     let length = range.end - range.start;
+    if length <= PAGE_READ_BYTES {
+        let mut bytes = vec![0; length as usize];
+        if file.read_exact_at(&mut bytes, range.start).is_ok() {
+            return Ok(bytes.into());
+        }
+    }
     let mut bytes = Vec::new();
     bytes.try_reserve_exact(length as usize)?;
     file.seek(SeekFrom::Start(range.start))?;

@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 use std::mem;
+use std::sync::Arc;
 
 use arrow::array::{Array, AsArray, OffsetSizeTrait, RecordBatch};
 use arrow::datatypes::DataType;
@@ -36,7 +37,7 @@ impl Staged {
     pub async fn write(
         state: &TableState,
         scratch: &Scratch,
-        schema: &TableSchema,
+        schema: &Arc<TableSchema>,
         batches: BoxStream<'_, Result<RecordBatch>>,
     ) -> Result<Self> {
         let mut stager = Stager {
@@ -76,7 +77,7 @@ impl Staged {
 struct Stager<'a> {
     state: &'a TableState,
     scratch: &'a Scratch,
-    schema: &'a TableSchema,
+    schema: &'a Arc<TableSchema>,
     held: Vec<RecordBatch>,
     held_bytes: usize,
     held_rows: usize,
@@ -138,10 +139,10 @@ impl Stager<'_> {
         }
         let (batches, bytes, rows) =
             (mem::take(&mut self.held), mem::take(&mut self.held_bytes), mem::take(&mut self.held_rows));
-        let (first_row_id, columns) = (self.rows, self.schema.all.clone());
+        let (first_row_id, schema) = (self.rows, self.schema.clone());
         self.rows += rows as u64;
         let (id, object) = self.scratch.new_file(FileKind::Fragment);
-        let encode = move || encode(&columns, &batches, bytes);
+        let encode = move || encode(&schema, &batches, bytes);
         // The rows, a column of the file, and the file. The task frees it without waiting for this one.
         let memory =
             if bytes > SMALL_FRAGMENT_BYTES { Some(compute.reserve(3 * bytes).await?) } else { None };

@@ -25,7 +25,7 @@ impl Table {
         if !matches!(options.at, At::Newest) {
             return Err(Error::invalid("a new table can't be made at a version or tag"));
         }
-        let schema = TableSchema::create(&rows.schema, key)?;
+        let schema = Arc::new(TableSchema::create(&rows.schema, key)?);
         let state = session.state(uri, &options.storage).await?;
         state.ensure_vacant().await?;
         let scratch = Scratch::new(&state.folder);

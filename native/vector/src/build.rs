@@ -126,15 +126,17 @@ impl Builder {
                 (shuffled.clone(), partition_rows[partitions.clone()].iter().sum::<u32>() as usize);
             Window {
                 memory_bytes: rows * row_bytes + Upload::MEMORY_BYTES,
-                read: blocking(move || shuffled.read(partitions)).boxed(),
+                read: blocking(move || Ok(partitions.clone().zip(shuffled.read(partitions)?).collect()))
+                    .boxed(),
             }
         };
         let windows = shuffled.windows(window_rows * record_bytes).into_iter().map(window).collect();
 
         self.progress.begin(Stage::Writing, rows);
         let (building, progress) = (model.clone(), self.progress.clone());
-        let mut built =
-            self.scheduler.run(windows, move |records| Partition::build(&building, records, &progress));
+        let mut built = self
+            .scheduler
+            .run(windows, move |(number, records)| Partition::build(&building, number, records, &progress));
         let mut partitions = Vec::new();
         while let Some(mut entry) = built.try_next().await? {
             self.progress.advance(partition_rows[partitions.len()] as usize)?;

@@ -7,7 +7,7 @@ use crate::assign::Assigner;
 use crate::shuffle::Records;
 
 /// What one thread encodes at a time.
-const CHUNK_VECTORS: usize = 192;
+const CHUNK_VECTORS: usize = 96;
 
 /// Rows to index. A vector that has no distances is left out.
 pub struct Vectors {

@@ -9,7 +9,7 @@ use std::collections::BinaryHeap;
 use tarn_runtime::{Error, Result};
 
 use crate::kernels::kernels;
-use crate::{Nearest, Neighbour, Progress};
+use crate::{Metric, Nearest, Neighbour, Progress};
 
 const LAYER_RATIO: usize = 16;
 const SLOTS: usize = 24;
@@ -39,11 +39,25 @@ impl Graph {
         Self { nodes, layers: sizes.map(|size| vec![[NO_LINK; SLOTS]; size]).collect() }
     }
 
-    /// Links vectors by Euclidean distance.
-    pub fn build(vectors: &[&[f32]], progress: &Progress) -> Result<Self> {
-        let between = |a: usize, b: usize| Neighbour {
-            row_id: b as u64,
-            distance: kernels().squared_l2(vectors[a], vectors[b]),
+    /// For a cosine the vectors have unit length, so only the inner product needs a graph of its own.
+    pub fn build(vectors: &[f32], length: usize, metric: Metric, progress: &Progress) -> Result<Self> {
+        let vectors: Vec<&[f32]> = vectors.chunks_exact(length).collect();
+        let between = |a: usize, b: usize| {
+            let (a_vector, b_vector) = (vectors[a], vectors[b]);
+            let distance = if metric == Metric::Dot {
+                -kernels().dot(a_vector, b_vector)
+            } else {
+                kernels().squared_l2(a_vector, b_vector)
+            };
+            Neighbour { row_id: b as u64, distance }
+        };
+        // By inner product the longest vector is nearest to all, and would be everyone's only link.
+        let choose = |near: &[Neighbour], most| {
+            if metric == Metric::Dot {
+                near.iter().take(most).map(node).collect()
+            } else {
+                diverse(near, most, between)
+            }
         };
         let mut graph = Self::unlinked(vectors.len());
         let mut seen = Seen::new(vectors.len());
@@ -60,7 +74,7 @@ impl Graph {
                     |other| between(new, other),
                 );
                 if is_in_layer {
-                    graph.link(layer, new, &entries, between);
+                    graph.link(layer, new, &entries, between, choose);
                 }
             }
         }
@@ -144,15 +158,16 @@ impl Graph {
         new: usize,
         near: &[Neighbour],
         between: impl Fn(usize, usize) -> Neighbour,
+        choose: impl Fn(&[Neighbour], usize) -> Vec<usize>,
     ) {
-        let chosen = diverse(near, NEW_LINKS, &between);
+        let chosen = choose(near, NEW_LINKS);
         self.set_links(layer, new, &chosen);
         for old in chosen {
             let mut links: Vec<usize> = self.links(layer, old).chain([new]).collect();
             if links.len() > SLOTS {
                 let mut near: Vec<Neighbour> = links.iter().map(|link| between(old, *link)).collect();
                 near.sort_unstable();
-                links = diverse(&near, SLOTS, &between);
+                links = choose(&near, SLOTS);
             }
             self.set_links(layer, old, &links);
         }

@@ -6,7 +6,7 @@ use crate::kernels::BLOCK_VECTORS;
 use crate::quantizer::rabitq::{SignBlock, SignTables};
 use crate::quantizer::{Scorer, padded, row_id};
 use crate::spec::Code;
-use crate::{Allowed, Model, Nearest, Neighbour, Progress};
+use crate::{Allowed, Metric, Model, Nearest, Neighbour, Progress};
 
 /// A partition's records, with what makes them quick to search.
 pub struct Partition {
@@ -37,15 +37,29 @@ pub struct Visit<'a> {
 
 impl Partition {
     /// A partition as it is stored: its records, and then its graph if the index has graphs.
-    pub fn build(model: &Model, mut records: Vec<u8>, progress: &Progress) -> Result<Vec<u8>> {
+    pub fn build(
+        model: &Model,
+        partition: usize,
+        mut records: Vec<u8>,
+        progress: &Progress,
+    ) -> Result<Vec<u8>> {
         let rows = records.len() / model.record_bytes();
         if model.spec.kind.has_graph && rows > 0 {
             let mut residuals = Vec::with_capacity(rows * padded(model.spec.dimensions));
             records
                 .chunks_exact(model.record_bytes())
                 .for_each(|record| model.decode(record, &mut residuals));
-            let residuals: Vec<&[f32]> = residuals.chunks_exact(residuals.len() / rows).collect();
-            Graph::build(&residuals, progress)?.write(&mut records);
+            let length = residuals.len() / rows;
+            if model.spec.metric == Metric::Dot {
+                // Unlike a distance, an inner product changes when the origin moves.
+                let mut centroid = Vec::new();
+                model.quantizer.transform(model.centroid(partition), &vec![0.0; length], &mut centroid);
+                residuals
+                    .iter_mut()
+                    .zip(centroid.iter().cycle())
+                    .for_each(|(value, centroid)| *value += centroid);
+            }
+            Graph::build(&residuals, length, model.spec.metric, progress)?.write(&mut records);
         }
         Ok(records)
     }

@@ -107,12 +107,10 @@ impl Segment {
         let mut probes =
             (effort.probes.map_or(default_probes(model), |probes| probes as f64) * widening).ceil() as usize;
 
-        let ranked = self.rank(query);
-        let mut rest = ranked.as_slice();
+        let mut all = self.probes(query);
+        let mut rest = all.as_mut_slice();
         while !rest.is_empty() {
-            for probes in
-                rest.split_off(..probes.min(rest.len())).unwrap_or_default().chunks(PARTITIONS_AT_ONCE)
-            {
+            for probes in take_nearest(&mut rest, probes).chunks(PARTITIONS_AT_ONCE) {
                 self.search_partitions(probes, &visit, nearest).await?;
             }
             if nearest.is_full() {
@@ -139,8 +137,8 @@ impl Segment {
         Ok(())
     }
 
-    /// The partitions that have rows, nearest first, so that the bound tightens early.
-    fn rank(&self, query: &Query) -> Vec<Probe> {
+    /// One for each partition that has rows.
+    fn probes(&self, query: &Query) -> Vec<Probe> {
         let probe = |partition| {
             let centroid = self.model().centroid(partition);
             let squared = kernels().squared_l2(&query.values, centroid);
@@ -152,10 +150,19 @@ impl Segment {
             Probe { partition, distance, euclidean: squared.sqrt() }
         };
         let filled = (0..self.head.partitions.len()).filter(|&partition| self.rows(partition) > 0);
-        let mut ranked: Vec<Probe> = filled.map(probe).collect();
-        ranked.sort_unstable_by(|a, b| a.distance.total_cmp(&b.distance));
-        ranked
+        filled.map(probe).collect()
     }
+}
+
+/// Nearest first, so that the bound tightens early.
+fn take_nearest<'a>(probes: &mut &'a mut [Probe], count: usize) -> &'a [Probe] {
+    let by_distance = |a: &Probe, b: &Probe| a.distance.total_cmp(&b.distance);
+    if count < probes.len() {
+        probes.select_nth_unstable_by(count, by_distance);
+    }
+    let nearest = probes.split_off_mut(..count.min(probes.len())).unwrap_or_default();
+    nearest.sort_unstable_by(by_distance);
+    nearest
 }
 
 /// The more partitions there are, the more of them a query's neighbours are spread over.

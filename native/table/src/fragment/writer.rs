@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, RecordBatch};
-use arrow::datatypes::{DataType, Schema};
+use arrow::datatypes::{DataType, Field, Schema};
 use bytes::Bytes;
 use parquet::arrow::arrow_writer::{ArrowColumnWriter, compute_leaves};
 use parquet::arrow::{ArrowSchemaConverter, ArrowWriter, PARQUET_FIELD_ID_META_KEY};
@@ -20,36 +20,37 @@ use super::layout::Shape;
 use super::page::PAGE_BYTES;
 use super::page_table::piece_checksums;
 use crate::format::{LeafPages, PageTable};
-use crate::schema::{Column, Projection};
+use crate::schema::{Column, TableSchema};
 
 /// The writer looks at a page's size after this many values.
 const VALUES_BETWEEN_CHECKS: usize = 256;
 
-/// Encodes batches that have `columns` as one Parquet file. Gives its bytes, and its page table's extent.
+/// Encodes batches of the schema as one Parquet file. Gives its bytes, and its page table's extent.
 pub fn encode(
-    columns: &Projection,
+    schema: &TableSchema,
     batches: &[RecordBatch],
     expected_bytes: usize,
 ) -> Result<(Bytes, Extent)> {
-    encode_file(columns, batches, expected_bytes)
+    encode_file(schema, batches, expected_bytes)
         .map_err(|error| Error::invalid(error).context("cannot write Parquet"))
 }
 
 fn encode_file(
-    columns: &Projection,
+    schema: &TableSchema,
     batches: &[RecordBatch],
     expected_bytes: usize,
 ) -> ParquetResult<(Bytes, Extent)> {
-    let schema = Arc::new(with_field_ids(columns));
-    let parquet = ArrowSchemaConverter::new().convert(&schema)?;
+    let arrow = Arc::new(with_field_ids(schema));
+    let parquet = ArrowSchemaConverter::new().convert(&arrow)?;
     let sink = Vec::with_capacity(expected_bytes + expected_bytes / 8);
     let (mut file, factory) =
-        ArrowWriter::try_new(sink, schema, Some(properties(&parquet)))?.into_serialized_writer()?;
+        ArrowWriter::try_new(sink, arrow, Some(properties(&parquet, schema.key_column())))?
+            .into_serialized_writer()?;
 
     let mut writers = factory.create_column_writers(0)?.into_iter().zip(parquet.columns().iter().cloned());
     let mut row_group = file.next_row_group()?;
     let mut leaves = Vec::new();
-    for (position, column) in columns.columns.iter().enumerate() {
+    for (position, column) in schema.all.columns.iter().enumerate() {
         let layout = column.layout().map_err(|error| ParquetError::External(error.into()))?;
         let arrays: Vec<&ArrayRef> = batches.iter().map(|batch| batch.column(position)).collect();
         let writers = writers.by_ref().take(layout.leaves().len()).collect();
@@ -111,16 +112,16 @@ fn pages_of(column: &Column, close: &ColumnCloseResult) -> LeafPages {
     }
 }
 
-fn with_field_ids(columns: &Projection) -> Schema {
-    let fields = columns.columns.iter().map(|column| {
+fn with_field_ids(schema: &TableSchema) -> Schema {
+    let fields = schema.all.columns.iter().map(|column| {
         let mut field = column.field.as_ref().clone();
         field.metadata_mut().insert(PARQUET_FIELD_ID_META_KEY.to_owned(), column.id.to_string());
         field
     });
-    Schema::new_with_metadata(fields.collect::<Vec<_>>(), columns.arrow.metadata().clone())
+    Schema::new_with_metadata(fields.collect::<Vec<_>>(), schema.all.arrow.metadata().clone())
 }
 
-fn properties(schema: &SchemaDescriptor) -> WriterProperties {
+fn properties(schema: &SchemaDescriptor, key: Option<&Field>) -> WriterProperties {
     let mut properties = WriterProperties::builder()
         .set_dictionary_enabled(false)
         .set_encoding(parquet::basic::Encoding::PLAIN)
@@ -129,6 +130,12 @@ fn properties(schema: &SchemaDescriptor) -> WriterProperties {
         .set_statistics_enabled(EnabledStatistics::Chunk);
     for leaf in schema.columns().iter().filter(|leaf| leaf.physical_type() == Type::BYTE_ARRAY) {
         properties = match leaf.logical_type_ref() {
+            // A search fetches a page of keys for each result, and would spend a sixth of its time unpacking them.
+            Some(LogicalType::String)
+                if key.is_some_and(|key| leaf.path().parts() == [key.name().as_str()]) =>
+            {
+                properties
+            }
             Some(LogicalType::String) => {
                 properties.set_column_compression(leaf.path().clone(), Compression::SNAPPY)
             }

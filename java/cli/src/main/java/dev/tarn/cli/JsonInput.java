@@ -157,7 +157,14 @@ final class JsonInput {
       };
     } catch (IllegalArgumentException | DateTimeException malformed) {
       String shown = text.length() > 40 ? text.substring(0, 40) + "..." : text;
-      throw invalid("column \"" + name + "\": \"" + shown + "\" is not a value of type " + type);
+      throw invalid(
+          "column \""
+              + name
+              + "\": \""
+              + shown
+              + "\" is not a value of type "
+              + type
+              + (malformed instanceof DateTimeException ? "; write it as in ISO 8601" : ""));
     }
   }
 
