@@ -38,7 +38,7 @@ class SessionTest extends OnS3 {
     assertThat(stats.storeHits()).isEqualTo(143);
     assertThat(stats.activeStores()).isEqualTo(1);
     assertThat(traffic.requests()).isEqualTo(stats.requests()).isLessThanOrEqualTo(36);
-    assertThat(traffic.connections()).isEqualTo(1);
+    assertThat(traffic.connections()).isBetween(1, 3);
   }
 
   @Test

@@ -1,25 +1,21 @@
 package dev.tarn.testing;
 
-import java.io.IOException;
-import java.io.UncheckedIOException;
+import java.io.File;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.Comparator;
 
 /** Removes local folders. */
 public final class Folders {
   private Folders() {}
 
-  public static void delete(Path folder) {
-    if (!Files.exists(folder)) {
-      return;
-    }
-    try (var paths = Files.walk(folder)) {
-      for (Path path : paths.sorted(Comparator.reverseOrder()).toList()) {
-        Files.delete(path);
+  /** Others may be adding or deleting files meanwhile, so what can't be deleted is left. */
+  public static void delete(Path path) {
+    File[] children = Files.isSymbolicLink(path) ? null : path.toFile().listFiles();
+    if (children != null) {
+      for (File child : children) {
+        delete(child.toPath());
       }
-    } catch (IOException failure) {
-      throw new UncheckedIOException(failure);
     }
+    path.toFile().delete();
   }
 }
