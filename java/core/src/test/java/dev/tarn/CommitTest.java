@@ -40,7 +40,7 @@ class CommitTest extends OnS3 {
     Table other = createElsewhere(1);
     Table table = open();
     front.setRule(
-        (method, target) -> target.endsWith(".manifest") ? Fate.DONE_BUT_REFUSED : Fate.PASS);
+        (method, target) -> target.endsWith("/97.manifest") ? Fate.DONE_BUT_REFUSED : Fate.PASS);
 
     assertThatThrownBy(() -> table.append(rows(1, 3)))
         .isInstanceOf(CommitUnknownException.class)

@@ -20,6 +20,8 @@ import org.junit.jupiter.api.Test;
 class RequestCountTest extends OnS3 {
   private static final Freshness LAGGING = Freshness.within(Duration.ofHours(1));
 
+  private final int check = server.tripsToCheckVersion();
+
   /** With a delay so long that requests which are sent together surely overlap. */
   private Traffic measure(Runnable work) {
     front.setDelay(Duration.ofMillis(250));
@@ -49,9 +51,9 @@ class RequestCountTest extends OnS3 {
 
     // The keys lie in one block and the rows in different pages.
     Traffic strict = measure(() -> assertThat(table.get(id(4_000))).contains(row(4_000)));
-    assertThat(strict.trips()).isEqualTo(1);
+    assertThat(strict.trips()).isEqualTo(check);
     assertThat(strict.requests(".parquet")).isEqualTo(4);
-    assertThat(strict.requests("versions")).isEqualTo(1);
+    assertThat(strict.requests("versions")).isEqualTo(check);
     assertThat(strict.receivedBytes()).isLessThan(32_000);
 
     Lookup lagging = session.open(uri, options().freshness(LAGGING)).lookup();
@@ -89,8 +91,9 @@ class RequestCountTest extends OnS3 {
         front.measure(() -> Threads.race(12, thread -> assertThat(table.get("missing")).isEmpty()));
     assertThat(cold.requests(".gen")).isEqualTo(40);
     assertThat(measure(() -> assertThat(table.get(id(33))).contains(row(33))).requests())
-        .isEqualTo(2);
-    assertThat(measure(() -> assertThat(table.get("missing")).isEmpty()).requests()).isEqualTo(2);
+        .isEqualTo(1 + check);
+    assertThat(measure(() -> assertThat(table.get("missing")).isEmpty()).requests())
+        .isEqualTo(1 + check);
   }
 
   @Test
@@ -105,7 +108,7 @@ class RequestCountTest extends OnS3 {
                             .extracting(row -> row.getString("id"))
                             .contains(id(777)))
                 .trips())
-        .isLessThanOrEqualTo(4);
+        .isLessThanOrEqualTo(3 + check);
   }
 
   @Test
@@ -114,7 +117,7 @@ class RequestCountTest extends OnS3 {
     Table table = open();
     table.ingest(rows(12, 13));
 
-    assertThat(measure(() -> table.ingest(rows(13, 14))).requests()).isEqualTo(2);
+    assertThat(measure(() -> table.ingest(rows(13, 14))).requests()).isEqualTo(1 + check);
     assertThat(measure(() -> Threads.race(12, n -> table.ingest(rows(n, n + 1)))).requests(".gen"))
         .isLessThanOrEqualTo(2);
     assertThat(other.count()).isEqualTo(14);

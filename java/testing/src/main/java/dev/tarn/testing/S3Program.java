@@ -68,7 +68,7 @@ record S3Program(Path path, boolean isMinio) {
           "binary",
           "--root",
           TOOLS.resolve("s3s-fs") + "",
-          "s3s-fs");
+          "s3s-fs@0.14.1");
     }
     System.err.println(
         "WARNING: no MinIO, so S3 is s3s-fs, which has no atomic create. TESTS OF RACING COMMITS"

@@ -121,6 +121,14 @@ public final class S3Server implements AutoCloseable {
     return program.isMinio();
   }
 
+  /**
+   * A version check is one listing. Those of s3s-fs have no ETags, so there it reads the manifest
+   * too.
+   */
+  public int tripsToCheckVersion() {
+    return program.isMinio() ? 1 : 2;
+  }
+
   @Override
   public void close() {
     process.destroyForcibly().onExit().join();
