@@ -97,15 +97,15 @@ impl Head {
             self.known.write().take_if(|known| known.learnt <= sent);
             return Err(ErrorKind::TableNotFound.error("there is no table here"));
         };
-        let version = match self.known.read().clone() {
+        let known = self.known.read().clone();
+        let version = match known {
             Some(known) if known.version.number() == number && etag.is_some() && known.etag == etag => {
-                Ok(known.version)
+                known.version
             }
-            known => Err(known.map(|known| known.version)),
-        };
-        let version = match version {
-            Ok(unchanged) => unchanged,
-            Err(known) => Version::load(&self.table, Origin::Numbered(number), known.as_ref()).await?,
+            known => {
+                let like = known.map(|known| known.version);
+                Version::load(&self.table, Origin::Numbered(number), like.as_ref()).await?
+            }
         };
         Ok(self.learn(version, etag, sent))
     }

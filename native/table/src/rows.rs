@@ -25,6 +25,12 @@ pub enum Place {
     Wal { generation: Arc<Generation>, row: u64 },
 }
 
+impl Place {
+    pub fn all_in_base(row_ids: &[u64]) -> Vec<Self> {
+        row_ids.iter().map(|&row_id| Self::Base { row_id }).collect()
+    }
+}
+
 #[derive(Clone, Copy)]
 pub enum Purpose {
     /// Someone waits: use the cache, and decode on this thread.
@@ -45,7 +51,7 @@ impl Table {
             let version = &self.view(Source::Base).await?.version;
             let columns = version.schema.project(columns)?;
             let row_ids = self.state.row_ids_at(version, positions).await?;
-            let places: Vec<Place> = row_ids.into_iter().map(|row_id| Place::Base { row_id }).collect();
+            let places = Place::all_in_base(&row_ids);
             self.state.read_rows(version, &places, &columns, Purpose::Lookup).await
         })
         .await

@@ -192,7 +192,7 @@ impl<'a> Searcher<'a> {
     }
 
     async fn vectors(&self, row_ids: &[u64]) -> Result<RecordBatch> {
-        let places: Vec<Place> = row_ids.iter().map(|&row_id| Place::Base { row_id }).collect();
+        let places = Place::all_in_base(row_ids);
         self.state.read_rows(&self.version, &places, &self.column.alone(), Purpose::Lookup).await
     }
 

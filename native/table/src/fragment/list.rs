@@ -28,6 +28,10 @@ impl ListPointer {
 }
 
 impl Fragment {
+    pub fn total_rows(fragments: &[Self]) -> u64 {
+        fragments.iter().map(|fragment| u64::from(fragment.rows)).sum()
+    }
+
     pub fn end_row_id(&self) -> u64 {
         self.first_row_id + u64::from(self.rows)
     }
@@ -36,7 +40,7 @@ impl Fragment {
 impl Content {
     pub fn rows(&self) -> u64 {
         let listed: u64 = self.lists.iter().map(|list| list.rows).sum();
-        listed + self.fragments.iter().map(|fragment| u64::from(fragment.rows)).sum::<u64>()
+        listed + Fragment::total_rows(&self.fragments)
     }
 
     pub fn fragment_count(&self) -> u64 {
@@ -104,7 +108,7 @@ async fn write(scratch: &Scratch, fragments: &[Fragment]) -> Result<ListPointer>
     Ok(ListPointer {
         file,
         first_row_id: fragments[0].first_row_id,
-        rows: fragments.iter().map(|fragment| u64::from(fragment.rows)).sum(),
+        rows: Fragment::total_rows(fragments),
         fragments: fragments.len() as u32,
     })
 }

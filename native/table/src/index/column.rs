@@ -74,7 +74,7 @@ impl VectorColumn {
             state.scan_fragments(fragments, Selection { columns: self.alone(), filter: None }, u64::MAX);
         let vectors =
             windows.map(|window| window.and_then(|window| self.vectors(window.row_ids(), &window.rows)));
-        (fragments.iter().map(|fragment| u64::from(fragment.rows)).sum(), vectors.boxed())
+        (Fragment::total_rows(fragments), vectors.boxed())
     }
 
     pub fn gather<'a>(
@@ -84,7 +84,7 @@ impl VectorColumn {
         row_ids: Vec<u64>,
     ) -> BoxStream<'a, Result<Vectors>> {
         let read = move |row_ids: Vec<u64>| async move {
-            let places: Vec<Place> = row_ids.iter().map(|&row_id| Place::Base { row_id }).collect();
+            let places = Place::all_in_base(&row_ids);
             self.vectors(row_ids, &state.read_rows(version, &places, &self.alone(), Purpose::Bulk).await?)
         };
         let rows_at_once = GATHER_BYTES.div_ceil(size_of::<f32>() * self.dimensions);

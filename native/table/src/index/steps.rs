@@ -10,7 +10,7 @@ use tarn_vector::{Builder, IndexSpec, Metric, Model, Query};
 
 use super::{IndexOptions, VectorColumn};
 use crate::commit::Commit;
-use crate::format::{BuiltPart, File, FileKind, Id, Index, TrainedIndex};
+use crate::format::{BuiltPart, File, FileKind, Fragment, Id, Index, TrainedIndex};
 use crate::scratch::Scratch;
 use crate::state::TableState;
 use crate::version::Version;
@@ -134,8 +134,7 @@ impl TableState {
     ) -> Result<BuiltPart> {
         let mut fragments = version.content().fragments_from(&self.folder, 0).await?;
         fragments.retain(|fragment| fragment.first_row_id < trained.index.end_row_id);
-        let share_rows =
-            fragments.iter().map(|fragment| u64::from(fragment.rows)).sum::<u64>().div_ceil(parts.into());
+        let share_rows = Fragment::total_rows(&fragments).div_ceil(parts.into());
         let mut rows_before = 0;
         fragments.retain(|fragment| {
             rows_before += u64::from(fragment.rows);
