@@ -86,6 +86,12 @@ impl Reply {
         reply
     }
 
+    pub fn of_amounts(values: &[u64]) -> Self {
+        let mut reply = Self::new();
+        reply.amounts(values);
+        reply
+    }
+
     pub fn of_bytes(bytes: &[u8]) -> Self {
         let mut reply = Self::new();
         reply.bytes(bytes);

@@ -1,12 +1,14 @@
 use std::sync::Arc;
 
-use futures::TryStreamExt;
+use futures::{StreamExt, TryStreamExt, stream};
 use object_store::list::{PaginatedListOptions, PaginatedListStore};
 use object_store::path::Path;
 use object_store::{ObjectMeta, ObjectStore};
-use tarn_runtime::{Error, Result};
+use tarn_runtime::{Error, ErrorKind, Result, blocking};
 
+use crate::cache::Cache;
 use crate::error::translate;
+use crate::local::Files;
 use crate::store::Store;
 use crate::{Object, local};
 
@@ -56,7 +58,13 @@ impl Folder {
     }
 
     pub fn cache_budget_bytes(&self) -> u64 {
-        self.store.commons.cache.budget_bytes
+        self.store.cache.budget_bytes
+    }
+
+    /// The same folder with an empty cache of its own, for a reader that must see what is really stored.
+    pub fn with_own_cache(&self, budget_bytes: u64) -> Self {
+        let store = Store { cache: Arc::new(Cache::new(budget_bytes)), ..Store::clone(&self.store) };
+        Self { store: Arc::new(store), prefix: self.prefix.clone() }
     }
 
     pub fn child(&self, name: &str) -> Self {
@@ -74,7 +82,7 @@ impl Folder {
         }
         self.store.traffic().requests.add(1);
         if self.store.is_local() {
-            return local::list(&self.prefix, start, limit);
+            return local::list(&self.prefix, start, limit, Files::Whole);
         }
         let prefix = Path::parse(&*self.prefix).map_err(Error::invalid)?;
         let all = self.store.objects.list(Some(&prefix)).map_ok(|meta| self.listed(meta));
@@ -83,6 +91,36 @@ impl Folder {
         all.sort_unstable_by(|a, b| a.name.cmp(&b.name));
         all.truncate(limit);
         Ok(all)
+    }
+
+    /// Every object, and on the local disk also the files of writes that never finished. Those are named
+    /// as their object would have been, with `#` and a number after it.
+    pub async fn list_everything(&self) -> Result<Vec<Listed>> {
+        if !self.store.is_local() {
+            return self.list("", usize::MAX).await;
+        }
+        self.store.traffic().requests.add(1);
+        let prefix = self.prefix.clone();
+        blocking(move || local::list(&prefix, "", usize::MAX, Files::All)).await
+    }
+
+    /// Deletes those of the objects that exist. The local disk keeps their order.
+    pub async fn delete_all(&self, names: Vec<String>) -> Result<()> {
+        if self.store.is_local() {
+            self.store.traffic().requests.add(names.len());
+            let prefix = self.prefix.clone();
+            return blocking(move || names.iter().try_for_each(|name| local::delete(&prefix, name))).await;
+        }
+        self.store.traffic().requests.add(names.len().div_ceil(PAGE_KEYS));
+        let paths = names.iter().map(|name| self.object(name).location()).collect::<Result<Vec<_>>>()?;
+        let mut outcomes = self.store.objects.delete_stream(stream::iter(paths).map(Ok).boxed());
+        while let Some(outcome) = outcomes.next().await {
+            match outcome.map_err(translate) {
+                Err(error) if error.kind() != ErrorKind::ObjectMissing => return Err(error),
+                _ => {}
+            }
+        }
+        Ok(())
     }
 
     async fn list_pages(

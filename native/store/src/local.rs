@@ -40,39 +40,62 @@ pub(crate) fn read_whole(path: &str) -> Result<Bytes> {
     Ok(fs::read(Path::new("/").join(path))?.into())
 }
 
-/// Lists the first `limit` files under `folder` in name order, from the child `start` on.
-pub(crate) fn list(folder: &str, start: &str, limit: usize) -> Result<Vec<Listed>> {
-    let mut found = Vec::new();
-    walk(&Path::new("/").join(folder), "", start, limit, &mut found)?;
-    Ok(found)
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Files {
+    Whole,
+    /// object_store writes to `name#1`, and then renames.
+    All,
 }
 
-fn walk(folder: &Path, prefix: &str, start: &str, limit: usize, found: &mut Vec<Listed>) -> io::Result<()> {
-    let Some(entries) = unless_gone(fs::read_dir(folder))? else { return Ok(()) };
-    let mut children = Vec::new();
-    for entry in entries {
-        let entry = entry?;
-        // object_store writes to `name#1` and then renames.
-        match entry.file_name().into_string() {
-            Ok(name) if name.as_str() >= start && !name.contains('#') => children.push((name, entry)),
-            _ => {}
-        }
-    }
-    children.sort_unstable_by(|a, b| a.0.cmp(&b.0));
-    for (name, entry) in children {
-        if found.len() == limit {
-            break;
-        }
-        match unless_gone(entry.metadata())? {
-            Some(child) if child.is_dir() => {
-                walk(&entry.path(), &format!("{prefix}{name}/"), "", limit, found)?
+/// Lists the first `limit` files under `folder` in name order, from the child `start` on.
+pub(crate) fn list(folder: &str, start: &str, limit: usize, files: Files) -> Result<Vec<Listed>> {
+    let mut listing = Listing { limit, files, found: Vec::new() };
+    listing.walk(&Path::new("/").join(folder), "", start)?;
+    Ok(listing.found)
+}
+
+struct Listing {
+    limit: usize,
+    files: Files,
+    found: Vec<Listed>,
+}
+
+impl Listing {
+    fn walk(&mut self, folder: &Path, prefix: &str, start: &str) -> io::Result<()> {
+        let Some(entries) = unless_gone(fs::read_dir(folder))? else { return Ok(()) };
+        let mut children = Vec::new();
+        for entry in entries {
+            let entry = entry?;
+            if let Ok(name) = entry.file_name().into_string()
+                && name.as_str() >= start
+                && (self.files == Files::All || !name.contains('#'))
+            {
+                children.push((name, entry));
             }
-            Some(child) => {
-                found.push(Listed { name: format!("{prefix}{name}"), size: child.len(), etag: None })
-            }
-            None => {}
         }
+        children.sort_unstable_by(|a, b| a.0.cmp(&b.0));
+        for (name, entry) in children {
+            if self.found.len() == self.limit {
+                break;
+            }
+            match unless_gone(entry.metadata())? {
+                Some(child) if child.is_dir() => self.walk(&entry.path(), &format!("{prefix}{name}/"), "")?,
+                Some(child) => {
+                    self.found.push(Listed { name: format!("{prefix}{name}"), size: child.len(), etag: None })
+                }
+                None => {}
+            }
+        }
+        Ok(())
     }
+}
+
+/// Also removes the folders that this leaves empty, but for the outermost, which writers are still using.
+pub(crate) fn delete(folder: &str, name: &str) -> Result<()> {
+    let folder = Path::new("/").join(folder);
+    unless_gone(fs::remove_file(folder.join(name)))?;
+    let mut parents = Path::new(name).ancestors().skip(1).filter(|parent| parent.iter().count() > 1);
+    parents.all(|parent| fs::remove_dir(folder.join(parent)).is_ok());
     Ok(())
 }
 

@@ -87,6 +87,17 @@ impl Object {
         Ok(bytes)
     }
 
+    /// Reads extents only to check them, a bounded amount at a time.
+    pub async fn verify(&self, extents: Vec<Extent>) -> Result<()> {
+        for extents in extents.chunk_by(|a, b| a.offset / CHUNK_BYTES == b.offset / CHUNK_BYTES) {
+            let ranges: Vec<_> = extents.iter().map(Extent::range).collect();
+            for (extent, bytes) in extents.iter().zip(self.read_ranges(&ranges).await?) {
+                extent.verify(&bytes).map_err(|error| self.blame(error))?;
+            }
+        }
+        Ok(())
+    }
+
     /// Reads ranges, near ones in one request. The caller checks the bytes.
     pub async fn read_ranges(&self, ranges: &[Range<u64>]) -> Result<Vec<Bytes>> {
         let Requests { spans, places } = self.plan(ranges);
@@ -161,11 +172,11 @@ impl Object {
         slot: Slot,
         load: impl Future<Output = Result<Arc<T>>>,
     ) -> Result<Arc<T>> {
-        self.store.commons.cache.get_or_load(self.cache_key(slot), load).await
+        self.store.cache.get_or_load(self.cache_key(slot), load).await
     }
 
     pub async fn peek<T: Weigh>(&self, slot: Slot) -> Option<Arc<T>> {
-        self.store.commons.cache.peek(self.cache_key(slot)).await
+        self.store.cache.peek(self.cache_key(slot)).await
     }
 
     /// Writes a name that no other writer will pick. The object appears whole or not at all.

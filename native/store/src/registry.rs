@@ -31,7 +31,7 @@ impl Registry {
             .time_to_idle(IDLE_EXPIRY)
             .build();
         let commons = Commons {
-            cache: Cache::new(cache_bytes),
+            cache: Arc::new(Cache::new(cache_bytes)),
             traffic: Default::default(),
             pools: Default::default(),
             memory: Default::default(),

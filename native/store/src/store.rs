@@ -14,7 +14,7 @@ use crate::s3::{self, ConnectionPools};
 
 /// What the stores of one registry have in common.
 pub(crate) struct Commons {
-    pub cache: Cache,
+    pub cache: Arc<Cache>,
     pub traffic: Traffic,
     pub pools: ConnectionPools,
     /// Outlives its store, which may expire while idle.
@@ -22,12 +22,14 @@ pub(crate) struct Commons {
 }
 
 /// One service, reached with one set of options and credentials.
+#[derive(Clone)]
 pub(crate) struct Store {
     pub id: u128,
     pub service: Service,
     pub objects: Arc<dyn ObjectStore>,
     /// Present where a listing comes in name order and can be cut short.
     pub ordered: Option<Arc<dyn PaginatedListStore>>,
+    pub cache: Arc<Cache>,
     pub commons: Arc<Commons>,
 }
 
@@ -47,7 +49,14 @@ impl Store {
                 client
             }
         };
-        Ok(Self { id, service: service.clone(), objects, ordered, commons: commons.clone() })
+        Ok(Self {
+            id,
+            service: service.clone(),
+            objects,
+            ordered,
+            cache: commons.cache.clone(),
+            commons: commons.clone(),
+        })
     }
 
     pub fn is_local(&self) -> bool {

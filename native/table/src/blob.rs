@@ -4,12 +4,13 @@ use arrow::array::{Array, AsArray};
 use arrow::compute::cast;
 use arrow::datatypes::DataType;
 use bytes::Bytes;
-use tarn_runtime::{Error, Result};
+use tarn_runtime::{Error, ErrorKind, Result};
 
 use crate::fragment::{FragmentReader, StoredBlob};
 use crate::lookup::Located;
 use crate::rows::{Place, Purpose};
 use crate::schema::Projection;
+use crate::table::expired;
 use crate::{Key, Source, Table};
 
 /// One binary value, of which any part can be read. It stays what it was when it was opened.
@@ -45,10 +46,9 @@ impl Table {
             None => Ok(None),
             Some(Place::Base { row_id }) if !matches!(data_type, DataType::FixedSizeBinary(_)) => {
                 let fragment = version.content().fragment_of(&self.state.folder, row_id).await?;
-                let reader = FragmentReader::open(&self.state.folder, fragment).await?;
-                Ok(StoredBlob::open(reader, column, (row_id - fragment.first_row_id) as usize)
-                    .await?
-                    .map(Content::Stored))
+                let reader = FragmentReader::open(&self.state.folder, &fragment).await?;
+                let row = reader.position_of(row_id)?;
+                Ok(StoredBlob::open(reader, column, row).await?.map(Content::Stored))
             }
             Some(place) => {
                 let row = self
@@ -77,7 +77,9 @@ impl Blob {
         let range = range.start..range.end.min(self.size());
         match &self.content {
             _ if range.is_empty() => Ok(Bytes::new()),
-            Content::Stored(blob) => blob.read(range).await.map_err(&self.blame),
+            Content::Stored(blob) => blob.read(range).await.map_err(|error| {
+                (self.blame)(if error.kind() == ErrorKind::ObjectMissing { expired(error) } else { error })
+            }),
             Content::Loaded(bytes) => Ok(bytes.slice(range)),
         }
     }

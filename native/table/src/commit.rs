@@ -6,16 +6,24 @@
 //! ```
 //!
 //! So after any error we read the name back, and while it is absent we only ever send the same bytes.
+//! Nor does having the name prove enough, since cleanup frees old names:
+//!
+//! ```text
+//! we       see version 7, and stall                              create 8, which nobody will read
+//! others                  commit 8 to 20, and clean up 1 to 15
+//! ```
+//!
+//! So the newest manifest has the last word.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
+use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use tarn_runtime::{Error, ErrorKind, Result};
 use tarn_store::Created;
 use tokio::sync::MutexGuard;
 
-use crate::format::{Id, Manifest};
+use crate::format::{Id, Manifest, now_micros};
 use crate::frame;
 use crate::scratch::Scratch;
 use crate::state::TableState;
@@ -32,27 +40,38 @@ const BASE_LAG: Duration = Duration::from_secs(1);
 pub struct Commit<'a> {
     state: &'a TableState,
     /// The version that the change was prepared against.
-    start: &'a Version,
+    pub start: &'a Version,
     pub base: Arc<Version>,
+    pub scratch: &'a Scratch,
     operation: &'static str,
     losses: u32,
     _turn: MutexGuard<'a, ()>,
 }
 
+pub enum Outcome {
+    Won(Arc<Version>),
+    /// Another writer surely has the number. This is the last manifest since.
+    Lost(Arc<Version>),
+}
+
 impl<'a> Commit<'a> {
-    pub async fn begin(state: &'a TableState, start: &'a Version, operation: &'static str) -> Result<Self> {
+    pub async fn begin(
+        state: &'a TableState,
+        start: &'a Version,
+        scratch: &'a Scratch,
+        operation: &'static str,
+    ) -> Result<Self> {
         let turn = state.commit_turn.lock().await;
         let base = state.head.of_table(start.table_id(), BASE_LAG).await?;
-        Ok(Self { state, start, base, operation, losses: 0, _turn: turn })
+        Ok(Self { state, start, base, scratch, operation, losses: 0, _turn: turn })
     }
 
     /// The next manifest, with nothing changed yet. Fails if the table was replaced under the change.
     pub fn draft(&self) -> Result<Manifest> {
-        self.base.ensure_writable()?;
         if self.base.manifest.reset_version > self.start.number() {
             return Err(self.conflict("the table was overwritten or restored"));
         }
-        Ok(stamped(self.base.manifest.clone(), self.base.number() + 1, self.operation))
+        self.independent_draft()
     }
 
     /// A draft for a change that replaces all rows, and so must have seen all rows.
@@ -64,6 +83,21 @@ impl<'a> Commit<'a> {
         Ok(Manifest { reset_version: draft.version, ..draft })
     }
 
+    /// A draft for a change that owes nothing to the rows that it started from.
+    pub fn independent_draft(&self) -> Result<Manifest> {
+        self.base.ensure_writable()?;
+        self.scratch.begun_micros().map_or(Ok(()), |begun| self.ensure_not_cleaned(begun))?;
+        Ok(stamped(self.base.manifest.clone(), Some(&self.base), self.operation))
+    }
+
+    /// For files that were begun at that time, and are in no version yet.
+    pub fn ensure_not_cleaned(&self, begun_micros: u64) -> Result<()> {
+        if begun_micros < self.base.manifest.cutoff.begun_micros {
+            return Err(self.conflict("a cleanup took the new files for orphans"));
+        }
+        Ok(())
+    }
+
     pub fn conflict(&self, what: &str) -> Error {
         ErrorKind::Conflict.error(format_args!("{what} during this {}; nothing was changed", self.operation))
     }
@@ -71,79 +105,105 @@ impl<'a> Commit<'a> {
     /// `None` if another writer won, and [`Self::base`] has moved on.
     pub async fn attempt(&mut self, draft: Manifest) -> Result<Option<Arc<Version>>> {
         let sent = Instant::now();
-        if let Some(version) = publish(self.state, draft, Some(&self.base)).await? {
-            return Ok(Some(version));
-        }
+        let mut newest = match publish(self.state, draft, Some(&self.base)).await? {
+            Outcome::Won(version) => return Ok(Some(version)),
+            Outcome::Lost(newest) => newest,
+        };
         self.losses += 1;
         if self.losses == MAX_LOSSES {
             return Err(self.conflict(&format!("other writers committed first {MAX_LOSSES} times")));
         }
-        let backoff = (sent.elapsed() * (self.losses - 1).min(8)).min(MAX_BACKOFF);
-        tokio::time::sleep(backoff.mul_f64(rand::random())).await;
-        self.base = self.state.head.of_table(self.start.table_id(), Duration::ZERO).await?;
+        if self.losses > 1 {
+            back_off(sent.elapsed(), self.losses - 1).await;
+            newest = self.state.head.last_manifest().await?;
+        }
+        newest.ensure_table(self.start.table_id())?;
+        self.base = newest;
         Ok(None)
+    }
+
+    /// The whole loop, for a change that needs no I/O to rebase.
+    pub async fn run(mut self, draft: impl Fn(&Self) -> Result<Manifest>) -> Result<Arc<Version>> {
+        loop {
+            if let Some(version) = self.attempt(draft(&self)?).await? {
+                return Ok(version);
+            }
+        }
     }
 }
 
-pub fn stamped(manifest: Manifest, version: u64, operation: &str) -> Manifest {
-    let committed_at_millis =
-        SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_millis() as i64);
+/// Waits so that rivals whose attempts each take this long are unlikely to meet again.
+pub async fn back_off(attempt: Duration, losses: u32) {
+    tokio::time::sleep((attempt * losses.min(8)).min(MAX_BACKOFF).mul_f64(rand::random())).await;
+}
+
+/// Makes a manifest the one that follows `last`, or the first of all.
+pub fn stamped(manifest: Manifest, last: Option<&Version>, operation: &str) -> Manifest {
     Manifest {
         commit_id: Id::random(),
-        version,
-        committed_at_millis,
+        version: last.map_or(0, Version::number) + 1,
+        committed_micros: now_micros().max(last.map_or(0, |last| last.manifest.committed_micros + 1)),
         operation: operation.to_owned(),
         ..manifest
     }
 }
 
-/// Creates a manifest. `None` if its number is surely another writer's.
-pub async fn publish(
-    state: &TableState,
-    mut manifest: Manifest,
-    like: Option<&Version>,
-) -> Result<Option<Arc<Version>>> {
-    let lists = Scratch::new(&state.folder);
+pub async fn publish(state: &TableState, mut manifest: Manifest, like: Option<&Version>) -> Result<Outcome> {
+    let lists = Scratch::new(state);
     let send_sealed = async {
         manifest.content.seal(&lists).await?;
         let origin = Origin::Numbered(manifest.version);
         send(state, Arc::new(Version::new(manifest, origin, like)?)).await
     };
-    let version = lists.guard(send_sealed).await?;
-    if version.is_none() {
+    let outcome = lists.guard(send_sealed).await?;
+    if matches!(outcome, Outcome::Lost(_)) {
         lists.discard_all().await;
     }
-    Ok(version)
+    Ok(outcome)
 }
 
-async fn send(state: &TableState, version: Arc<Version>) -> Result<Option<Arc<Version>>> {
+async fn send(state: &TableState, version: Arc<Version>) -> Result<Outcome> {
+    let created = create(state, &version).await?;
+    let newest = match &created {
+        Created::Yes { etag } => state.head.after_creating((version.clone(), etag.clone())).await,
+        Created::AlreadyExists => state.head.last_manifest().await,
+    };
+    let newest = newest.map_err(|error| unknown(&version, error))?;
+    // A loss proves as little then: ours may have come first, and been cleaned up.
+    if newest.oldest_number() > version.number() {
+        return Err(unknown(&version, "a cleanup or a drop has passed that version"));
+    }
+    Ok(if matches!(created, Created::Yes { .. }) { Outcome::Won(version) } else { Outcome::Lost(newest) })
+}
+
+/// `AlreadyExists` only if the name holds other bytes.
+async fn create(state: &TableState, version: &Version) -> Result<Created> {
     let bytes = Bytes::from(frame::encode(frame::MANIFEST, &version.manifest));
     let object = version.origin.object(&state.folder);
-    let sent = Instant::now();
-    let won = |etag| {
-        state.head.learn(version.clone(), etag, sent);
-        Ok(Some(version.clone()))
-    };
     let mut cause = Error::internal("no attempt was made");
     for sends in 1..=MAX_SENDS {
-        cause = match object.create(bytes.clone()).await {
-            Ok(Created::Yes { etag }) => return won(etag),
-            Ok(Created::AlreadyExists) => ErrorKind::Storage.error("the store says that the manifest exists"),
-            Err(error) => error,
+        let (was_refused, failure) = match object.create(bytes.clone()).await {
+            Ok(Created::AlreadyExists) => (false, ErrorKind::Storage.error("the manifest exists")),
+            Ok(created) => return Ok(created),
+            // Only a network can hold a request back and deliver it later.
+            Err(error) => (error.kind() != ErrorKind::Storage || !object.is_remote(), error),
         };
-        // Only a network can hold a request back and deliver it later.
-        let was_refused = cause.kind() != ErrorKind::Storage || !object.is_remote();
+        cause = failure;
         match object.read_whole().await {
-            Ok(stored) if stored == bytes => return won(None),
-            Ok(_) => return Ok(None),
+            Ok(stored) if stored == bytes => return Ok(Created::Yes { etag: None }),
+            Ok(_) => return Ok(Created::AlreadyExists),
             Err(error) if error.kind() == ErrorKind::ObjectMissing && was_refused && sends == 1 => {
                 return Err(cause);
             }
             Err(_) => tokio::time::sleep(Duration::from_millis(10 << sends)).await,
         }
     }
-    Err(ErrorKind::CommitUnknown.error(format_args!(
+    Err(unknown(version, cause))
+}
+
+fn unknown(version: &Version, cause: impl std::fmt::Display) -> Error {
+    ErrorKind::CommitUnknown.error(format_args!(
         "version {} may or may not have been committed; look at the table before trying again: {cause}",
         version.number()
-    )))
+    ))
 }

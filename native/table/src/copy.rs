@@ -1,16 +1,26 @@
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use futures::{StreamExt, TryStreamExt, stream};
 use tarn_runtime::Result;
 use tarn_store::{Folder, Object};
 
-use crate::commit::stamped;
-use crate::format::{Content, FileKind, Id, Manifest};
+use crate::format::{Content, File, FileKind, Id, Manifest};
 use crate::scratch::Scratch;
 use crate::tags::write_tag_manifest;
+use crate::wal::View;
 use crate::{Source, Table};
 
 const PARALLEL_COPIES: usize = 16;
+
+/// Files get new ids, since an id says when its file was begun, and a sweep of the target goes by that.
+struct Copies<'a> {
+    source: &'a Folder,
+    target: &'a Scratch,
+    new_ids: HashMap<Id, Id>,
+    /// From where, to where, and how many bytes.
+    planned: Vec<(Object, Object, u64)>,
+}
 
 impl Table {
     /// Makes a new table of this one's rows, indexes and tags, and writes nothing here. The manifest
@@ -19,63 +29,58 @@ impl Table {
         let storage = storage.unwrap_or_else(|| self.options.storage.clone());
         let blame_target = |error: crate::Error| error.context(uri);
         let target = self.session.state(uri, &storage).await.map_err(blame_target)?;
-        target.ensure_vacant().await.map_err(blame_target)?;
-        let manifest = self.run(self.copy_files(&target.folder)).await?;
-        target.publish_first(stamped(manifest, 1, "copy")).await.map(drop).map_err(blame_target)
+        let (vacancy, scratch) = (target.vacancy().await.map_err(blame_target)?, Scratch::new(&target));
+        let copy = async {
+            let manifest =
+                self.run(self.read_view(Source::All, |view| self.copy_files(view, &scratch))).await?;
+            vacancy.fill(manifest, "copy").await.map(drop).map_err(blame_target)
+        };
+        scratch.guard(copy).await
     }
 
     /// Returns the copy's manifest.
-    async fn copy_files(&self, target: &Folder) -> Result<Manifest> {
-        let (source, table_id) = (&self.state.folder, Id::random());
-        let view = self.view(Source::All).await?;
+    async fn copy_files(&self, view: Arc<View>, target: &Scratch) -> Result<Manifest> {
         view.version.ensure_writable()?;
+        let (source, table_id) = (&self.state.folder, target.new_id());
+        let mut copies = Copies { source, target, new_ids: HashMap::new(), planned: Vec::new() };
         let mut manifest = Manifest { table_id, reset_version: 0, ..view.version.manifest.clone() };
-        let mut files = HashMap::new();
-        collect_files(source, &manifest.content, &mut files).await?;
+        copies.plan(&mut manifest.content).await?;
         for tag in &mut manifest.tags {
             let tagged = self.state.tagged(&view.version, &tag.name).await?;
-            collect_files(source, tagged.content(), &mut files).await?;
-            tag.version = 0;
-            let copy = Manifest { table_id, version: 0, ..tagged.manifest.clone() };
-            tag.manifest = write_tag_manifest(&Scratch::new(target), copy).await?;
+            let mut copy = Manifest { table_id, version: 0, ..tagged.manifest.clone() };
+            copies.plan(&mut copy.content).await?;
+            (tag.version, tag.manifest) = (0, write_tag_manifest(target, copy).await?);
         }
-
-        let named = |((kind, id), size): ((FileKind, Id), u64)| {
-            (kind.object(source, id), kind.object(target, id), size)
-        };
-        let mut copies: Vec<(Object, Object, u64)> = files.into_iter().map(named).collect();
         let generations: Vec<_> =
             self.state.open_generations(self.id(), view.pending.clone()).try_collect().await?;
         for (name, generation) in view.pending.iter().zip(generations) {
-            copies.push((
-                name.object(source, self.id()),
-                name.object(target, table_id),
-                generation.size_bytes(),
-            ));
+            let (from, to) = (name.object(source, self.id()), name.object(&target.table, table_id));
+            copies.planned.push((from, to, generation.size_bytes()));
         }
         let copy = |(from, to, size): (Object, Object, u64)| async move { from.copy_to(&to, size).await };
-        stream::iter(copies).map(copy).buffer_unordered(PARALLEL_COPIES).try_collect::<()>().await?;
+        stream::iter(copies.planned).map(copy).buffer_unordered(PARALLEL_COPIES).try_collect::<()>().await?;
         Ok(manifest)
     }
 }
 
-/// Adds the size of every file that `content` refers to.
-async fn collect_files(
-    table: &Folder,
-    content: &Content,
-    sizes: &mut HashMap<(FileKind, Id), u64>,
-) -> Result<()> {
-    let fragments = content.fragments_from(table, 0).await?;
-    let files = (fragments.iter().map(|fragment| (FileKind::Fragment, fragment.file)))
-        .chain(content.lists.iter().map(|list| (FileKind::List, list.file)))
-        .chain(content.key_runs.iter().map(|run| (FileKind::KeyRun, run.file)))
-        .chain(
-            content
-                .indexes
-                .iter()
-                .flat_map(|index| &index.segments)
-                .map(|file| (FileKind::IndexSegment, *file)),
-        );
-    sizes.extend(files.map(|(kind, file)| ((kind, file.id), file.size_bytes)));
-    Ok(())
+impl Copies<'_> {
+    /// Makes `content` refer to the copies of its files.
+    async fn plan(&mut self, content: &mut Content) -> Result<()> {
+        content.unseal(self.source, 0).await?;
+        let Content { fragments, deletions, key_runs, indexes, .. } = content;
+        fragments.iter_mut().for_each(|fragment| self.rename(FileKind::Fragment, &mut fragment.file));
+        deletions.iter_mut().for_each(|file| self.rename(FileKind::Deletions, file));
+        key_runs.iter_mut().for_each(|run| self.rename(FileKind::KeyRun, &mut run.file));
+        let segments = indexes.iter_mut().flat_map(|index| &mut index.segments);
+        segments.for_each(|file| self.rename(FileKind::IndexSegment, file));
+        content.seal(self.target).await
+    }
+
+    fn rename(&mut self, kind: FileKind, file: &mut File) {
+        file.id = *self.new_ids.entry(file.id).or_insert_with(|| {
+            let (id, object) = self.target.new_file(kind);
+            self.planned.push((kind.object(self.source, file.id), object, file.size_bytes));
+            id
+        });
+    }
 }

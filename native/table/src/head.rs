@@ -12,6 +12,7 @@ use crate::version::{Origin, VERSIONS, Version, number_of};
 
 /// How far to look past names that are not manifests, such as a file manager's own.
 const MAX_STRAY_NAMES: usize = 1000;
+const MAX_LISTINGS: usize = 8;
 
 pub struct Head {
     table: Folder,
@@ -43,7 +44,7 @@ impl Head {
             .known
             .read()
             .as_ref()
-            .filter(|known| known.confirmed.elapsed() < lag)
+            .filter(|known| known.confirmed.elapsed() < lag && !known.version.manifest.is_dropped)
             .map(|known| known.version.clone());
         match recent {
             Some(version) => Ok(version),
@@ -53,13 +54,19 @@ impl Head {
 
     /// A version that was the newest at some time during this call.
     pub async fn newest(self: &Arc<Self>) -> Result<Arc<Version>> {
+        let version = self.last_manifest().await?;
+        version.ensure_not_dropped().map(|()| version)
+    }
+
+    /// Like [`Self::newest`], but it may be the marker of a drop.
+    pub async fn last_manifest(self: &Arc<Self>) -> Result<Arc<Version>> {
         if !self.table.is_remote() {
-            return self.check().await;
+            return self.check(None).await;
         }
         let head = self.clone();
         let check = move |_| {
             let head = head.clone();
-            async move { head.check().await }
+            async move { head.check(None).await }
         };
         self.checks.join((), check).await
     }
@@ -70,8 +77,13 @@ impl Head {
         version.ensure_table(table_id).map(|()| version)
     }
 
+    /// Like [`Self::last_manifest`], for a writer that has just created a manifest and so need not read it.
+    pub async fn after_creating(&self, created: (Arc<Version>, Option<String>)) -> Result<Arc<Version>> {
+        self.check(Some(created)).await
+    }
+
     /// Takes note that `version` was the newest at some time since `sent`. Returns the best known.
-    pub fn learn(&self, version: Arc<Version>, etag: Option<String>, sent: Instant) -> Arc<Version> {
+    fn learn(&self, version: Arc<Version>, etag: Option<String>, sent: Instant) -> Arc<Version> {
         let mut slot = self.known.write();
         if let Some(known) = slot.as_mut() {
             if known.version.manifest.commit_id == version.manifest.commit_id {
@@ -81,8 +93,11 @@ impl Head {
             }
             // An answer to an older request may be stale. Otherwise even a lower version is the
             // truth: the table was replaced.
-            let is_successor =
-                version.table_id() == known.version.table_id() && version.number() > known.version.number();
+            let is_successor = if version.table_id() == known.version.table_id() {
+                version.number() > known.version.number()
+            } else {
+                version.oldest_number() > known.version.number()
+            };
             if known.learnt > sent && !is_successor {
                 return known.version.clone();
             }
@@ -91,20 +106,28 @@ impl Head {
         version
     }
 
-    async fn check(&self) -> Result<Arc<Version>> {
+    async fn check(&self, created: Option<(Arc<Version>, Option<String>)>) -> Result<Arc<Version>> {
+        // A cleanup can delete the listed manifest before it is read, and then there is a newer one.
+        for _ in 1..MAX_LISTINGS {
+            match self.list_and_load(created.clone()).await {
+                Err(error) if error.kind() == ErrorKind::ObjectMissing => {}
+                outcome => return outcome,
+            }
+        }
+        self.list_and_load(created).await
+    }
+
+    async fn list_and_load(&self, created: Option<(Arc<Version>, Option<String>)>) -> Result<Arc<Version>> {
         let sent = Instant::now();
         let Some((number, Listed { etag, .. })) = self.list_newest().await? else {
             self.known.write().take_if(|known| known.learnt <= sent);
             return Err(ErrorKind::TableNotFound.error("there is no table here"));
         };
-        let known = self.known.read().clone();
-        let version = match known {
-            Some(known) if known.version.number() == number && etag.is_some() && known.etag == etag => {
-                known.version
-            }
-            known => {
-                let like = known.map(|known| known.version);
-                Version::load(&self.table, Origin::Numbered(number), like.as_ref()).await?
+        let like = created.or_else(|| self.known.read().clone().map(|known| (known.version, known.etag)));
+        let version = match like {
+            Some((like, like_etag)) if like.number() == number && etag.is_some() && like_etag == etag => like,
+            like => {
+                Version::load(&self.table, Origin::Numbered(number), like.map(|like| like.0).as_ref()).await?
             }
         };
         Ok(self.learn(version, etag, sent))
@@ -117,7 +140,8 @@ impl Head {
                 ErrorKind::ObjectMissing => ErrorKind::TableNotFound.error(error),
                 _ => error,
             })?;
-            if listing.is_empty() {
+            // The local disk is listed folder by folder, which a commit and a cleanup can both overtake.
+            if listing.is_empty() && self.table.is_remote() {
                 return Ok(None);
             }
             if let Some(newest) =

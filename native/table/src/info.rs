@@ -1,12 +1,17 @@
+use std::sync::Arc;
+
 use tarn_runtime::Result;
 
-use crate::format::{FileKind, Index};
+use crate::format::{FileKind, Fragment, Index};
 use crate::frame::FORMAT_VERSION;
+use crate::wal::View;
 use crate::{Source, Table};
 
 pub struct DataFile {
     pub uri: String,
+    /// The deleted ones included.
     pub rows: u64,
+    pub deleted_rows: u64,
     pub size_bytes: u64,
 }
 
@@ -30,19 +35,21 @@ pub struct IndexInfo {
 }
 
 impl Table {
-    /// The Parquet files of the base, in row order.
+    /// The Parquet files that have rows of the base, in row order.
     pub async fn files(&self) -> Result<Vec<DataFile>> {
-        self.run(async {
-            let view = self.view(Source::Base).await?;
-            let fragments = view.version.content().fragments_from(&self.state.folder, 0).await?;
-            let files = fragments.iter().map(|fragment| DataFile {
-                uri: FileKind::Fragment.object(&self.state.folder, fragment.file.id).uri(),
+        let table = &self.state.folder;
+        let list = |view: Arc<View>| async move {
+            let deleted = view.version.deleted(table).await?;
+            let describe = |fragment: Fragment| DataFile {
+                uri: FileKind::Fragment.object(table, fragment.file.id).uri(),
                 rows: fragment.rows.into(),
+                deleted_rows: u64::from(fragment.rows).saturating_sub(deleted.live_in(fragment.row_ids())),
                 size_bytes: fragment.file.size_bytes,
-            });
-            Ok(files.collect())
-        })
-        .await
+            };
+            let files = view.version.content().fragments_from(table, 0).await?.into_iter().map(describe);
+            Ok(files.filter(|file| file.deleted_rows < file.rows).collect())
+        };
+        self.run(self.read_view(Source::Base, list)).await
     }
 
     pub async fn info(&self) -> Result<TableInfo> {
@@ -63,7 +70,7 @@ impl Table {
         Ok(TableInfo {
             version: view.version.number(),
             format_version: FORMAT_VERSION,
-            base_rows: content.rows(),
+            base_rows: content.rows,
             fragments: content.fragment_count(),
             pending_generations: view.pending.len() as u64,
             indexes: content.indexes.iter().filter_map(describe).collect(),

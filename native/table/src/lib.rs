@@ -1,23 +1,30 @@
 //! Versioned, keyed tables. A [`Session`] opens a [`Table`], whose methods live in the file named for
-//! each: `lookup`, `scan`, `search`, `write`, `wal::ingest`, and so on.
+//! each: `lookup`, `scan`, `search`, `change`, `wal::ingest`, and so on.
 //!
 //! Futures may be polled on any thread that is inside [`io_runtime`]'s context. A caller's
 //! [`Batches`] are only ever polled by that caller's future.
 
+mod batch;
 mod blob;
+mod change;
+mod columns;
 mod commit;
 mod copy;
+mod deleted;
 mod filter;
 mod format;
 mod fragment;
 mod frame;
 mod head;
+mod history;
 mod import;
 mod index;
 mod info;
 mod keys;
 mod lookup;
+mod maintenance;
 mod options;
+mod row_set;
 mod rows;
 mod scan;
 mod schema;
@@ -31,16 +38,20 @@ mod table;
 mod tags;
 #[cfg(test)]
 mod tests;
+mod transaction;
 mod version;
 mod wal;
-mod write;
 
 pub use blob::Blob;
+pub use change::{Changes, MergeInsert, Update, WhenAbsent, WhenMatched};
+pub use filter::{Literal, Sql};
+pub use history::VersionInfo;
 pub use import::read_parquet;
 pub use index::{IndexJob, IndexOptions};
 pub use info::{DataFile, IndexInfo, TableInfo};
 pub use keys::Key;
 pub use lookup::Found;
+pub use maintenance::{Cleanup, Compaction, Maintenance, Verification};
 pub use options::{At, Freshness, OpenOptions, ReadOptions, Source};
 pub use scan::Batches;
 pub use schema::storable_schema;
@@ -49,3 +60,4 @@ pub use session::{Session, SessionOptions, SessionStats};
 pub use table::Table;
 pub use tarn_runtime::{Error, ErrorKind, Result, io_runtime, unknown_name};
 pub use tarn_vector::{Effort, Metric, Stage};
+pub use wal::SetAside;

@@ -3,20 +3,17 @@
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::Duration;
 
 use arrow::array::RecordBatch;
 use futures::future::{join, try_join};
 use tarn_runtime::{ErrorKind, Result};
 
 use crate::fragment::list::PARALLEL_LISTS;
-use crate::keys::{self, Expect};
+use crate::keys::Expect;
 use crate::rows::{Place, Purpose};
 use crate::version::Version;
 use crate::wal::View;
 use crate::{Key, ReadOptions, Source, Table};
-
-const MAX_VIEWS: usize = 4;
 
 pub struct Found {
     /// In the order of the keys.
@@ -64,7 +61,9 @@ impl Table {
                 Ok(None) | Err(_) => {}
             }
         }
-        Box::pin(self.look_in_view(&keys, source, &read)).await
+        let (keys, read) = (&keys, &read);
+        let in_view = |view: Arc<View>| async move { read(self.locate(&view, keys, source).await?).await };
+        Box::pin(self.read_view(source, in_view)).await
     }
 
     /// `None` unless the base has every key.
@@ -93,29 +92,6 @@ impl Table {
         if holds { found.map(Some) } else { Ok(None) }
     }
 
-    async fn look_in_view<T, Read>(
-        &self,
-        keys: &[&[u8]],
-        source: Source,
-        read: &impl Fn(Located) -> Read,
-    ) -> Result<T>
-    where
-        Read: Future<Output = Result<T>>,
-    {
-        let mut view = self.view(source).await?;
-        for _ in 1..MAX_VIEWS {
-            match async { read(self.locate(&view, keys, source).await?).await }.await {
-                // A generation vanishes only after its rows have moved to a newer base. Skipping it
-                // would lose them.
-                Err(error) if error.kind() == ErrorKind::ObjectMissing && self.fixed.is_none() => {
-                    view = self.state.view(self.id(), Duration::ZERO).await?;
-                }
-                outcome => return outcome,
-            }
-        }
-        read(self.locate(&view, keys, source).await?).await
-    }
-
     async fn locate(&self, view: &View, keys: &[&[u8]], source: Source) -> Result<Located> {
         let row_ids = self.row_ids(&view.version, keys).await?;
         let mut places = if source == Source::Wal { vec![None; keys.len()] } else { in_base(&row_ids) };
@@ -131,7 +107,7 @@ impl Table {
 
     async fn row_ids(&self, version: &Version, keys: &[&[u8]]) -> Result<Vec<Option<u64>>> {
         let (folder, content) = (&self.state.folder, version.content());
-        let find = keys::find(folder, &content.key_runs, keys, Expect::Present);
+        let find = version.find_keys(folder, keys, Expect::Present);
         // Loading the fragment lists beside the first search saves it a trip.
         let has_few_lists = (1..=PARALLEL_LISTS).contains(&content.lists.len());
         if has_few_lists && folder.is_remote() && !version.lists_wanted.swap(true, Relaxed) {

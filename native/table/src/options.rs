@@ -33,6 +33,8 @@ pub enum At {
     #[default]
     Newest,
     Version(u64),
+    /// Microseconds since 1970.
+    Time(u64),
     Tag(String),
     Snapshot(Vec<u8>),
 }

@@ -1,11 +1,12 @@
 //! Reads rows whose places are known.
 
 use std::collections::HashMap;
-use std::ops::Range;
+
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 use arrow::compute::interleave_record_batch;
+use futures::future::try_join;
 use futures::{StreamExt, TryStreamExt, stream};
 use tarn_runtime::{Error, Result};
 
@@ -14,7 +15,7 @@ use crate::fragment::{Caching, FragmentReader};
 use crate::schema::Projection;
 use crate::state::TableState;
 use crate::version::Version;
-use crate::wal::Generation;
+use crate::wal::{Generation, View};
 use crate::{Source, Table};
 
 const PARALLEL_FILES: usize = 32;
@@ -40,42 +41,41 @@ pub enum Purpose {
 
 /// One object's share of a read.
 enum Part {
-    Fragment(Fragment, Vec<Range<usize>>),
+    /// With sorted, distinct row ids.
+    Fragment(Fragment, Vec<u64>),
     Generation(Arc<Generation>),
 }
 
 impl Table {
     /// The rows at these positions in a scan of the base.
     pub async fn take(&self, positions: &[u64], columns: Option<&[String]>) -> Result<RecordBatch> {
-        self.run(async {
-            let version = &self.view(Source::Base).await?.version;
-            let columns = version.schema.project(columns)?;
-            let row_ids = self.state.row_ids_at(version, positions).await?;
-            let places = Place::all_in_base(&row_ids);
-            self.state.read_rows(version, &places, &columns, Purpose::Lookup).await
-        })
-        .await
+        let take = |view: Arc<View>| async move {
+            let columns = view.version.schema.project(columns)?;
+            let places = Place::all_in_base(&self.state.row_ids_at(&view.version, positions).await?);
+            self.state.read_rows(&view.version, &places, &columns, Purpose::Lookup).await
+        };
+        self.run(self.read_view(Source::Base, take)).await
     }
 }
 
 impl TableState {
     pub async fn row_ids_at(&self, version: &Version, positions: &[u64]) -> Result<Vec<u64>> {
-        let fragments = version.content().fragments_from(&self.folder, 0).await?;
+        let (fragments, deleted) =
+            try_join(version.content().fragments_from(&self.folder, 0), version.deleted(&self.folder))
+                .await?;
         let add_up = |rows: &mut u64, fragment: &Fragment| {
-            *rows += u64::from(fragment.rows);
+            *rows += deleted.live_in(fragment.row_ids());
             Some(*rows)
         };
         let ends: Vec<u64> = fragments.iter().scan(0, add_up).collect();
         let row_id = |&position: &u64| {
             let index = ends.partition_point(|end| *end <= position);
-            let past_the_end = || {
-                Error::invalid(format_args!(
-                    "there is no position {position} in {} rows",
-                    version.content().rows()
-                ))
-            };
-            let fragment = fragments.get(index).ok_or_else(past_the_end)?;
-            Ok(fragment.end_row_id() - (ends[index] - position))
+            let rows = version.content().rows;
+            let past_the_end =
+                || Error::invalid(format_args!("there is no position {position} in {rows} rows"));
+            let rows_before = index.checked_sub(1).map_or(0, |before| ends[before]);
+            Ok(deleted
+                .nth_live(fragments.get(index).ok_or_else(past_the_end)?.row_ids(), position - rows_before))
         };
         positions.iter().map(row_id).collect()
     }
@@ -101,8 +101,9 @@ impl TableState {
         let read = |part| async move {
             match part {
                 Part::Generation(generation) => generation.rows(columns).await,
-                Part::Fragment(fragment, rows) => {
-                    let reader = FragmentReader::open(&self.folder, fragment).await?;
+                Part::Fragment(fragment, row_ids) => {
+                    let reader = FragmentReader::open(&self.folder, &fragment).await?;
+                    let rows = reader.runs_of(&row_ids)?;
                     match purpose {
                         Purpose::Lookup => reader.fetch(columns.clone(), rows, caching).await?.decode(),
                         Purpose::Bulk => self.read_in_bulk(reader, columns.clone(), rows).await,
@@ -147,17 +148,14 @@ impl TableState {
         while let Some((first, _)) = rest.first() {
             let fragment = version.content().fragment_of(&self.folder, *first).await?;
             let here;
-            (here, rest) = rest.split_at(rest.partition_point(|(row_id, _)| *row_id < fragment.end_row_id()));
-            let mut rows: Vec<Range<usize>> = Vec::new();
-            for (rank, same_row) in here.chunk_by(|a, b| a.0 == b.0).enumerate() {
-                let row = (same_row[0].0 - fragment.first_row_id) as usize;
-                match rows.last_mut() {
-                    Some(last) if last.end == row => last.end += 1,
-                    _ => rows.push(row..row + 1),
-                }
-                same_row.iter().for_each(|(_, index)| picks[*index] = (parts.len(), rank));
+            (here, rest) =
+                rest.split_at(rest.partition_point(|(row_id, _)| *row_id < fragment.row_ids().end));
+            let mut row_ids = Vec::new();
+            for same_row in here.chunk_by(|a, b| a.0 == b.0) {
+                same_row.iter().for_each(|(_, index)| picks[*index] = (parts.len(), row_ids.len()));
+                row_ids.push(same_row[0].0);
             }
-            parts.push(Part::Fragment(fragment, rows));
+            parts.push(Part::Fragment(fragment, row_ids));
         }
         Ok((parts, picks))
     }

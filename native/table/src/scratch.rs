@@ -1,32 +1,54 @@
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use futures::{StreamExt, stream};
 use parking_lot::Mutex;
 use tarn_runtime::{ErrorKind, Result};
-use tarn_store::{Folder, Object};
+use tarn_store::{Extent, Folder, Object};
 
-use crate::format::{FileKind, Id};
+use crate::format::{File, FileKind, Id, now_micros};
+use crate::head::Head;
+use crate::state::TableState;
 
 const PARALLEL_DELETES: usize = 16;
 
 /// The files that an operation has written and no version refers to yet.
 ///
 /// They are deleted only when it is certain that no commit named them. An operation that is dropped
-/// halfway can't know that, and leaves them.
+/// halfway can't know that, and leaves them to cleanup.
 pub struct Scratch {
     pub table: Folder,
+    head: Arc<Head>,
     files: Mutex<HashSet<(FileKind, Id)>>,
 }
 
 impl Scratch {
-    pub fn new(table: &Folder) -> Self {
-        Self { table: table.clone(), files: Mutex::default() }
+    pub fn new(state: &TableState) -> Self {
+        Self { table: state.folder.clone(), head: state.head.clone(), files: Mutex::default() }
+    }
+
+    pub fn new_id(&self) -> Id {
+        // A writer whose clock is behind a cleanup's must still be able to commit.
+        let cutoff = self.head.known().map_or(0, |known| known.manifest.cutoff.begun_micros);
+        Id::begun_at(now_micros().max(cutoff))
     }
 
     pub fn new_file(&self, kind: FileKind) -> (Id, Object) {
-        let id = Id::random();
+        let id = self.new_id();
         self.files.lock().insert((kind, id));
         (id, kind.object(&self.table, id))
+    }
+
+    /// Writes a file that is all head.
+    pub async fn write_whole(&self, kind: FileKind, bytes: Vec<u8>) -> Result<File> {
+        let (id, object) = self.new_file(kind);
+        let file = File { id, size_bytes: bytes.len() as u64, head: Extent::of(0, &bytes) };
+        object.put(bytes.into()).await.map(|()| file)
+    }
+
+    /// When the oldest file was begun.
+    pub fn begun_micros(&self) -> Option<u64> {
+        self.files.lock().iter().map(|(_, id)| id.begun_micros()).min()
     }
 
     /// A failure only leaves an orphan, and must not hide the operation's own outcome.

@@ -4,17 +4,18 @@ use std::sync::Arc;
 
 use arrow::array::{Float32Array, RecordBatch};
 use arrow::datatypes::{DataType, Field, Schema};
-use futures::future::join;
+use futures::future::{join, try_join};
 use futures::{StreamExt, TryStreamExt, stream};
-use roaring::RoaringTreemap;
+use parking_lot::Mutex;
 use tarn_runtime::{Error, ErrorKind, Result};
 use tarn_vector::{Allowed, Effort, Metric, Nearest, Neighbour, Query};
 
-use crate::filter::Filter;
+use crate::filter::{Filter, Sql};
 use crate::format::Index;
 use crate::index::VectorColumn;
+use crate::row_set::RowSet;
 use crate::rows::{Place, Purpose};
-use crate::scan::Selection;
+use crate::scan::BaseScan;
 use crate::schema::Projection;
 use crate::state::TableState;
 use crate::version::Version;
@@ -40,7 +41,7 @@ pub struct Search {
     pub is_exact: bool,
     /// Defaults to the index's, or else to L2.
     pub metric: Option<Metric>,
-    pub filter: Option<String>,
+    pub filter: Option<Sql>,
     pub read: ReadOptions,
 }
 
@@ -66,36 +67,32 @@ struct Searcher<'a> {
 
 impl Table {
     pub async fn search(&self, search: &Search) -> Result<Neighbours> {
-        self.run(async {
-            let (view, mut searcher) = self.search_index_of_view(search).await?;
-            let columns = view.version.schema.project(search.read.columns.as_deref())?;
-            searcher.measure_unindexed().await?;
-            let pending = searcher.measure_pending(&view).await?;
-            searcher.fetch(&pending, &columns).await
-        })
-        .await
-    }
-
-    /// Taking a remote view is two trips, and so is reading an index. The known version nearly always
-    /// has the view's index, so both happen at once.
-    async fn search_index_of_view<'a>(&'a self, search: &'a Search) -> Result<(Arc<View>, Searcher<'a>)> {
         let search_index = |version| async move {
             let mut searcher = Searcher::new(&self.state, search, version)?;
             searcher.search_index().await.map(|()| searcher)
         };
-        let is_worth_guessing = self.state.folder.is_remote() && search.filter.is_none();
-        let guess = async { if is_worth_guessing { search_index(self.known()).await.ok() } else { None } };
-        let (view, guess) = join(self.view(search.read.source), guess).await;
-        let view = view?;
-        let holds = |guess: &Searcher| {
-            let (old, new) = (&guess.version, &view.version);
-            Arc::ptr_eq(&old.schema, &new.schema) && old.content().indexes == new.content().indexes
-        };
-        let searcher = match guess.filter(holds) {
-            Some(guess) => Searcher { version: view.version.clone(), ..guess },
-            None => search_index(view.version.clone()).await?,
-        };
-        Ok((view, searcher))
+        self.run(async {
+            // Taking a remote view is two trips, and so is reading an index. The known version nearly always
+            // has the view's index, so both happen at once.
+            let is_worth_guessing = self.state.folder.is_remote() && search.filter.is_none();
+            let guess =
+                async { if is_worth_guessing { search_index(self.known()).await.ok() } else { None } };
+            let (view, guess) = join(self.view(search.read.source), guess).await;
+            let guess = &Mutex::new(guess);
+            let finish = |view: Arc<View>| async move {
+                let guess = guess.lock().take().filter(|guess| guess.has_searched_index_of(&view.version));
+                let mut searcher = match guess {
+                    Some(guess) => Searcher { version: view.version.clone(), ..guess },
+                    None => search_index(view.version.clone()).await?,
+                };
+                let columns = view.version.schema.project(search.read.columns.as_deref())?;
+                searcher.measure_unindexed().await?;
+                let pending = searcher.measure_pending(&view).await?;
+                searcher.fetch(&pending, &columns).await
+            };
+            self.read_from(view?, search.read.source, finish).await
+        })
+        .await
     }
 }
 
@@ -133,7 +130,7 @@ impl<'a> Searcher<'a> {
             queries: search.queries.iter().map(query).collect::<Result<_>>()?,
             nearest: search.queries.iter().map(|_| Nearest::new(search.limit)).collect(),
             index: index.filter(|_| !search.is_exact && search.read.source != Source::Wal).cloned(),
-            filter: version.filter(search.filter.as_deref())?,
+            filter: version.filter(search.filter.as_ref())?,
             state,
             search,
             version,
@@ -141,18 +138,32 @@ impl<'a> Searcher<'a> {
         })
     }
 
+    fn has_searched_index_of(&self, version: &Version) -> bool {
+        let (own, other) = (self.version.content(), version.content());
+        Arc::ptr_eq(&self.version.schema, &version.schema)
+            && own.indexes == other.indexes
+            && own.deletions == other.deletions
+    }
+
     async fn search_index(&mut self) -> Result<()> {
         let Some(index) = &self.index else { return Ok(()) };
         let passing = self.passing_rows(index.end_row_id).await?;
-        if let Some(few) = passing.as_ref().filter(|passing| passing.len() <= FEW_ROWS) {
-            let row_ids: Vec<u64> = few.iter().collect();
+        if let Some(few) = passing.as_ref().filter(|passing| passing.0.len() <= FEW_ROWS) {
+            let row_ids: Vec<u64> = few.0.iter().collect();
             return self.measure(&row_ids, &self.vectors(&row_ids).await?);
         }
-        let is_passing = |row_id| passing.as_ref().is_none_or(|passing| passing.contains(row_id));
-        let allowed = passing
-            .as_ref()
-            .map(|passing| (&is_passing as Allowed, passing.len() as f64 / index.rows.max(1) as f64));
-        let segments = &self.state.open_segments(index).await?;
+        let (segments, deleted) =
+            &try_join(self.state.open_segments(index), self.version.deleted(&self.state.folder)).await?;
+        let is_allowed = |row_id| {
+            passing.as_ref().map_or_else(|| !deleted.contains(row_id), |passing| passing.0.contains(row_id))
+        };
+        let allowed_rows = match (&passing, index.stale_rows(deleted)) {
+            (Some(passing), _) => Some(passing.0.len()),
+            (None, 0) => None,
+            (None, stale_rows) => Some(index.rows.saturating_sub(stale_rows).max(1)),
+        };
+        let allowed =
+            allowed_rows.map(|rows| (&is_allowed as Allowed, rows as f64 / index.rows.max(1) as f64));
         let this = &*self;
         let search_one = |number: usize| async move {
             let (search, query) = (this.search, &this.queries[number]);
@@ -171,17 +182,14 @@ impl<'a> Searcher<'a> {
     }
 
     /// The rows below `end_row_id` that pass the filter, if there is one.
-    async fn passing_rows(&self, end_row_id: u64) -> Result<Option<RoaringTreemap>> {
+    async fn passing_rows(&self, end_row_id: u64) -> Result<Option<RowSet>> {
         let Some(filter) = self.filter.clone() else { return Ok(None) };
-        let mut fragments = self.version.content().fragments_from(&self.state.folder, 0).await?;
-        fragments.retain(|fragment| fragment.first_row_id < end_row_id);
-        let selection = Selection { columns: Projection::of(Vec::new()), filter: Some(filter) };
-        let mut windows = self.state.scan_fragments(&fragments, selection, u64::MAX);
-        let mut passing = RoaringTreemap::new();
-        while let Some(window) = windows.try_next().await? {
-            passing.append(window.row_ids()).map_err(Error::corrupt)?;
-        }
-        Ok(Some(passing))
+        let scan = BaseScan {
+            filter: Some(filter),
+            row_ids: 0..end_row_id,
+            ..BaseScan::of(&self.version, Projection::none())
+        };
+        scan.row_set(self.state).await.map(Some)
     }
 
     async fn refined(&self, query: &Query, estimated: Nearest) -> Result<Nearest> {
@@ -199,9 +207,10 @@ impl<'a> Searcher<'a> {
     async fn measure_unindexed(&mut self) -> Result<()> {
         let first_row_id = self.index.as_ref().map_or(0, |index| index.end_row_id);
         if self.search.read.source != Source::Wal && first_row_id < self.version.manifest.next_row_id {
-            let fragments = self.version.content().fragments_from(&self.state.folder, first_row_id).await?;
-            let selection = Selection { columns: self.column.alone(), filter: self.filter.clone() };
-            let mut windows = self.state.scan_fragments(&fragments, selection, u64::MAX);
+            let all = BaseScan::of(&self.version, self.column.alone());
+            let mut windows =
+                BaseScan { filter: self.filter.clone(), row_ids: first_row_id..u64::MAX, ..all }
+                    .windows(self.state);
             while let Some(window) = windows.try_next().await? {
                 self.measure(&window.row_ids(), &window.rows)?;
             }
@@ -211,7 +220,7 @@ impl<'a> Searcher<'a> {
 
     async fn measure_pending(&mut self, view: &View) -> Result<Vec<PendingRows>> {
         let pending =
-            PendingRows::filtered(self.state.surviving_rows(view).await?, self.filter.as_ref()).await?;
+            PendingRows::filtered(self.state.surviving_rows(view).await?.rows, self.filter.as_ref()).await?;
         let mut batches = PendingRows::stream(pending.clone(), self.column.alone());
         let mut first_id = FIRST_PENDING_ID;
         while let Some(vectors) = batches.try_next().await? {

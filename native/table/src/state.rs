@@ -36,4 +36,10 @@ impl TableState {
             merge_turn: Default::default(),
         }
     }
+
+    /// For reading what the store holds now, and not what the session remembers of it.
+    pub fn without_cache(&self) -> Arc<Self> {
+        const OWN_CACHE_BYTES: u64 = 64 << 20;
+        Arc::new(Self::new(self.folder.with_own_cache(OWN_CACHE_BYTES), self.session.clone()))
+    }
 }

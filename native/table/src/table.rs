@@ -1,4 +1,6 @@
+use std::fmt::Display;
 use std::sync::Arc;
+use std::time::Duration;
 
 use arrow::datatypes::SchemaRef;
 use tarn_runtime::{Error, ErrorKind, Result};
@@ -8,6 +10,11 @@ use crate::state::TableState;
 use crate::version::Version;
 use crate::wal::View;
 use crate::{At, OpenOptions, Session, Source};
+
+const MAX_VIEWS: usize = 8;
+/// Rows are stored by field id, so a schema that is long out of date could put a value in a dropped column
+/// whose name another now has.
+const SCHEMA_LAG: Duration = Duration::from_secs(1);
 
 /// A handle on a table. It is cheap, and any number of threads may share it.
 pub struct Table {
@@ -30,6 +37,7 @@ impl Table {
                 return Ok(Self::new(session, uri, state, options, newest));
             }
             At::Version(number) => View::of_base(state.numbered(*number, lag).await?),
+            At::Time(micros) => View::of_base(state.as_of(&state.head.within(lag).await?, *micros).await?),
             At::Tag(name) => View::of_base(state.tagged(&state.head.within(lag).await?, name).await?),
             At::Snapshot(snapshot) => state.reopen(snapshot).await?,
         };
@@ -75,9 +83,62 @@ impl Table {
         known.filter(|known| known.table_id() == self.id()).unwrap_or_else(|| self.opened.clone())
     }
 
+    /// Makes something, such as rows, for the table's schema. Another process may have just changed that.
+    pub async fn with_schema<T>(&self, make: impl Fn(&SchemaRef) -> Result<T>) -> Result<T> {
+        self.run(async {
+            let schema =
+                async |lag| Ok::<_, Error>(self.view_within(Source::Base, lag).await?.version.schema.clone());
+            match make(&schema(SCHEMA_LAG).await?.all.arrow) {
+                Err(error) if error.kind() == ErrorKind::SchemaMismatch => {
+                    make(&schema(Duration::ZERO).await?.all.arrow)
+                }
+                outcome => outcome,
+            }
+        })
+        .await
+    }
+
     /// What a read of `source` sees, as fresh as the handle promises.
     pub(crate) async fn view(&self, source: Source) -> Result<Arc<View>> {
-        let lag = self.options.freshness.lag();
+        self.view_within(source, self.options.freshness.lag()).await
+    }
+
+    pub(crate) async fn read_view<T, Read>(
+        &self,
+        source: Source,
+        read: impl Fn(Arc<View>) -> Read,
+    ) -> Result<T>
+    where
+        Read: Future<Output = Result<T>>,
+    {
+        self.read_from(self.view(source).await?, source, read).await
+    }
+
+    /// Reads a newer view if cleanup overtakes this one. Skipping what has vanished would lose the rows that
+    /// have moved out of it.
+    pub(crate) async fn read_from<T, Read>(
+        &self,
+        mut view: Arc<View>,
+        source: Source,
+        read: impl Fn(Arc<View>) -> Read,
+    ) -> Result<T>
+    where
+        Read: Future<Output = Result<T>>,
+    {
+        let mut views_left = if self.fixed.is_some() { 0 } else { MAX_VIEWS };
+        loop {
+            let error = match read(view.clone()).await {
+                Ok(value) => return Ok(value),
+                Err(error) => Box::pin(self.state.explain(&view.version, error)).await,
+            };
+            if error.kind() != ErrorKind::SnapshotExpired || views_left == 0 {
+                return Err(error);
+            }
+            (view, views_left) = (self.view_within(source, Duration::ZERO).await?, views_left - 1);
+        }
+    }
+
+    async fn view_within(&self, source: Source, lag: Duration) -> Result<Arc<View>> {
         match (&self.fixed, source) {
             (Some(fixed), Source::Base) => Ok(View::of_base(fixed.version.clone())),
             (Some(fixed), _) => Ok(fixed.clone()),
@@ -93,13 +154,6 @@ impl Table {
         self.known().ensure_writable()
     }
 
-    /// The newest version, once all that was pending is in it. A change that starts from there can't
-    /// be undone by an older row that comes out of the WAL.
-    pub(crate) async fn settled(&self) -> Result<Arc<Version>> {
-        self.ensure_writable()?;
-        self.state.merge_wal(self.id()).await
-    }
-
     /// Wraps every public operation.
     pub(crate) async fn run<T>(&self, operation: impl Future<Output = Result<T>>) -> Result<T> {
         let outcome = match self.state.session.ensure_open() {
@@ -111,14 +165,29 @@ impl Table {
 
     /// Makes an error name the table. It owns what it needs, for streams that outlive the handle.
     pub(crate) fn blame(&self) -> impl Fn(Error) -> Error + Send + Sync + use<> {
-        let (uri, is_fixed) = (self.uri.clone(), self.fixed.is_some());
-        move |error| match error.kind() {
-            ErrorKind::ObjectMissing if is_fixed => expired(error).context(&uri),
-            _ => error.context(&uri),
+        let uri = self.uri.clone();
+        move |error| error.context(&uri)
+    }
+}
+
+impl TableState {
+    /// Says why a file of `version` is missing, if that is what the error is.
+    pub async fn explain(&self, version: &Version, error: Error) -> Error {
+        if error.kind() != ErrorKind::ObjectMissing {
+            return error;
+        }
+        match self.head.last_manifest().await {
+            Ok(newest) if newest.keeps(version) => lost(error),
+            Err(other) if other.kind() != ErrorKind::TableNotFound => other,
+            _ => expired(error),
         }
     }
 }
 
-pub(crate) fn expired(cause: impl std::fmt::Display) -> Error {
+pub(crate) fn expired(cause: impl Display) -> Error {
     ErrorKind::SnapshotExpired.error(format_args!("this state of the table is no longer stored: {cause}"))
+}
+
+pub(crate) fn lost(cause: impl Display) -> Error {
+    Error::corrupt(format_args!("a file of the table is missing: {cause}"))
 }

@@ -1,4 +1,4 @@
-//! Earlier states of a table: finding them, naming them, and going back to them.
+//! Names for versions. A tag has its own copy of the manifest, so that it keeps that version alone from cleanup.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -16,33 +16,39 @@ const MAX_TAG_BYTES: usize = 128;
 const MAX_TAGS: usize = 4096;
 
 impl Table {
-    /// Names the table as it is now, pending rows included. Returns the version that the tag keeps.
-    pub async fn create_tag(&self, name: &str) -> Result<u64> {
-        let scratch = Scratch::new(&self.state.folder);
-        self.run(scratch.guard(async {
+    /// Names a version, or else the table as it is now, pending rows included. Returns the tag's version.
+    pub async fn create_tag(&self, name: &str, version: Option<u64>) -> Result<u64> {
+        self.put_tag(version, "tag", name, |tags, tag| {
             if name.is_empty() || name.len() > MAX_TAG_BYTES || name.contains(char::is_control) {
                 return Err(Error::invalid(format_args!(
                     "a tag's name has 1 to {MAX_TAG_BYTES} bytes and no control characters"
                 )));
             }
-            let start = self.settled().await?;
-            let manifest = write_tag_manifest(&scratch, start.manifest.clone()).await?;
-            let mut commit = Commit::begin(&self.state, &start, "tag").await?;
-            loop {
-                let mut draft = commit.draft()?;
-                if draft.tags.iter().any(|tag| tag.name == name) {
-                    return Err(Error::invalid(format_args!("tag {name:?} already exists")));
-                }
-                if draft.tags.len() >= MAX_TAGS {
-                    return Err(Error::invalid(format_args!("a table has at most {MAX_TAGS} tags")));
-                }
-                draft.tags.push(Tag { name: name.to_owned(), version: start.number(), manifest });
-                if commit.attempt(draft).await?.is_some() {
-                    return Ok(start.number());
-                }
+            if position(tags, name).is_ok() {
+                return Err(Error::invalid(format_args!("tag {name:?} already exists")));
             }
-        }))
+            if tags.len() >= MAX_TAGS {
+                return Err(Error::invalid(format_args!("a table has at most {MAX_TAGS} tags")));
+            }
+            tags.push(tag);
+            Ok(())
+        })
         .await
+    }
+
+    /// Like [`Self::create_tag`], for a tag that exists.
+    pub async fn move_tag(&self, name: &str, version: Option<u64>) -> Result<u64> {
+        self.put_tag(version, "move tag", name, |tags, tag| position(tags, name).map(|at| tags[at] = tag))
+            .await
+    }
+
+    pub async fn delete_tag(&self, name: &str) -> Result<()> {
+        let draft = |commit: &Commit| {
+            let mut draft = commit.independent_draft()?;
+            draft.tags.remove(position(&draft.tags, name)?);
+            Ok(draft)
+        };
+        self.run(self.commit_alone("delete tag", draft)).await.map(drop)
     }
 
     /// Each tag's name and version, oldest first.
@@ -51,29 +57,32 @@ impl Table {
         Ok(view.version.manifest.tags.iter().map(|tag| (tag.name.clone(), tag.version)).collect())
     }
 
-    /// Commits a new version with the rows and indexes of a tag.
-    pub async fn restore_tag(&self, name: &str) -> Result<u64> {
-        self.run(async {
-            let newest = self.state.head.of_table(self.id(), Duration::ZERO).await?;
-            self.restore(self.state.tagged(&newest, name).await?).await
+    async fn put_tag(
+        &self,
+        version: Option<u64>,
+        operation: &'static str,
+        name: &str,
+        put: impl Fn(&mut Vec<Tag>, Tag) -> Result<()>,
+    ) -> Result<u64> {
+        let put = &put;
+        self.transact_anew(|start, scratch| async move {
+            let target = match version {
+                Some(number) => self.state.numbered(number, Duration::MAX).await?,
+                None => start.clone(),
+            };
+            let manifest = write_tag_manifest(&scratch, target.manifest.clone()).await?;
+            let draft = |commit: &Commit| {
+                let mut draft = commit.independent_draft()?;
+                if !commit.base.keeps(&target) {
+                    return Err(commit.conflict("the version was cleaned up"));
+                }
+                put(&mut draft.tags, Tag { name: name.to_owned(), version: target.number(), manifest })
+                    .map(|()| draft)
+            };
+            Commit::begin(&self.state, &start, &scratch, operation).await?.run(draft).await?;
+            Ok(target.number())
         })
         .await
-    }
-
-    pub async fn restore_version(&self, number: u64) -> Result<u64> {
-        self.run(async { self.restore(self.state.numbered(number, Duration::ZERO).await?).await }).await
-    }
-
-    async fn restore(&self, target: Arc<Version>) -> Result<u64> {
-        target.ensure_table(self.id())?;
-        let start = self.settled().await?;
-        let mut commit = Commit::begin(&self.state, &start, "restore").await?;
-        loop {
-            let draft = Manifest { content: target.content().clone(), ..commit.reset_draft()? };
-            if let Some(version) = commit.attempt(draft).await? {
-                return Ok(version.number());
-            }
-        }
     }
 }
 
@@ -84,28 +93,16 @@ pub(crate) async fn write_tag_manifest(scratch: &Scratch, manifest: Manifest) ->
     object.put(frame::encode(frame::MANIFEST, &manifest).into()).await.map(|()| id)
 }
 
-impl TableState {
-    pub async fn numbered(&self, number: u64, lag: Duration) -> Result<Arc<Version>> {
-        match Version::load(&self.folder, Origin::Numbered(number), self.head.known().as_ref()).await {
-            Err(error) if error.kind() == ErrorKind::ObjectMissing => {
-                let newest = self.head.within(lag).await?.number();
-                Err(ErrorKind::VersionNotFound
-                    .error(format_args!("there is no version {number}; the newest is {newest}")))
-            }
-            outcome => outcome,
-        }
-    }
+fn position(tags: &[Tag], name: &str) -> Result<usize> {
+    let names = || tags.iter().map(|tag| tag.name.as_str());
+    names()
+        .position(|known| known == name)
+        .ok_or_else(|| ErrorKind::VersionNotFound.error(unknown_name("tag", name, names())))
+}
 
+impl TableState {
     pub async fn tagged(&self, newest: &Arc<Version>, name: &str) -> Result<Arc<Version>> {
         let tags = &newest.manifest.tags;
-        let unknown = || {
-            ErrorKind::VersionNotFound.error(unknown_name(
-                "tag",
-                name,
-                tags.iter().map(|tag| tag.name.as_str()),
-            ))
-        };
-        let tag = tags.iter().find(|tag| tag.name == name).ok_or_else(unknown)?;
-        Version::load(&self.folder, Origin::Tag(tag.manifest), Some(newest)).await
+        Version::load(&self.folder, Origin::Tag(tags[position(tags, name)?].manifest), Some(newest)).await
     }
 }

@@ -1,11 +1,12 @@
-use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
 use prost::Message;
 use tarn_runtime::{Error, ErrorKind, Result};
 use tarn_store::{Folder, Object, Weigh};
 
+use crate::deleted::Deleted;
 use crate::format::{Content, FileKind, Id, Manifest};
 use crate::frame;
 use crate::schema::TableSchema;
@@ -21,6 +22,7 @@ pub struct Version {
     pub writable: bool,
     /// Whether a lookup has begun to load the fragment lists.
     pub lists_wanted: AtomicBool,
+    pub deleted: OnceLock<Deleted>,
 }
 
 /// Where a manifest is kept.
@@ -55,7 +57,12 @@ impl Version {
             Some(like) if like.schema.stored == manifest.content.schema => like.schema.clone(),
             _ => Arc::new(TableSchema::load(manifest.content.schema.clone())?),
         };
-        Ok(Self { manifest, schema, origin, writable: true, lists_wanted: false.into() })
+        let deleted = match like {
+            _ if manifest.content.deletions.is_empty() => Deleted::default().into(),
+            Some(like) if like.content().deletions == manifest.content.deletions => like.deleted.clone(),
+            _ => OnceLock::new(),
+        };
+        Ok(Self { manifest, schema, origin, writable: true, lists_wanted: false.into(), deleted })
     }
 
     /// `like` is a version that this one may be the same as, or share its schema with.
@@ -84,6 +91,20 @@ impl Version {
         self.manifest.table_id
     }
 
+    /// The first version that is still kept.
+    pub fn oldest_number(&self) -> u64 {
+        self.manifest.cutoff.oldest_version
+    }
+
+    /// Whether cleanup has left all of `earlier`, as far as this version knows.
+    pub fn keeps(&self, earlier: &Self) -> bool {
+        self.table_id() == earlier.table_id()
+            && match earlier.origin {
+                Origin::Numbered(number) => number >= self.oldest_number(),
+                Origin::Tag(id) => self.manifest.tags.iter().any(|tag| tag.manifest == id),
+            }
+    }
+
     pub fn content(&self) -> &Content {
         &self.manifest.content
     }
@@ -92,8 +113,17 @@ impl Version {
         if self.table_id() == table_id {
             return Ok(());
         }
+        self.ensure_not_dropped()?;
         Err(ErrorKind::TableNotFound
             .error("the table was dropped and another made in its place; open it again"))
+    }
+
+    pub fn ensure_not_dropped(&self) -> Result<()> {
+        if self.manifest.is_dropped {
+            Err(ErrorKind::TableNotFound.error("the table was dropped"))
+        } else {
+            Ok(())
+        }
     }
 
     pub fn ensure_writable(&self) -> Result<()> {

@@ -18,14 +18,14 @@ use crate::build::Input;
 use crate::format::StoredModel;
 use crate::model::prepare_sample;
 use crate::quantizer::row_id;
+use crate::segment::RUN_BYTES;
 use crate::shuffle::{Records, ShuffleReader, runs};
-use crate::{Builder, BuiltSegment, Model, Segment, Vectors, kmeans};
+use crate::{Allowed, Builder, BuiltSegment, Model, Segment, Vectors, kmeans};
 
 /// A partition is split above this many times the target, and joined below this many times less.
 const SPLIT_ABOVE: usize = 4;
 const JOIN_BELOW: usize = 16;
 const SPLIT_SAMPLES_PER_PIECE: usize = 64;
-const RUN_BYTES: usize = 8 << 20;
 
 /// Reads the vectors of rows.
 pub type VectorSource<'a> = &'a (dyn Fn(Vec<u64>) -> BoxStream<'a, Result<Vectors>> + Sync);
@@ -34,15 +34,16 @@ pub type VectorSource<'a> = &'a (dyn Fn(Vec<u64>) -> BoxStream<'a, Result<Vector
 struct Parts<'a> {
     model: &'a Arc<Model>,
     segments: &'a [Segment],
+    is_live: Option<Allowed<'a>>,
     added: Arc<ShuffleReader>,
 }
 
 impl Builder {
-    /// `segments` share one model, and are not empty. `target_rows` is the size that partitions should have.
-    /// Gives the segment, and how many partitions it has.
+    /// `segments` share one model, and are not empty. They come with a test of which rows to keep, unless all
+    /// are to be. `target_rows` is the size that partitions should have. Gives the segment, and how many partitions it has.
     pub async fn optimize<'a>(
         &self,
-        segments: &'a [Segment],
+        (segments, is_live): (&'a [Segment], Option<Allowed<'a>>),
         (added_rows, added): (u64, BoxStream<'_, Result<Vectors>>),
         target_rows: usize,
         source: VectorSource<'a>,
@@ -52,10 +53,19 @@ impl Builder {
         let parts = Parts {
             model,
             segments,
+            is_live,
             added: self.shuffle(model, added_rows, added.map_ok(Input::Vectors).boxed()).await?,
         };
         let sizes: Vec<usize> = (0..model.spec.partitions).map(|partition| parts.rows(partition)).collect();
-        let (new_model, new_numbers) = self.rebalance(&parts, &sizes, target_rows, source).await?;
+        let mut live_sizes = sizes.clone();
+        if let Some(is_live) = is_live {
+            for segment in segments {
+                segment
+                    .for_each_row(|partition, row_id| live_sizes[partition] -= usize::from(!is_live(row_id)))
+                    .await?;
+            }
+        }
+        let (new_model, new_numbers) = self.rebalance(&parts, &live_sizes, target_rows, source).await?;
 
         let (parts, new_numbers, record_bytes) = (&parts, &new_numbers, model.record_bytes());
         let pass_on = move |(partition, records): (usize, Vec<u8>)| match new_numbers[partition] {
@@ -70,7 +80,8 @@ impl Builder {
             parts.read(run.clone()).await.map(|records| stream::iter(run.zip(records)).flat_map(pass_on))
         };
         let inputs = stream::iter(runs(&sizes, RUN_BYTES / record_bytes)).then(read).try_flatten();
-        let shuffled = self.shuffle(&new_model, sizes.iter().sum::<usize>() as u64, inputs.boxed()).await?;
+        let shuffled =
+            self.shuffle(&new_model, live_sizes.iter().sum::<usize>() as u64, inputs.boxed()).await?;
         let partitions = new_model.spec.partitions;
         Ok((self.write(new_model, shuffled, upload).await?, partitions))
     }
@@ -143,7 +154,12 @@ impl Parts<'_> {
         let numbers: Vec<usize> = partitions.clone().collect();
         let mut all = vec![Vec::new(); numbers.len()];
         let mut add = |parts: Vec<Bytes>| {
-            all.iter_mut().zip(parts).for_each(|(all, part)| all.extend_from_slice(&part))
+            for (all, part) in all.iter_mut().zip(parts) {
+                let records = part.chunks_exact(self.model.record_bytes());
+                let live =
+                    records.filter(|record| self.is_live.is_none_or(|is_live| is_live(row_id(record))));
+                live.for_each(|record| all.extend_from_slice(record));
+            }
         };
         for segment in self.segments {
             add(segment.records(&numbers).await?);

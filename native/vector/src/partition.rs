@@ -33,6 +33,7 @@ pub struct Visit<'a> {
     pub sign_tables: Option<SignTables>,
     pub graph_width: usize,
     pub allowed: Option<Allowed<'a>>,
+    pub allows_most: bool,
 }
 
 impl Partition {
@@ -94,9 +95,13 @@ impl Partition {
 
     pub fn search(&self, visit: &Visit, probe: Probe, nearest: &mut Nearest) {
         let measure = |row: usize| visit.scorer.distance(self.record(row), probe.distance);
-        // A filter would cut a walk's paths, and a scan skips the rows that it rules out quickly.
-        if let (Some(graph), None) = (&self.graph, visit.allowed) {
-            let found = graph.search(visit.graph_width.max(nearest.limit), measure);
+        let is_allowed = |row: usize| visit.allowed.is_none_or(|allowed| allowed(row_id(self.record(row))));
+        // A walk would mostly find rows that a narrow filter rules out, and a scan skips those quickly.
+        if let Some(graph) = self.graph.as_ref().filter(|_| visit.allows_most) {
+            let width = visit.graph_width.max(nearest.limit);
+            let mut found =
+                graph.search(if visit.allowed.is_some() { width + width / 2 } else { width }, measure);
+            found.retain(|found| is_allowed(found.row_id as usize));
             // A walk can't reach every copy of a vector.
             if found.len() >= nearest.limit.min(self.rows) {
                 let named = |found: Neighbour| Neighbour {
@@ -107,9 +112,8 @@ impl Partition {
             }
         }
         let offer = |row: usize, nearest: &mut Nearest| {
-            let row_id = row_id(self.record(row));
-            if visit.allowed.is_none_or(|allowed| allowed(row_id)) {
-                nearest.offer(Neighbour { row_id, distance: measure(row) });
+            if is_allowed(row) {
+                nearest.offer(Neighbour { row_id: row_id(self.record(row)), distance: measure(row) });
             }
         };
         let Some(tables) = &visit.sign_tables else {

@@ -8,14 +8,19 @@ use tarn_store::{Extent, Object, Weigh};
 use crate::format::SegmentHead;
 use crate::kernels::kernels;
 use crate::partition::{Partition, Probe, Visit};
-use crate::quantizer::Scorer;
 use crate::quantizer::rabitq::SignTables;
+use crate::quantizer::{Scorer, row_id};
+use crate::shuffle::runs;
 use crate::spec::Code;
 use crate::{Metric, Model, Nearest, Query};
 
 /// Partitions are loaded this many at a time, which bounds what one search holds outside the cache.
 const PARTITIONS_AT_ONCE: usize = 64;
 const DEFAULT_GRAPH_WIDTH: usize = 32;
+/// With this share of rows allowed, a search goes its usual way and leaves the others out at the end.
+const MOST: f64 = 0.75;
+/// A pass over all records reads this much at a time.
+pub(crate) const RUN_BYTES: usize = 8 << 20;
 
 /// Whether a search may return a row.
 pub type Allowed<'a> = &'a (dyn Fn(u64) -> bool + Sync);
@@ -82,6 +87,20 @@ impl Segment {
         partitions.iter().zip(self.object.read_ranges(&ranges).await?).map(records).collect()
     }
 
+    /// Reads the whole segment, and shows `visit` each record's partition and row id.
+    pub async fn for_each_row(&self, mut visit: impl FnMut(usize, u64)) -> Result<()> {
+        let sizes: Vec<usize> = self.head.partitions.iter().map(|extent| extent.length as usize).collect();
+        for run in runs(&sizes, RUN_BYTES) {
+            let partitions: Vec<usize> = run.collect();
+            for (partition, records) in partitions.iter().zip(self.records(&partitions).await?) {
+                records
+                    .chunks_exact(self.model().record_bytes())
+                    .for_each(|record| visit(*partition, row_id(record)));
+            }
+        }
+        Ok(())
+    }
+
     /// Offers `nearest` the allowed rows of the nearest partitions, and of further ones until it is full.
     /// `allowed` comes with the share of all rows that it allows.
     pub async fn search(
@@ -101,6 +120,7 @@ impl Segment {
             scorer,
             graph_width: effort.graph_width.unwrap_or(DEFAULT_GRAPH_WIDTH),
             allowed: allowed.map(|(allowed, _)| allowed),
+            allows_most: allowed.is_none_or(|(_, share)| share >= MOST),
         };
         // The fewer rows are allowed, the farther away the nearest of them lie.
         let widening = allowed.map_or(1.0, |(_, share)| share.sqrt().recip());

@@ -3,17 +3,16 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use arrow::datatypes::SchemaRef;
 use tarn_table::{
-    At, Batches, Error, Freshness, Key, OpenOptions, ReadOptions, Result, Source, read_parquet,
+    At, Batches, Error, Freshness, Key, OpenOptions, ReadOptions, Result, Source, Sql, read_parquet,
     storable_schema,
 };
 
 use crate::arrow_c;
-use crate::rows::{Value, read_rows};
+use crate::rows::{Value, build_rows};
 use crate::wire::{Reader, malformed};
 
-impl Reader<'_> {
+impl<'a> Reader<'a> {
     pub fn storage(&mut self) -> Result<Vec<(String, String)>> {
         self.list(|option| Ok((option.string()?, option.string()?)))
     }
@@ -29,6 +28,7 @@ impl Reader<'_> {
             at: match Value::read(self)? {
                 Value::Null => At::Newest,
                 Value::Integer(version) => At::Version(version as u64),
+                Value::Temporal { nanos, .. } => At::Time((nanos / 1000).clamp(0, u64::MAX.into()) as u64),
                 Value::String(tag) => At::Tag(tag.to_owned()),
                 Value::Bytes(snapshot) => At::Snapshot(snapshot.to_vec()),
                 _ => return Err(malformed()),
@@ -64,18 +64,28 @@ impl Reader<'_> {
         }
     }
 
-    /// Rows that bring no schema of their own are built to `table_schema`.
-    pub fn input(&mut self, table_schema: Option<SchemaRef>) -> Result<Batches> {
-        match self.byte()? {
-            0 => {
-                let schema = self.optional(|schema| arrow_c::parse_schema(schema.bytes()?))?.or(table_schema);
-                let schema =
-                    schema.ok_or_else(|| Error::invalid("a new table needs a schema for its rows"))?;
-                read_rows(self, &storable_schema(&schema)?).map(Batches::of)
-            }
-            1 => arrow_c::import_stream(self.long()? as u64),
-            2 => read_parquet(self.list(|file| file.text().map(PathBuf::from))?),
-            _ => Err(malformed()),
-        }
+    pub fn sql(&mut self) -> Result<Sql> {
+        Ok(Sql { text: self.string()?, parameters: self.list(|list| Value::read(list)?.into_literal())? })
     }
+
+    pub fn input(&mut self) -> Result<Input<'a>> {
+        Ok(match self.byte()? {
+            0 => match self.optional(|schema| arrow_c::parse_schema(schema.bytes()?))? {
+                Some(schema) => Input::Typed(Batches::of(build_rows(
+                    &self.list(Value::read)?,
+                    &storable_schema(&schema)?,
+                )?)),
+                None => Input::Rows(self.list(Value::read)?),
+            },
+            1 => Input::Typed(arrow_c::import_stream(self.long()? as u64)?),
+            2 => Input::Typed(read_parquet(self.list(|file| file.text().map(PathBuf::from))?)?),
+            _ => return Err(malformed()),
+        })
+    }
+}
+
+pub enum Input<'a> {
+    Typed(Batches),
+    /// Their types are those of a table's columns.
+    Rows(Vec<Value<'a>>),
 }

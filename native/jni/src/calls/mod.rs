@@ -2,7 +2,9 @@
 //! that the Java caller wrote it.
 
 mod arguments;
+mod history;
 mod index;
+mod maintenance;
 mod read;
 mod scan;
 mod session;
@@ -24,13 +26,13 @@ crate::entry::export! {
     "setAutoMerge" => session::set_auto_merge,
     "open" => session::open,
     "create" => session::create,
+    "drop" => session::drop_table,
 
     "version" => table::version,
     "schema" => table::schema,
     "keyColumn" => table::key_column,
     "info" => table::info,
     "files" => table::files,
-    "tags" => table::tags,
     "snapshot" => table::snapshot,
 
     "get" => read::get,
@@ -47,12 +49,31 @@ crate::entry::export! {
 
     "append" => write::append,
     "overwrite" => write::overwrite,
+    "mergeInsert" => write::merge_insert,
+    "update" => write::update,
+    "delete" => write::delete,
+    "deleteKeys" => write::delete_keys,
     "ingest" => write::ingest,
     "mergeWal" => write::merge_wal,
-    "createTag" => write::create_tag,
-    "restoreTag" => write::restore_tag,
-    "restoreVersion" => write::restore_version,
+    "addColumns" => write::add_columns,
+    "renameColumn" => write::rename_column,
+    "dropColumns" => write::drop_columns,
     "copyTo" => write::copy_to,
+
+    "versions" => history::versions,
+    "tags" => history::tags,
+    "createTag" => history::create_tag,
+    "moveTag" => history::move_tag,
+    "deleteTag" => history::delete_tag,
+    "restoreTag" => history::restore_tag,
+    "restoreVersion" => history::restore_version,
+
+    "compact" => maintenance::compact,
+    "planCleanup" => maintenance::plan_cleanup,
+    "cleanup" => maintenance::clean_up,
+    "maintain" => maintenance::maintain,
+    "verify" => maintenance::verify,
+    "setAside" => maintenance::set_aside,
 
     "startIndexJob" => index::start_job,
     "awaitIndexJob" => index::await_job,

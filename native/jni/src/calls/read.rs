@@ -31,7 +31,7 @@ pub async fn take(handle: u64, request: &mut Reader<'_>) -> Result<Reply> {
 
 pub async fn count(handle: u64, request: &mut Reader<'_>) -> Result<Reply> {
     handles::get::<Table>(handle)?
-        .count(request.source()?, request.optional(Reader::text)?)
+        .count(request.source()?, request.optional(Reader::sql)?.as_ref())
         .await
         .map(Reply::of_long)
 }
@@ -48,7 +48,7 @@ pub async fn search(handle: u64, request: &mut Reader<'_>) -> Result<Reply> {
         refine: request.optional(Reader::size)?,
         is_exact: request.flag()?,
         metric: request.optional(|metric| metric.text()?.parse())?,
-        filter: request.optional(Reader::string)?,
+        filter: request.optional(Reader::sql)?,
         read: request.read_options()?,
     };
     let found = handles::get::<Table>(handle)?.search(&search).await?;

@@ -19,7 +19,11 @@ impl Held for Scan {
 
 async fn batches(table: u64, request: &mut Reader<'_>) -> Result<Batches> {
     handles::get::<Table>(table)?
-        .scan(&request.read_options()?, request.optional(Reader::text)?, request.optional(Reader::amount)?)
+        .scan(
+            &request.read_options()?,
+            request.optional(Reader::sql)?.as_ref(),
+            request.optional(Reader::amount)?,
+        )
         .await
 }
 

@@ -1,7 +1,8 @@
 use std::sync::Arc;
 
-use tarn_table::{Result, Session, SessionOptions, SessionStats};
+use tarn_table::{Error, Result, Session, SessionOptions, SessionStats};
 
+use super::arguments::Input;
 use crate::handles::{self, Held};
 use crate::wire::{Reader, Reply};
 
@@ -59,7 +60,14 @@ pub async fn open(handle: u64, request: &mut Reader<'_>) -> Result<Reply> {
 
 pub async fn create(handle: u64, request: &mut Reader<'_>) -> Result<Reply> {
     let (uri, options, key) = (request.text()?, request.open_options()?, request.optional(Reader::text)?);
-    let rows = request.input(None).map_err(|error| error.context(uri))?;
+    let Input::Typed(rows) = request.input().map_err(|error| error.context(uri))? else {
+        return Err(Error::invalid("a new table needs a schema for its rows").context(uri));
+    };
     let table = handles::get::<Session>(handle)?.create(uri, options, key, rows).await?;
     Ok(Reply::of_long(handles::insert(Arc::new(table))))
+}
+
+pub async fn drop_table(handle: u64, request: &mut Reader<'_>) -> Result<Reply> {
+    handles::get::<Session>(handle)?.drop_table(request.text()?, &request.open_options()?.storage).await?;
+    Ok(Reply::new())
 }

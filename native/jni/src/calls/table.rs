@@ -42,14 +42,9 @@ pub async fn info(handle: u64, _: &mut Reader<'_>) -> Result<Reply> {
 pub async fn files(handle: u64, _: &mut Reader<'_>) -> Result<Reply> {
     let files = handles::get::<Table>(handle)?.files().await?;
     let mut reply = Reply::new();
-    reply.list(&files, |reply, file| reply.text(&file.uri).amounts(&[file.rows, file.size_bytes]));
-    Ok(reply)
-}
-
-pub async fn tags(handle: u64, _: &mut Reader<'_>) -> Result<Reply> {
-    let tags = handles::get::<Table>(handle)?.tags().await?;
-    let mut reply = Reply::new();
-    reply.list(&tags, |reply, (name, version)| reply.text(name).amounts(&[*version]));
+    reply.list(&files, |reply, file| {
+        reply.text(&file.uri).amounts(&[file.rows, file.deleted_rows, file.size_bytes])
+    });
     Ok(reply)
 }
 

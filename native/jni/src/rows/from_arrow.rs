@@ -5,9 +5,10 @@ use arrow::compute::cast;
 use arrow::datatypes::{
     DataType, Decimal256Type, Float32Type, Float64Type, Int32Type, Int64Type, ToByteSlice,
 };
-use tarn_table::{Error, ErrorKind, Result};
+use tarn_table::{Error, ErrorKind, Key, Result};
 
 use super::{SECOND_NANOS, tag, temporal};
+
 use crate::wire::Reply;
 
 /// Writes one row's value of one array.
@@ -146,5 +147,13 @@ fn write_items(tag: u8, parts: &[Column], items: Range<usize>, reply: &mut Reply
     reply.byte(tag).size(items.len());
     for item in items {
         parts.iter().for_each(|write| write(item, reply));
+    }
+}
+
+pub fn write_key<'a>(reply: &'a mut Reply, key: &Key) -> &'a mut Reply {
+    match key {
+        Key::String(text) => reply.byte(tag::STRING).text(text),
+        Key::Int(number) => reply.byte(tag::LONG).long(*number),
+        Key::Bytes(bytes) => reply.byte(tag::BYTES).bytes(bytes),
     }
 }

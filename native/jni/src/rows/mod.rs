@@ -2,12 +2,14 @@
 //! `dev.tarn.internal.Values` is the other side.
 
 mod from_arrow;
+mod shapes;
 mod to_arrow;
 mod value;
 
 use arrow::datatypes::TimeUnit;
-pub use from_arrow::write_rows;
-pub use to_arrow::read_rows;
+pub use from_arrow::{write_key, write_rows};
+pub use shapes::{build_by_shape, build_whole};
+pub use to_arrow::build_rows;
 pub use value::Value;
 
 mod tag {

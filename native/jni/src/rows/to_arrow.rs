@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use arrow::array::{
     ArrayData, ArrayRef, BooleanArray, FixedSizeListArray, Float32Array, Float64Array, LargeBinaryArray,
-    LargeListArray, LargeStringArray, MapArray, RecordBatch, StructArray, make_array, new_null_array,
+    LargeListArray, LargeStringArray, MapArray, RecordBatch, RecordBatchOptions, StructArray, make_array,
+    new_null_array,
 };
 use arrow::buffer::{Buffer, NullBuffer, OffsetBuffer};
 use arrow::compute::{CastOptions, cast_with_options};
@@ -13,14 +14,17 @@ use arrow::error::ArrowError;
 use tarn_table::{Error, ErrorKind, Result, unknown_name};
 
 use super::{Value, temporal};
-use crate::wire::Reader;
 
 type Values<'a> = [&'a Value<'a>];
 
-pub fn read_rows(request: &mut Reader, schema: &SchemaRef) -> Result<RecordBatch> {
-    let rows = request.list(Value::read)?;
-    let columns = build_fields(schema.fields(), &rows.iter().collect::<Vec<_>>())?;
-    RecordBatch::try_new(schema.clone(), columns).map_err(mismatch)
+pub fn build_rows<'a>(
+    rows: impl IntoIterator<Item = &'a Value<'a>>,
+    schema: &SchemaRef,
+) -> Result<RecordBatch> {
+    let rows: Vec<&Value> = rows.into_iter().collect();
+    let options = RecordBatchOptions::new().with_row_count(Some(rows.len()));
+    RecordBatch::try_new_with_options(schema.clone(), build_fields(schema.fields(), &rows)?, &options)
+        .map_err(mismatch)
 }
 
 fn mismatch(error: impl std::fmt::Display) -> Error {

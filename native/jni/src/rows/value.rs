@@ -1,7 +1,7 @@
 use std::fmt;
 
 use arrow::datatypes::i256;
-use tarn_table::Result;
+use tarn_table::{Error, Literal, Result};
 
 use super::{SECOND_NANOS, tag};
 use crate::wire::{Reader, malformed};
@@ -45,6 +45,32 @@ impl<'a> Value<'a> {
             tag::ROW => Self::Row(request.list(|field| Ok((field.text()?, Self::read(field)?)))?),
             _ => return Err(malformed()),
         })
+    }
+
+    /// For a parameter of SQL.
+    pub fn into_literal(self) -> Result<Literal> {
+        Ok(match self {
+            Self::Null => Literal::Null,
+            Self::Boolean(value) => Literal::Boolean(value),
+            Self::Integer(number) => Literal::Number(number.to_string()),
+            Self::Float(number) => Literal::Number(format!("{number:?}")),
+            Self::Decimal { unscaled, scale } => Literal::Number(format!("{unscaled}e{}", -i64::from(scale))),
+            Self::String(text) => Literal::Text(text.to_owned()),
+            Self::Bytes(bytes) => Literal::Bytes(bytes.to_vec()),
+            Self::Temporal { tag: tag::TIME, nanos } => Literal::Time(nanos),
+            Self::Temporal { tag: tag::DURATION, nanos } => Literal::Duration(nanos),
+            Self::Temporal { nanos, .. } => Literal::Moment(nanos),
+            Self::List(items) => {
+                Literal::List(items.into_iter().map(Self::into_literal).collect::<Result<_>>()?)
+            }
+            other => return Err(Error::invalid(format_args!("a parameter can't be {other}"))),
+        })
+    }
+
+    /// The columns that a row gives.
+    pub fn names(&self) -> impl Iterator<Item = &'a str> {
+        let cells = if let Self::Row(cells) = self { cells.as_slice() } else { &[] };
+        cells.iter().map(|(name, _)| *name)
     }
 
     pub fn is_null(&self) -> bool {

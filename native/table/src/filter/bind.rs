@@ -6,25 +6,48 @@ use arrow::datatypes::DataType;
 use sqlparser::ast::{BinaryOperator, Expr, Ident, InTarget, UnaryOperator};
 use tarn_runtime::{Error, Result, unknown_name};
 
+use super::compare;
 use super::literal::Literal;
 use super::predicate::{Operator, Path, Predicate};
-use super::{MAX_NESTING, compare};
+use super::syntax::MAX_NESTING;
 use crate::schema::{Column, Projection, TableSchema};
 
 const SHOWN_CHARACTERS: usize = 80;
 
-pub fn bind(tree: &Expr, schema: &TableSchema) -> Result<(Predicate, Projection)> {
-    let mut binder = Binder { schema, columns: Vec::new() };
-    Ok((binder.condition(tree, 0)?, Projection::of(binder.columns)))
+/// Which row of a pair a column is read from. A lone row is a target.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Side {
+    Source,
+    Target,
 }
 
-struct Binder<'a> {
+pub struct Binder<'a> {
     schema: &'a TableSchema,
-    columns: Vec<Arc<Column>>,
+    parameters: &'a [Literal],
+    is_on_pair: bool,
+    columns: Vec<(Arc<Column>, Side)>,
 }
 
-impl Binder<'_> {
-    fn condition(&mut self, tree: &Expr, depth: usize) -> Result<Predicate> {
+impl<'a> Binder<'a> {
+    pub fn new(schema: &'a TableSchema, parameters: &'a [Literal]) -> Self {
+        Self { schema, parameters, is_on_pair: false, columns: Vec::new() }
+    }
+
+    pub fn on_pair(self) -> Self {
+        Self { is_on_pair: true, ..self }
+    }
+
+    /// The columns that paths have named.
+    pub fn into_columns(self) -> (Projection, Vec<Side>) {
+        let (columns, sides) = self.columns.into_iter().unzip();
+        (Projection::of(columns), sides)
+    }
+
+    pub fn literal(&self, tree: &Expr) -> Result<Option<Literal>> {
+        Literal::of(tree, self.parameters)
+    }
+
+    pub fn condition(&mut self, tree: &Expr, depth: usize) -> Result<Predicate> {
         if depth > MAX_NESTING {
             return Err(Error::invalid(format_args!("conditions nest at most {MAX_NESTING} deep")));
         }
@@ -63,18 +86,23 @@ impl Binder<'_> {
                 ];
                 Ok(Predicate::All(ends).negated(*negated))
             }
-            Expr::In { expr, target: InTarget::List(items), negated, .. } => Ok(compare::with_list(
-                self.path(expr)?,
-                &items.iter().map(constant).collect::<Result<Vec<_>>>()?,
-            )?
-            .negated(*negated)),
+            Expr::In { expr, target: InTarget::List(items), negated, .. } => {
+                let mut constants = Vec::new();
+                for item in items {
+                    match self.constant(item)? {
+                        Literal::List(many) => constants.extend(many),
+                        one => constants.push(one),
+                    }
+                }
+                Ok(compare::with_list(self.path(expr)?, &constants)?.negated(*negated))
+            }
             Expr::Like { negated, any: false, expr, pattern, escape_char: None } => {
                 Ok(self.like(expr, Operator::Like, pattern)?.negated(*negated))
             }
             Expr::ILike { negated, any: false, expr, pattern, escape_char: None } => {
                 Ok(self.like(expr, Operator::CaselessLike, pattern)?.negated(*negated))
             }
-            _ => match Literal::of(tree)? {
+            _ => match self.literal(tree)? {
                 Some(Literal::Boolean(value)) => Ok(Predicate::Constant(Some(value))),
                 Some(Literal::Null) => Ok(Predicate::Constant(None)),
                 _ => match self.path(tree)? {
@@ -88,7 +116,7 @@ impl Binder<'_> {
     }
 
     fn comparison(&mut self, left: &Expr, operator: Operator, right: &Expr) -> Result<Predicate> {
-        match (Literal::of(left)?, Literal::of(right)?) {
+        match (self.literal(left)?, self.literal(right)?) {
             (None, Some(constant)) => compare::with_constant(self.path(left)?, operator, &constant),
             (Some(constant), None) => {
                 compare::with_constant(self.path(right)?, operator.mirrored(), &constant)
@@ -103,22 +131,33 @@ impl Binder<'_> {
     fn like(&mut self, value: &Expr, operator: Operator, pattern: &Expr) -> Result<Predicate> {
         match self.path(value)? {
             path if matches!(path.data_type, DataType::Utf8 | DataType::LargeUtf8) => {
-                compare::with_constant(path, operator, &constant(pattern)?)
+                compare::with_constant(path, operator, &self.constant(pattern)?)
             }
             path => Err(Error::invalid(format_args!("LIKE is for strings, not {}", path.data_type))),
         }
     }
 
-    fn path(&mut self, tree: &Expr) -> Result<Path> {
-        let (name, fields): (&Ident, &[Ident]) = match tree {
+    fn constant(&self, tree: &Expr) -> Result<Literal> {
+        self.literal(tree)?.ok_or_else(|| Error::invalid(format_args!("{} is not a constant", shown(tree))))
+    }
+
+    pub fn path(&mut self, tree: &Expr) -> Result<Path> {
+        let names: &[Ident] = match tree {
             Expr::Nested(inner) => return self.path(inner),
-            Expr::Identifier(name) => (name, &[]),
-            Expr::CompoundIdentifier(names) => names.split_first().ok_or_else(unsupported)?,
+            Expr::Identifier(name) => std::slice::from_ref(name),
+            Expr::CompoundIdentifier(names) => names,
             _ => return Err(unsupported()),
         };
+        let (side, name, fields) = match names {
+            [name, fields @ ..] if !self.is_on_pair => (Side::Target, name, fields),
+            [side, name, fields @ ..] if side.value == "source" => (Side::Source, name, fields),
+            [side, name, fields @ ..] if side.value == "target" => (Side::Target, name, fields),
+            _ => return Err(Error::invalid("write a column as source.NAME or target.NAME")),
+        };
         let column = self.schema.column(&name.value)?;
-        let position = self.columns.iter().position(|known| known.id == column.id).unwrap_or_else(|| {
-            self.columns.push(column.clone());
+        let known = self.columns.iter().position(|known| (known.0.id, known.1) == (column.id, side));
+        let position = known.unwrap_or_else(|| {
+            self.columns.push((column.clone(), side));
             self.columns.len() - 1
         });
         let mut path =
@@ -134,7 +173,7 @@ impl Binder<'_> {
                 ))
             };
             let (position, child) = children.find(&name.value).ok_or_else(unknown)?;
-            path.fields.push(position);
+            path.fields.push(position as u32);
             path.data_type = child.data_type().clone();
         }
         Ok(path)
@@ -166,16 +205,12 @@ fn operator(operator: &BinaryOperator) -> Result<Operator> {
     })
 }
 
-fn constant(tree: &Expr) -> Result<Literal> {
-    Literal::of(tree)?.ok_or_else(|| Error::invalid(format_args!("{} is not a constant", shown(tree))))
-}
-
 fn unsupported() -> Error {
     Error::invalid(
         "a filter has columns, constants, comparisons, IN, BETWEEN, LIKE, IS NULL, AND, OR and NOT, and nothing else",
     )
 }
 
-fn shown(tree: &Expr) -> String {
+pub fn shown(tree: &Expr) -> String {
     tree.to_string().chars().take(SHOWN_CHARACTERS).collect()
 }

@@ -11,7 +11,8 @@ use arrow::datatypes::{DataType, TimeUnit, i256};
 use tarn_runtime::{Error, Result};
 
 use super::literal::{self, DAY_NANOS, Literal};
-use super::predicate::{Operator, Path, Predicate, ValueSet, canonical};
+use super::predicate::{Operator, Path, Predicate, ValueSet};
+use crate::fragment::statistics::canonical;
 
 /// Where a constant lies among the values that a column can hold.
 enum Place {
@@ -98,6 +99,11 @@ pub fn columns(left: Path, operator: Operator, right: Path) -> Result<Predicate>
     ))
 }
 
+/// The constant as one value of the type that the column is compared as, if the column can hold it.
+pub fn exactly(data_type: &DataType, constant: &Literal) -> Option<ArrayRef> {
+    if let Ok(Place::At(value)) = place(data_type, constant) { Some(value) } else { None }
+}
+
 fn place(data_type: &DataType, constant: &Literal) -> Result<Place> {
     use DataType::*;
     let in_units = |nanos: i128, unit: &TimeUnit| {
@@ -140,6 +146,7 @@ fn place(data_type: &DataType, constant: &Literal) -> Result<Place> {
         }
         (Date64, Literal::Moment(nanos)) => return in_units(*nanos, &TimeUnit::Millisecond),
         (Timestamp(unit, _), Literal::Moment(nanos))
+        | (Duration(unit), Literal::Duration(nanos))
         | (Time32(unit) | Time64(unit), Literal::Time(nanos)) => return in_units(*nanos, unit),
         _ => return Err(Error::invalid(format_args!("{data_type} can't be compared with that constant"))),
     }))

@@ -18,15 +18,19 @@ pub enum Literal {
     Moment(i128),
     /// Nanoseconds since midnight.
     Time(i128),
+    /// Nanoseconds. Only a parameter can be one.
+    Duration(i128),
+    /// A parameter that stands for many values, after `IN`.
+    List(Vec<Self>),
 }
 
 impl Literal {
     /// `None` if the expression is not a constant.
-    pub fn of(expression: &Expr) -> Result<Option<Self>> {
+    pub(super) fn of(expression: &Expr, parameters: &[Self]) -> Result<Option<Self>> {
         Ok(Some(match expression {
-            Expr::Nested(inner) => return Self::of(inner),
+            Expr::Nested(inner) => return Self::of(inner, parameters),
             Expr::UnaryOp { op: op @ (UnaryOperator::Minus | UnaryOperator::Plus), expr } => {
-                match Self::of(expr)? {
+                match Self::of(expr, parameters)? {
                     Some(Self::Number(digits)) if *op == UnaryOperator::Plus => Self::Number(digits),
                     Some(Self::Number(digits)) => {
                         Self::Number(digits.strip_prefix('-').map_or(format!("-{digits}"), str::to_owned))
@@ -35,6 +39,10 @@ impl Literal {
                 }
             }
             Expr::Value(value) => match &value.value {
+                Value::Placeholder(mark) => {
+                    let number = mark.strip_prefix('?').and_then(|number| number.parse::<usize>().ok());
+                    return Ok(number.and_then(|number| parameters.get(number.checked_sub(1)?)).cloned());
+                }
                 Value::Null => Self::Null,
                 Value::Boolean(value) => Self::Boolean(*value),
                 Value::Number(digits, _) => Self::Number(digits.clone()),

@@ -1,13 +1,17 @@
+use std::cmp::Ordering;
 use std::collections::HashSet;
+use std::slice::from_ref;
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, Datum, RecordBatch, Scalar};
 use arrow::buffer::BooleanBuffer;
 use arrow::compute::kernels::{cmp, comparison};
-use arrow::compute::{CastOptions, and_kleene, cast_with_options, is_null, not, nullif, or_kleene};
+use arrow::compute::{CastOptions, and_kleene, cast_with_options, is_null, not, or_kleene};
 use arrow::datatypes::{DataType, Float64Type};
 use arrow::error::ArrowError;
 use arrow::row::{RowConverter, SortField};
+
+use crate::fragment::statistics::{Bounds, Rank, canonical, child_values};
 
 type Result<T> = std::result::Result<T, ArrowError>;
 
@@ -27,7 +31,7 @@ pub enum Operator {
 #[derive(Clone)]
 pub struct Path {
     pub column: usize,
-    pub fields: Vec<usize>,
+    pub fields: Vec<u32>,
     pub data_type: DataType,
 }
 
@@ -82,11 +86,29 @@ impl Predicate {
     }
 }
 
+/// What every string that is `LIKE` the pattern begins with.
+pub fn fixed_start(pattern: &dyn Array) -> Option<&[u8]> {
+    pattern.as_string_opt::<i64>()?.value(0).split(['%', '_', '\\']).next().map(str::as_bytes)
+}
+
 fn filled(value: bool, length: usize) -> BooleanBuffer {
     if value { BooleanBuffer::new_set(length) } else { BooleanBuffer::new_unset(length) }
 }
 
 impl Operator {
+    /// Whether it holds for a value that compares so with its right side. `None` for a pattern.
+    pub fn accepts(self, ordering: Ordering) -> Option<bool> {
+        match self {
+            Self::Equal => Some(ordering.is_eq()),
+            Self::NotEqual => Some(ordering.is_ne()),
+            Self::Less => Some(ordering.is_lt()),
+            Self::AtMost => Some(ordering.is_le()),
+            Self::Greater => Some(ordering.is_gt()),
+            Self::AtLeast => Some(ordering.is_ge()),
+            Self::Like | Self::CaselessLike => None,
+        }
+    }
+
     /// The operator that says the same with its sides swapped.
     pub fn mirrored(self) -> Self {
         match self {
@@ -113,16 +135,10 @@ impl Operator {
 }
 
 impl Path {
-    fn values(&self, rows: &RecordBatch) -> Result<ArrayRef> {
+    pub fn values(&self, rows: &RecordBatch) -> Result<ArrayRef> {
         let mut values = rows.column(self.column).clone();
         for field in &self.fields {
-            let parent = values.as_struct();
-            let child = parent.column(*field);
-            values = if parent.null_count() == 0 || child.data_type().is_null() {
-                child.clone()
-            } else {
-                nullif(child, &is_null(parent)?)?
-            };
+            values = child_values(&values, *field as usize)?;
         }
         values =
             cast_with_options(&values, &self.data_type, &CastOptions { safe: false, ..Default::default() })?;
@@ -133,12 +149,11 @@ impl Path {
     }
 }
 
-/// Arrow orders floats by their bits. In SQL both zeros are equal, and so are all NaNs, above the rest.
-pub fn canonical(number: f64) -> f64 {
-    if number.is_nan() { f64::NAN.abs() } else { number + 0.0 }
-}
-
 pub struct ValueSet {
+    /// Each holds one value.
+    pub values: Vec<ArrayRef>,
+    /// Sorted. Empty if the type has none.
+    pub ranks: Vec<Rank>,
     converter: RowConverter,
     members: HashSet<Vec<u8>>,
 }
@@ -146,8 +161,13 @@ pub struct ValueSet {
 impl ValueSet {
     pub fn new(data_type: &DataType, values: Vec<ArrayRef>) -> Result<Self> {
         let converter = RowConverter::new(vec![SortField::new(data_type.clone())])?;
-        let member = |value| Ok(converter.convert_columns(&[value])?.row(0).data().to_vec());
-        Ok(Self { members: values.into_iter().map(member).collect::<Result<_>>()?, converter })
+        let member =
+            |value: &ArrayRef| Ok(converter.convert_columns(from_ref(value))?.row(0).data().to_vec());
+        let members = values.iter().map(member).collect::<Result<_>>()?;
+        let mut ranks: Vec<Rank> =
+            values.iter().filter_map(|value| Some(Bounds::of(value)?.ranks?.0)).collect();
+        ranks.sort_unstable();
+        Ok(Self { values, ranks, converter, members })
     }
 
     fn contains(&self, values: ArrayRef) -> Result<BooleanArray> {

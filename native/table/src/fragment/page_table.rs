@@ -4,7 +4,8 @@ use prost::Message;
 use tarn_runtime::{Error, Result};
 use tarn_store::{Weigh, checksum};
 
-use crate::format::{self, LeafPages};
+use crate::format::{self, Fragment, LeafPages, ZonePointer};
+use crate::row_set::RowSet;
 
 /// A page has a checksum for each piece of this size, so that a part of a large blob can be read alone.
 pub const PIECE_BYTES: usize = 64 << 10;
@@ -16,6 +17,9 @@ pub fn piece_checksums(page: &[u8]) -> impl Iterator<Item = u32> {
 /// Where each page of a fragment is, in a form that can be searched.
 pub struct PageTable {
     pub leaves: Vec<Leaf>,
+    /// `None` if the ids follow one another.
+    pub row_ids: Option<RowSet>,
+    pub zones: Vec<ZonePointer>,
 }
 
 pub struct Leaf {
@@ -34,10 +38,18 @@ struct PageStart {
 }
 
 impl PageTable {
-    pub fn decode(bytes: &[u8], rows: u32) -> Result<Self> {
+    pub fn decode(bytes: &[u8], fragment: &Fragment) -> Result<Self> {
         let stored = format::PageTable::decode(bytes).map_err(Error::corrupt)?;
-        let leaves = stored.leaves.into_iter().map(|leaf| Leaf::new(leaf, rows)).collect::<Option<_>>();
-        Ok(Self { leaves: leaves.ok_or_else(|| Error::corrupt("the page table does not add up"))? })
+        let row_ids = (fragment.skipped_ids > 0).then(|| RowSet::decode(&stored.row_ids)).transpose()?;
+        let has_every_id = |row_ids: &RowSet| {
+            [row_ids.0.len(), row_ids.count_in(fragment.row_ids())] == [u64::from(fragment.rows); 2]
+        };
+        match stored.leaves.into_iter().map(|leaf| Leaf::new(leaf, fragment.rows)).collect() {
+            Some(leaves) if row_ids.as_ref().is_none_or(has_every_id) => {
+                Ok(Self { leaves, row_ids, zones: stored.zones })
+            }
+            _ => Err(Error::corrupt("the page table does not add up")),
+        }
     }
 
     /// The positions in `leaves` of one column. Empty if the fragment is older than the column.
@@ -97,6 +109,7 @@ impl Weigh for PageTable {
     fn heap_bytes(&self) -> usize {
         let leaf_bytes =
             |leaf: &Leaf| size_of_val(leaf.starts.as_slice()) + size_of_val(leaf.checksums.as_slice());
-        self.leaves.iter().map(|leaf| size_of::<Leaf>() + leaf_bytes(leaf)).sum()
+        let leaves: usize = self.leaves.iter().map(|leaf| size_of::<Leaf>() + leaf_bytes(leaf)).sum();
+        leaves + self.row_ids.as_ref().map_or(0, RowSet::heap_bytes) + size_of_val(self.zones.as_slice())
     }
 }

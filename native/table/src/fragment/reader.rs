@@ -4,12 +4,12 @@ use std::sync::Arc;
 use arrow::array::{RecordBatch, new_null_array};
 use bytes::Bytes;
 use tarn_runtime::Result;
-use tarn_store::{Folder, Object, Slot};
+use tarn_store::{Extent, Folder, Object, Slot};
 
 use super::decode::decode;
 use super::page::Page;
 use super::page_table::{PIECE_BYTES, PageTable};
-use crate::format::{FileKind, Fragment};
+use crate::format::{FileKind, Fragment, Statistics, ZonePointer};
 use crate::schema::Projection;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -21,7 +21,8 @@ pub enum Caching {
 
 #[derive(Clone)]
 pub struct FragmentReader {
-    pub fragment: Fragment,
+    pub(super) first_row_id: u64,
+    pub rows: usize,
     pub(super) object: Object,
     pub(super) page_table: Arc<PageTable>,
 }
@@ -43,11 +44,39 @@ struct PageNumber {
 }
 
 impl FragmentReader {
-    pub async fn open(table: &Folder, fragment: Fragment) -> Result<Self> {
+    pub async fn open(table: &Folder, fragment: &Fragment) -> Result<Self> {
         let object = FileKind::Fragment.object(table, fragment.file.id);
         let page_table =
-            object.cached(fragment.file.head, |bytes| PageTable::decode(&bytes, fragment.rows)).await?;
-        Ok(Self { fragment, object, page_table })
+            object.cached(fragment.file.head, |bytes| PageTable::decode(&bytes, fragment)).await?;
+        Ok(Self { first_row_id: fragment.first_row_id, rows: fragment.rows as usize, object, page_table })
+    }
+
+    /// The bounds in each zone, of those of the columns that have any.
+    pub async fn zones(&self, columns: &Projection) -> Result<Vec<Arc<Statistics>>> {
+        let is_wanted =
+            |zones: &&ZonePointer| columns.columns.iter().any(|column| column.id == zones.field_id);
+        let extents: Vec<_> =
+            self.page_table.zones.iter().filter(is_wanted).map(|zones| zones.extent).collect();
+        self.object.cached_extents(&extents, |_, bytes| Statistics::parse(bytes)).await
+    }
+
+    /// Reads all of the file, the columns that have since been dropped and the footer included.
+    pub async fn verify(&self, fragment: &Fragment) -> Result<()> {
+        const PAGES_AT_ONCE: usize = 1024;
+        let blame = |error| self.object.blame(error);
+        for leaf in &self.page_table.leaves {
+            let pages: Vec<usize> = (0..=leaf.page_of(self.rows.saturating_sub(1))).collect();
+            for pages in pages.chunks(PAGES_AT_ONCE) {
+                let ranges: Vec<_> = pages.iter().map(|&page| leaf.bytes(page)).collect();
+                for (&page, bytes) in pages.iter().zip(self.object.read_ranges(&ranges).await?) {
+                    leaf.verify(page, 0, &bytes).map_err(blame)?;
+                }
+            }
+        }
+        let offset = fragment.file.head.range().end;
+        let length = fragment.file.size_bytes.saturating_sub(offset);
+        let rest = [Extent::of(0, b"PAR1"), Extent { offset, length, checksum: fragment.footer_checksum }];
+        self.object.verify(self.page_table.zones.iter().map(|zones| zones.extent).chain(rest).collect()).await
     }
 
     /// What the columns take in the file.

@@ -13,33 +13,47 @@ use parquet::file::writer::SerializedRowGroupWriter;
 use parquet::schema::types::{ColumnDescPtr, SchemaDescriptor};
 use prost::Message;
 use tarn_runtime::{Error, Result};
-use tarn_store::Extent;
+use tarn_store::{Extent, checksum};
 
 use super::dense;
 use super::layout::Shape;
 use super::page::PAGE_BYTES;
 use super::page_table::piece_checksums;
-use crate::format::{LeafPages, PageTable};
+use super::statistics::ZONE_ROWS;
+use crate::batch::batch_bytes;
+use crate::format::{FieldStatistics, File, Fragment, Id, LeafPages, PageTable, Statistics, ZonePointer};
+use crate::row_set::RowSet;
 use crate::schema::{Column, TableSchema};
 
 /// The writer looks at a page's size after this many values.
 const VALUES_BETWEEN_CHECKS: usize = 256;
 
-/// Encodes batches of the schema as one Parquet file. Gives its bytes, and its page table's extent.
-pub fn encode(
-    schema: &TableSchema,
-    batches: &[RecordBatch],
-    expected_bytes: usize,
-) -> Result<(Bytes, Extent)> {
-    encode_file(schema, batches, expected_bytes)
+/// The bounds of this many fields go into the fragment's entry, and so into manifests.
+const LISTED_FIELDS: usize = 16;
+
+/// Encodes batches of the schema as one Parquet file. Gives its bytes, and its entry but for the file's id.
+pub fn encode(schema: &TableSchema, batches: &[RecordBatch], row_ids: &RowSet) -> Result<(Bytes, Fragment)> {
+    let (rows, first_row_id) = (row_ids.0.len(), row_ids.0.min().unwrap_or(0));
+    let fragment = Fragment {
+        first_row_id,
+        rows: rows as u32,
+        skipped_ids: row_ids.0.max().map_or(0, |last| last + 1 - first_row_id - rows),
+        value_bytes: batches.iter().map(batch_bytes).sum::<usize>() as u64,
+        schema_revision: schema.stored.revision,
+        ..Default::default()
+    };
+    let row_ids = if fragment.skipped_ids > 0 { row_ids.encode()? } else { Vec::new() };
+    encode_file(schema, batches, fragment, row_ids)
         .map_err(|error| Error::invalid(error).context("cannot write Parquet"))
 }
 
 fn encode_file(
     schema: &TableSchema,
     batches: &[RecordBatch],
-    expected_bytes: usize,
-) -> ParquetResult<(Bytes, Extent)> {
+    mut fragment: Fragment,
+    row_ids: Vec<u8>,
+) -> ParquetResult<(Bytes, Fragment)> {
+    let expected_bytes = fragment.value_bytes as usize;
     let arrow = Arc::new(with_field_ids(schema));
     let parquet = ArrowSchemaConverter::new().convert(&arrow)?;
     let sink = Vec::with_capacity(expected_bytes + expected_bytes / 8);
@@ -66,10 +80,26 @@ fn encode_file(
             leaf.checksums.extend(piece_checksums(rest.split_off(..*length as usize).unwrap_or_default()));
         }
     }
-    let page_table = PageTable { leaves }.encode_to_vec();
-    let extent = Extent::of(file.bytes_written() as u64, &page_table);
-    file.write_all(&page_table)?;
-    Ok((file.into_inner()?.into(), extent))
+    let mut append = |bytes: Vec<u8>| {
+        let extent = Extent::of(file.bytes_written() as u64, &bytes);
+        file.write_all(&bytes).map(|()| extent)
+    };
+    let (mut zones, mut overall) = (Vec::new(), Statistics::default());
+    for (position, column) in schema.all.columns.iter().enumerate() {
+        let statistics = Statistics::of_column(column.id, batches, position)?;
+        let listed = statistics.fields.iter().take(LISTED_FIELDS - overall.fields.len());
+        overall.fields.extend(listed.map(FieldStatistics::overall));
+        if fragment.rows as usize > ZONE_ROWS && !statistics.fields.is_empty() {
+            zones.push(ZonePointer { field_id: column.id, extent: append(statistics.encode_to_vec())? });
+        }
+    }
+    let head = append(PageTable { leaves, row_ids, zones }.encode_to_vec())?;
+
+    let content = Bytes::from(file.into_inner()?);
+    fragment.file = File { id: Id::default(), size_bytes: content.len() as u64, head };
+    fragment.footer_checksum = checksum(&content[head.range().end as usize..]);
+    fragment.statistics = overall.encode_to_vec().into();
+    Ok((content, fragment))
 }
 
 fn write_column(

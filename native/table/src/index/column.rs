@@ -1,3 +1,4 @@
+use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::{Array, AsArray, RecordBatch};
@@ -11,9 +12,8 @@ use rand::rngs::SmallRng;
 use tarn_runtime::{Error, Result};
 use tarn_vector::Vectors;
 
-use crate::format::Fragment;
 use crate::rows::{Place, Purpose};
-use crate::scan::Selection;
+use crate::scan::BaseScan;
 use crate::schema::{Column, Projection};
 use crate::state::TableState;
 use crate::version::Version;
@@ -64,17 +64,18 @@ impl VectorColumn {
         Ok(numbers.iter().enumerate().map(|entry| valid(entry).unwrap_or(f32::NAN)).collect())
     }
 
-    /// How many rows the fragments have, and their vectors.
-    pub fn scan(
+    /// How many live rows have these ids, and their vectors.
+    pub async fn scan(
         &self,
         state: &Arc<TableState>,
-        fragments: &[Fragment],
-    ) -> (u64, BoxStream<'_, Result<Vectors>>) {
-        let windows =
-            state.scan_fragments(fragments, Selection { columns: self.alone(), filter: None }, u64::MAX);
+        version: &Arc<Version>,
+        row_ids: Range<u64>,
+    ) -> Result<(u64, BoxStream<'_, Result<Vectors>>)> {
+        let rows = version.live_rows_in(&state.folder, row_ids.clone()).await?;
+        let windows = BaseScan { row_ids, ..BaseScan::of(version, self.alone()) }.windows(state);
         let vectors =
             windows.map(|window| window.and_then(|window| self.vectors(window.row_ids(), &window.rows)));
-        (Fragment::total_rows(fragments), vectors.boxed())
+        Ok((rows, vectors.boxed()))
     }
 
     pub fn gather<'a>(
@@ -92,11 +93,8 @@ impl VectorColumn {
     }
 
     pub async fn sample(&self, state: &TableState, version: &Version, count: usize) -> Result<Vec<f32>> {
-        let drawn = rand::seq::index::sample(
-            &mut SmallRng::seed_from_u64(0),
-            version.content().rows() as usize,
-            count,
-        );
+        let drawn =
+            rand::seq::index::sample(&mut SmallRng::seed_from_u64(0), version.content().rows as usize, count);
         let mut positions: Vec<u64> = drawn.into_iter().map(|position| position as u64).collect();
         positions.sort_unstable();
         let mut batches = self.gather(state, version, state.row_ids_at(version, &positions).await?);

@@ -56,16 +56,16 @@ impl Table {
         let (state, builder, blame) = (self.state.clone(), self.state.builder(), self.blame());
         let (progress, Request { column, options, .. }) = (builder.progress.clone(), request.clone());
         let work = async move {
-            let scratch = Scratch::new(&state.folder);
+            let scratch = Scratch::new(&state);
             let build = async {
                 let Some(options) = options else {
                     return state.optimize(&builder, &scratch, &version, &column).await;
                 };
                 let trained = state.train(&builder, &version, &column, &options).await?;
                 let whole = state.build_part(&builder, &scratch, &version, &trained, (0, 1)).await?;
-                state.commit_parts(&version, &trained, vec![whole]).await
+                state.commit_parts(&version, &scratch, &trained, vec![whole]).await
             };
-            scratch.guard(build).await.map_err(blame)
+            state.guard(&version, &scratch, build).await.map_err(blame)
         };
         let job = Arc::new(IndexJob { request, progress, outcome: start(work).boxed().shared() });
         jobs.push(Arc::downgrade(&job));

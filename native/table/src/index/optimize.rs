@@ -5,10 +5,18 @@ use tarn_runtime::{Error, Result};
 use tarn_vector::{Builder, Segment};
 
 use super::VectorColumn;
+use crate::deleted::Deleted;
 use crate::format::{File, FileKind, Index};
 use crate::scratch::Scratch;
 use crate::state::TableState;
 use crate::version::Version;
+
+impl Index {
+    /// At most how many of its rows are deleted.
+    pub(crate) fn stale_rows(&self, deleted: &Deleted) -> u64 {
+        deleted.count_in(0..self.end_row_id).saturating_sub(self.deleted_before)
+    }
+}
 
 impl Version {
     pub(crate) fn index_of(&self, column: &VectorColumn) -> Option<&Index> {
@@ -27,33 +35,43 @@ impl TableState {
         self: &Arc<Self>,
         builder: &Builder,
         scratch: &Scratch,
-        version: &Version,
+        version: &Arc<Version>,
         name: &str,
     ) -> Result<u64> {
         let column = VectorColumn::named(version, name)?;
         let old = version.index_of(&column).filter(|index| !index.segments.is_empty());
         let old =
             old.ok_or_else(|| Error::invalid(format_args!("column {name:?} has no index to optimize")))?;
-        let added = version.content().fragments_from(&self.folder, old.end_row_id).await?;
-        if added.is_empty() && old.segments.len() == 1 {
+        let deleted = version.deleted(&self.folder).await?;
+        let (added, stale_rows) =
+            (column.scan(self, version, old.end_row_id..u64::MAX).await?, old.stale_rows(deleted));
+        if added.0 + stale_rows == 0 && old.segments.len() == 1 {
             return Ok(version.number());
         }
         // As by default, the number of partitions and their size each grow with the root of the rows.
-        let target_rows = (old.trained_rows as f64 * version.content().rows() as f64).sqrt()
+        let target_rows = (old.trained_rows as f64 * version.content().rows as f64).sqrt()
             / f64::from(old.trained_partitions);
         let segments = self.open_segments(old).await?;
         let source = |row_ids| column.gather(self, version, row_ids);
         let (id, object) = scratch.new_file(FileKind::IndexSegment);
+        let is_live = |row_id| !deleted.contains(row_id);
         let (built, partitions) = builder
-            .optimize(&segments, column.scan(self, &added), target_rows as usize, &source, object.upload())
+            .optimize(
+                (&segments, (stale_rows > 0).then_some(&is_live)),
+                added,
+                target_rows as usize,
+                &source,
+                object.upload(),
+            )
             .await?;
         let index = Index {
             partitions: partitions as u32,
             end_row_id: version.manifest.next_row_id,
+            deleted_before: deleted.count_in(0..version.manifest.next_row_id),
             rows: built.rows,
             segments: vec![File { id, size_bytes: built.size_bytes, head: built.head }],
             ..old.clone()
         };
-        self.commit_index(version, index, Some(old)).await
+        self.commit_index(version, scratch, index, Some(old)).await
     }
 }

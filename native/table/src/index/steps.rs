@@ -10,11 +10,14 @@ use tarn_vector::{Builder, IndexSpec, Metric, Model, Query};
 
 use super::{IndexOptions, VectorColumn};
 use crate::commit::Commit;
-use crate::format::{BuiltPart, File, FileKind, Fragment, Id, Index, TrainedIndex};
+use crate::format::{BuiltPart, File, FileKind, Id, Index, TrainedIndex};
 use crate::scratch::Scratch;
 use crate::state::TableState;
 use crate::version::Version;
 use crate::{Source, Table, frame};
+
+/// Parts are made of whole shares, so that builders agree on them whatever is compacted meanwhile.
+const SHARES: u64 = 4096;
 
 impl Table {
     /// Trains on all rows that the table has now, and gives the model for indexing just those.
@@ -29,7 +32,7 @@ impl Table {
 
     /// Stores a segment for one of `parts` shares of the rows. No version has it yet.
     pub async fn build_index_segment(&self, model: &[u8], part: u32, parts: u32) -> Result<Vec<u8>> {
-        let scratch = Scratch::new(&self.state.folder);
+        let scratch = Scratch::new(&self.state);
         self.run(scratch.guard(async {
             if part >= parts {
                 return Err(Error::invalid(format_args!(
@@ -57,7 +60,7 @@ impl Table {
             self.ensure_writable()?;
             let parts = segments.iter().copied().map(unframe).collect::<Result<_>>()?;
             let newest = self.state.head.of_table(self.id(), Default::default()).await?;
-            self.state.commit_parts(&newest, &unframe(model)?, parts).await
+            self.state.commit_parts(&newest, &Scratch::new(&self.state), &unframe(model)?, parts).await
         })
         .await
     }
@@ -93,7 +96,7 @@ impl TableState {
         column: &str,
         options: &IndexOptions,
     ) -> Result<TrainedIndex> {
-        let (column, rows) = (VectorColumn::named(version, column)?, version.content().rows());
+        let (column, rows) = (VectorColumn::named(version, column)?, version.content().rows);
         let centroids = options
             .centroids
             .as_deref()
@@ -110,12 +113,17 @@ impl TableState {
             partitions: model.spec.partitions as u32,
             bits: spec.bits,
             end_row_id: version.manifest.next_row_id,
+            deleted_before: version.deleted(&self.folder).await?.count_in(0..version.manifest.next_row_id),
             trained_rows: rows,
             trained_partitions: model.spec.partitions as u32,
             ..Default::default()
         };
+        let positions: Vec<u64> =
+            (1..SHARES).map(|share| share * rows / SHARES).filter(|_| rows > 0).collect();
+        let marks = [vec![0], self.row_ids_at(version, &positions).await?, vec![index.end_row_id]].concat();
         Ok(TrainedIndex {
             id: Id::random(),
+            marks,
             table_id: version.table_id(),
             version: version.number(),
             index,
@@ -123,26 +131,20 @@ impl TableState {
         })
     }
 
-    /// A part has the fragments that begin in its share of the rows.
     pub(super) async fn build_part(
         self: &Arc<Self>,
         builder: &Builder,
         scratch: &Scratch,
-        version: &Version,
+        version: &Arc<Version>,
         trained: &TrainedIndex,
         (part, parts): (u32, u32),
     ) -> Result<BuiltPart> {
-        let mut fragments = version.content().fragments_from(&self.folder, 0).await?;
-        fragments.retain(|fragment| fragment.first_row_id < trained.index.end_row_id);
-        let share_rows = Fragment::total_rows(&fragments).div_ceil(parts.into());
-        let mut rows_before = 0;
-        fragments.retain(|fragment| {
-            rows_before += u64::from(fragment.rows);
-            (rows_before - u64::from(fragment.rows)) / share_rows == u64::from(part)
-        });
-
+        let mark = |part: u32| {
+            let share = trained.marks.len().saturating_sub(1) as u64 * u64::from(part) / u64::from(parts);
+            trained.marks.get(share as usize).copied().unwrap_or(0)
+        };
         let column = VectorColumn::with_id(version, trained.index.field_id)?;
-        let (rows, vectors) = column.scan(self, &fragments);
+        let (rows, vectors) = column.scan(self, version, mark(part)..mark(part + 1)).await?;
         let (id, object) = scratch.new_file(FileKind::IndexSegment);
         let built = builder
             .build(Arc::new(Model::from_bytes(&trained.model)?), rows, vectors, object.upload())
@@ -154,6 +156,7 @@ impl TableState {
     pub(super) async fn commit_parts(
         &self,
         start: &Version,
+        scratch: &Scratch,
         trained: &TrainedIndex,
         mut parts: Vec<BuiltPart>,
     ) -> Result<u64> {
@@ -168,28 +171,35 @@ impl TableState {
         }
         let (rows, segments) =
             (parts.iter().map(|built| built.rows).sum(), parts.iter().map(|built| built.file).collect());
-        self.commit_index(start, Index { rows, segments, ..trained.index.clone() }, None).await
+        self.commit_index(start, scratch, Index { rows, segments, ..trained.index.clone() }, None).await
     }
 
     /// With `replaced`, only if that is still the column's index.
     pub(super) async fn commit_index(
         &self,
         start: &Version,
+        scratch: &Scratch,
         index: Index,
         replaced: Option<&Index>,
     ) -> Result<u64> {
-        let mut commit = Commit::begin(self, start, "index build").await?;
-        loop {
+        let draft = |commit: &Commit| {
             let mut draft = commit.draft()?;
+            // They may have been written on other machines.
+            index
+                .segments
+                .iter()
+                .try_for_each(|segment| commit.ensure_not_cleaned(segment.id.begun_micros()))?;
+            if !draft.content.schema.field_ids.contains(&index.field_id) {
+                return Err(commit.conflict("the column was dropped"));
+            }
             if replaced.is_some_and(|replaced| !draft.content.indexes.contains(replaced)) {
                 return Err(commit.conflict("the index was replaced"));
             }
             draft.content.indexes.retain(|other| other.field_id != index.field_id);
             draft.content.indexes.push(index.clone());
-            if let Some(version) = commit.attempt(draft).await? {
-                return Ok(version.number());
-            }
-        }
+            Ok(draft)
+        };
+        Ok(Commit::begin(self, start, scratch, "index build").await?.run(draft).await?.number())
     }
 }
 

@@ -54,6 +54,14 @@ impl KeyType {
         }
     }
 
+    pub fn decode(self, key: &[u8]) -> Key {
+        match (self, <[u8; 8]>::try_from(key)) {
+            (Self::Int, Ok(bytes)) => Key::Int(i64::from_be_bytes(bytes) ^ i64::MIN),
+            (Self::String, _) => Key::String(String::from_utf8_lossy(key).into_owned()),
+            _ => Key::Bytes(key.to_vec()),
+        }
+    }
+
     /// Adds a column's keys to `entries`, with rows that count from `first_row`.
     pub fn collect(self, column: &dyn Array, first_row: u64, entries: &mut Entries) -> Result<()> {
         if column.null_count() > 0 {
@@ -82,12 +90,12 @@ impl KeyType {
         ErrorKind::DuplicateKey.error(format_args!("key {} is already in the table", self.show(key)))
     }
 
-    fn show(self, key: &[u8]) -> String {
+    pub fn show(self, key: &[u8]) -> String {
         let start = &key[..key.len().min(SHOWN_BYTES)];
-        let shown = match (self, <[u8; 8]>::try_from(key)) {
-            (Self::Int, Ok(bytes)) => (i64::from_be_bytes(bytes) ^ i64::MIN).to_string(),
-            (Self::String, _) => format!("{:?}", String::from_utf8_lossy(start)),
-            _ => start.iter().fold("0x".to_owned(), |mut hex, byte| {
+        let shown = match self.decode(start) {
+            Key::Int(number) => number.to_string(),
+            Key::String(text) => format!("{text:?}"),
+            Key::Bytes(bytes) => bytes.iter().fold("0x".to_owned(), |mut hex, byte| {
                 let _ = write!(hex, "{byte:02x}");
                 hex
             }),

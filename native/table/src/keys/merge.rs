@@ -1,118 +1,77 @@
 //! Merges key runs, so that their number grows with the logarithm of the table.
 
-use std::cmp::Ordering;
-use std::collections::{BinaryHeap, VecDeque};
-
-use futures::future::try_join_all;
 use tarn_runtime::Result;
-use tarn_store::Folder;
 
-use super::run::Run;
 use super::writer::RunWriter;
-use super::{Entries, KeyType};
-use crate::format::KeyRun;
+use super::{Cursors, KeyType};
+use crate::deleted::Deleted;
+use crate::format::{FileKind, KeyRun};
 use crate::scratch::Scratch;
+use crate::version::Version;
 
 /// This many runs within this factor of each other in size are merged.
 const FAN_IN: usize = 4;
 pub const MAX_FAN_IN: usize = 32;
-const BLOCKS_AT_ONCE: usize = 16;
 
 /// Committed runs, and one written to replace them.
 pub struct RunMerge {
     inputs: Vec<KeyRun>,
-    pub output: KeyRun,
+    /// `None` if all of their rows are deleted.
+    output: Option<KeyRun>,
 }
 
 impl RunMerge {
     /// Merges the smallest runs that are due, if any are.
-    pub async fn if_due(scratch: &Scratch, runs: &[KeyRun], key_type: KeyType) -> Result<Option<Self>> {
+    pub async fn if_due(scratch: &Scratch, version: &Version) -> Result<Option<Self>> {
         let tier = |run: &KeyRun| run.keys.max(1).ilog(FAN_IN as u64);
-        let mut runs = runs.to_vec();
+        let mut runs = version.content().key_runs.clone();
         runs.sort_by_key(tier);
-        let Some(due) = runs.chunk_by(|a, b| tier(a) == tier(b)).find(|peers| peers.len() >= FAN_IN) else {
-            return Ok(None);
-        };
-        let inputs = due[..due.len().min(MAX_FAN_IN)].to_vec();
-        Ok(Some(Self { output: merge(scratch, &inputs, key_type).await?, inputs }))
+        match runs.chunk_by(|a, b| tier(a) == tier(b)).find(|peers| peers.len() >= FAN_IN) {
+            Some(due) => Self::of(scratch, version, &due[..due.len().min(MAX_FAN_IN)]).await.map(Some),
+            None => Ok(None),
+        }
+    }
+
+    pub async fn of(scratch: &Scratch, version: &Version, runs: &[KeyRun]) -> Result<Self> {
+        let deleted = version.deleted(&scratch.table).await?;
+        Ok(Self {
+            output: merge(scratch, runs, deleted, version.schema.key()?.1).await?,
+            inputs: runs.to_vec(),
+        })
     }
 
     /// Does nothing if another writer has merged one of the inputs meanwhile.
     pub fn apply(&self, runs: &mut Vec<KeyRun>) {
         if self.inputs.iter().all(|input| runs.contains(input)) {
             runs.retain(|run| !self.inputs.contains(run));
-            runs.push(self.output);
+            runs.extend(self.output);
+        }
+    }
+
+    pub async fn discard_unless_in(self, scratch: &Scratch, version: &Version) {
+        if let Some(unused) = self.output.filter(|output| !version.content().key_runs.contains(output)) {
+            scratch.discard(FileKind::KeyRun, unused.file.id).await;
         }
     }
 }
 
-/// Fails if two of the runs have one key.
-pub async fn merge(scratch: &Scratch, runs: &[KeyRun], key_type: KeyType) -> Result<KeyRun> {
-    let cursors = try_join_all(runs.iter().map(|run| Cursor::start(&scratch.table, *run))).await?;
-    let mut cursors: BinaryHeap<Box<Cursor>> = cursors.into_iter().flatten().collect();
+/// Leaves out deleted rows, and fails if two others have one key.
+pub async fn merge(
+    scratch: &Scratch,
+    runs: &[KeyRun],
+    deleted: &Deleted,
+    key_type: KeyType,
+) -> Result<Option<KeyRun>> {
+    let mut cursors = Cursors::start(&scratch.table, runs, deleted).await?;
     let mut writer = RunWriter::new(scratch);
-    while let Some(mut cursor) = cursors.pop() {
-        if cursors.peek().is_some_and(|next| next.key() == cursor.key()) {
-            return Err(key_type.repeated(cursor.key()));
+    loop {
+        let push = |key: &[u8], row_id| match writer.last_key() {
+            Some(last) if last == key => Err(key_type.repeated(key)),
+            _ => writer.push(key, row_id),
+        };
+        if !cursors.visit(push).await? {
+            return writer.finish().await;
         }
-        if writer.push(cursor.key(), cursor.run.pointer.row_id_base + cursor.block.row(cursor.at))? {
-            writer.end_block().await?;
-        }
-        cursor.at += 1;
-        if cursor.at < cursor.block.len() || cursor.next_block().await? {
-            cursors.push(cursor);
-        }
-    }
-    writer.finish().await
-}
-
-/// Ordered so that the heap gives the lowest key first.
-struct Cursor {
-    run: Run,
-    block: Entries,
-    at: usize,
-    ahead: VecDeque<Entries>,
-    blocks_read: usize,
-}
-
-impl Cursor {
-    async fn start(table: &Folder, run: KeyRun) -> Result<Option<Box<Self>>> {
-        let run = Run::open(table, run).await?;
-        let mut cursor =
-            Box::new(Self { run, block: Entries::default(), at: 0, ahead: VecDeque::new(), blocks_read: 0 });
-        Ok(cursor.next_block().await?.then_some(cursor))
-    }
-
-    async fn next_block(&mut self) -> Result<bool> {
-        if self.ahead.is_empty() && self.blocks_read < self.run.block_count() {
-            self.ahead = self.run.read_blocks(self.blocks_read, BLOCKS_AT_ONCE).await?.into();
-            self.blocks_read += self.ahead.len();
-        }
-        (self.block, self.at) = (self.ahead.pop_front().unwrap_or_default(), 0);
-        Ok(!self.block.is_empty())
-    }
-
-    fn key(&self) -> &[u8] {
-        self.block.key(self.at)
+        writer.end_block().await?;
     }
 }
-
-impl Ord for Cursor {
-    fn cmp(&self, other: &Self) -> Ordering {
-        other.key().cmp(self.key())
-    }
-}
-
-impl PartialOrd for Cursor {
-    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
-        Some(self.cmp(other))
-    }
-}
-
-impl PartialEq for Cursor {
-    fn eq(&self, other: &Self) -> bool {
-        self.key() == other.key()
-    }
-}
-
-impl Eq for Cursor {}

@@ -1,24 +1,27 @@
-//! The keys of one transaction: sorted in bounded memory, and checked against the table.
+//! The keys of one transaction: sorted in bounded memory, and looked for in the table.
 
 use std::mem;
 
 use arrow::array::Array;
-use tarn_runtime::Result;
+use tarn_runtime::{Compute, Result};
 use tarn_store::{Folder, Weigh};
 
 use super::merge::{MAX_FAN_IN, merge};
-use super::run::Run;
+use super::search::find;
 use super::writer::RunWriter;
-use super::{Entries, Expect, KeyType, find};
+use super::{Entries, Expect, KeyType, Run};
+use crate::deleted::Deleted;
 use crate::format::{FileKind, KeyRun};
+use crate::fragment::fragment_bytes;
 use crate::scratch::Scratch;
 
-/// More keys than this are sorted in parts, which wait in the store as runs.
-const MAX_HELD_BYTES: usize = if cfg!(test) { 4 << 10 } else { 64 << 20 };
 const BLOCKS_AT_ONCE: usize = 64;
 
-pub struct NewKeys {
+pub struct NewKeys<'a> {
+    scratch: &'a Scratch,
     key_type: KeyType,
+    /// More keys than this are sorted in parts, which wait in the store as runs.
+    max_held_bytes: usize,
     held: Entries,
     parts: Vec<KeyRun>,
 }
@@ -31,60 +34,78 @@ pub struct SortedKeys {
     held: Option<Entries>,
 }
 
-impl NewKeys {
-    pub fn new(key_type: KeyType) -> Self {
-        Self { key_type, held: Entries::default(), parts: Vec::new() }
+impl<'a> NewKeys<'a> {
+    pub fn new(compute: &Compute, scratch: &'a Scratch, key_type: KeyType) -> Self {
+        let max_held_bytes = if cfg!(test) { 4 << 10 } else { fragment_bytes(compute) };
+        Self { scratch, key_type, max_held_bytes, held: Entries::default(), parts: Vec::new() }
     }
 
-    pub async fn add(&mut self, scratch: &Scratch, column: &dyn Array, first_row: u64) -> Result<()> {
-        if self.held.heap_bytes() >= MAX_HELD_BYTES {
-            self.write_part(scratch).await?;
+    pub async fn add(&mut self, column: &dyn Array, first_row: u64) -> Result<()> {
+        if self.held.heap_bytes() >= self.max_held_bytes {
+            self.write_part().await?;
         }
         self.key_type.collect(column, first_row, &mut self.held)
     }
 
     /// `None` if there were no keys.
-    pub async fn finish(mut self, scratch: &Scratch) -> Result<Option<SortedKeys>> {
-        let last_part = if self.held.is_empty() { None } else { Some(self.write_part(scratch).await?) };
-        let held = last_part.filter(|_| self.parts.len() == 1);
+    pub async fn finish(mut self) -> Result<Option<SortedKeys>> {
+        let is_whole = self.parts.is_empty();
+        let held = Some(self.write_part().await?).filter(|_| is_whole);
         while self.parts.len() > 1 {
             let inputs: Vec<KeyRun> = self.parts.drain(..self.parts.len().min(MAX_FAN_IN)).collect();
-            self.parts.push(merge(scratch, &inputs, self.key_type).await?);
+            self.parts.extend(merge(self.scratch, &inputs, &Deleted::default(), self.key_type).await?);
             for input in inputs {
-                scratch.discard(FileKind::KeyRun, input.file.id).await;
+                self.scratch.discard(FileKind::KeyRun, input.file.id).await;
             }
         }
         Ok(self.parts.pop().map(|run| SortedKeys { run, key_type: self.key_type, held }))
     }
 
-    async fn write_part(&mut self, scratch: &Scratch) -> Result<Entries> {
+    /// For keys that are not to be stored.
+    pub async fn ensure_unique(self) -> Result<()> {
+        if self.parts.is_empty() {
+            return self.held.sorted(|key| Err(self.key_type.repeated(key))).map(drop);
+        }
+        let scratch = self.scratch;
+        if let Some(keys) = self.finish().await? {
+            scratch.discard(FileKind::KeyRun, keys.run.file.id).await;
+        }
+        Ok(())
+    }
+
+    async fn write_part(&mut self) -> Result<Entries> {
         let sorted = mem::take(&mut self.held).sorted(|key| Err(self.key_type.repeated(key)))?;
-        self.parts.push(RunWriter::write_all(scratch, &sorted).await?);
+        self.parts.extend(RunWriter::write_all(self.scratch, &sorted).await?);
         Ok(sorted)
     }
 }
 
 impl SortedKeys {
-    pub async fn ensure_absent(&self, table: &Folder, runs: &[KeyRun]) -> Result<()> {
+    /// Shows `visit` each entry of `runs` that has one of these keys.
+    pub async fn find_in(
+        &self,
+        table: &Folder,
+        runs: &[KeyRun],
+        expect: Expect,
+        mut visit: impl FnMut(&[u8], u64) -> Result<()>,
+    ) -> Result<()> {
         if runs.is_empty() {
             return Ok(());
         }
+        let mut visit_all = |keys: &[&[u8]], found: Vec<(usize, u64)>| {
+            found.into_iter().try_for_each(|(key, row_id)| visit(keys[key], row_id))
+        };
         if let Some(held) = &self.held {
-            return self.ensure_none_of(&held.keys(), table, runs).await;
+            let keys = held.keys();
+            return visit_all(&keys, find(table, runs, &keys, expect).await?);
         }
+        let expect = if expect == Expect::Present { Expect::Sweep } else { expect };
         let run = Run::open(table, self.run).await?;
         for first in (0..run.block_count()).step_by(BLOCKS_AT_ONCE) {
             let blocks = run.read_blocks(first, BLOCKS_AT_ONCE).await?;
             let keys: Vec<&[u8]> = blocks.iter().flat_map(Entries::keys).collect();
-            self.ensure_none_of(&keys, table, runs).await?;
+            visit_all(&keys, find(table, runs, &keys, expect).await?)?;
         }
         Ok(())
-    }
-
-    async fn ensure_none_of(&self, keys: &[&[u8]], table: &Folder, runs: &[KeyRun]) -> Result<()> {
-        match find(table, runs, keys, Expect::Absent).await?.iter().position(Option::is_some) {
-            Some(taken) => Err(self.key_type.taken(keys[taken])),
-            None => Ok(()),
-        }
     }
 }

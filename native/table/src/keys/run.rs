@@ -1,20 +1,19 @@
-//! Reads key runs. All runs are asked at once, so a lookup takes two trips cold and none warm, however
-//! many there are.
+//! Reads one key run.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use futures::future::try_join_all;
 use parquet::bloom_filter::Sbbf;
 use prost::Message;
 use tarn_runtime::{Error, Result, io_runtime};
 use tarn_store::{Extent, Folder, Object, Weigh};
 
-use super::Entries;
+use super::{Entries, KeyRange};
 use crate::format::{FileKind, KeyBlock, KeyRun, KeyRunHead};
 
 pub const BLOCKS_PER_FILTER: usize = 64;
 const BLOCKS_AT_ONCE: usize = 64;
+const MAX_RANGE_BLOCKS: usize = 16;
 const FILTER_BLOCK_BYTES: usize = 32;
 /// A remote run that is asked this often is read whole, since each block would cost some lookup a trip.
 const READ_AHEAD_AFTER: u64 = 4;
@@ -28,27 +27,8 @@ pub enum Expect {
     Present,
     /// Spend a trip on the filters first.
     Absent,
-}
-
-/// The row id of each key that some run has.
-pub async fn find(
-    table: &Folder,
-    runs: &[KeyRun],
-    keys: &[&[u8]],
-    expect: Expect,
-) -> Result<Vec<Option<u64>>> {
-    let ask = |pointer| async move {
-        let run = Run::open(table, pointer).await?;
-        if expect == Expect::Present && table.is_remote() {
-            run.consider_reading_ahead(table.cache_budget_bytes())?;
-        }
-        run.find(keys, expect).await
-    };
-    let mut row_ids = vec![None; keys.len()];
-    for (key, row_id) in try_join_all(runs.iter().copied().map(ask)).await?.into_iter().flatten() {
-        row_ids[key] = Some(row_id);
-    }
-    Ok(row_ids)
+    /// The same as `Present`, for one pass over the run that would only flush the cache.
+    Sweep,
 }
 
 #[derive(Clone)]
@@ -88,36 +68,97 @@ impl Run {
 
     /// Reads up to `count` blocks past the cache, for one pass over the run.
     pub async fn read_blocks(&self, first: usize, count: usize) -> Result<Vec<Entries>> {
-        let extents = &self.head.blocks[first..self.block_count().min(first + count)];
+        self.read_extents(&self.head.blocks[first..self.block_count().min(first + count)]).await
+    }
+
+    pub async fn verify(&self) -> Result<()> {
+        let mut extents = [self.head.blocks.as_slice(), &self.head.filters].concat();
+        extents.sort_unstable_by_key(|extent| extent.offset);
+        self.object.verify(extents).await
+    }
+
+    pub(super) async fn find(&self, keys: &[&[u8]], expect: Expect) -> Result<Vec<(usize, u64)>> {
+        let mut found = Vec::new();
+        let search = |block: &Entries, candidates: &[Candidate]| {
+            // Sorted keys are often the very next in the block.
+            let mut next = block.len();
+            for &Candidate { key, .. } in candidates {
+                let has_key = |at: usize| at < block.len() && block.key(at) == keys[key];
+                let at = if has_key(next) { next } else { block.lower_bound(keys[key]) };
+                if has_key(at) {
+                    found.push((key, self.pointer.row_id_base + block.row(at)));
+                    next = at + 1;
+                }
+            }
+        };
+        self.visit_blocks(&self.candidates(keys, expect).await?, expect, search).await?;
+        Ok(found)
+    }
+
+    pub(super) async fn rows_in_ranges(&self, ranges: &[KeyRange]) -> Result<Option<Vec<u64>>> {
+        let (last_keys, mut candidates) = (&self.head.last_keys, Vec::new());
+        for (key, KeyRange { first, last }) in ranges.iter().enumerate() {
+            let end = last.as_ref().map_or(last_keys.len(), |last| last_keys.lower_bound(last) + 1);
+            let blocks = last_keys.lower_bound(first)..end.min(last_keys.len());
+            if blocks.len() > MAX_RANGE_BLOCKS {
+                return Ok(None);
+            }
+            candidates.extend(blocks.map(|block| Candidate { block, key }));
+        }
+        candidates.sort_unstable();
+        let mut row_ids = Vec::new();
+        let search = |block: &Entries, candidates: &[Candidate]| {
+            for KeyRange { first, last } in candidates.iter().map(|candidate| &ranges[candidate.key]) {
+                let within = (block.lower_bound(first)..block.len())
+                    .take_while(|&at| last.as_ref().is_none_or(|last| block.key(at) <= last.as_slice()));
+                row_ids.extend(within.map(|at| self.pointer.row_id_base + block.row(at)));
+            }
+        };
+        self.visit_blocks(&candidates, Expect::Present, search).await?;
+        Ok(Some(row_ids))
+    }
+
+    /// `candidates` are sorted.
+    async fn visit_blocks(
+        &self,
+        candidates: &[Candidate],
+        expect: Expect,
+        mut visit: impl FnMut(&Entries, &[Candidate]),
+    ) -> Result<()> {
+        let by_block: Vec<&[Candidate]> = candidates.chunk_by(|a, b| a.block == b.block).collect();
+        for by_block in by_block.chunks(BLOCKS_AT_ONCE) {
+            let extents: Vec<Extent> = by_block.iter().map(|same| self.head.blocks[same[0].block]).collect();
+            let blocks = match expect {
+                Expect::Sweep => {
+                    Box::pin(self.read_extents(&extents)).await?.into_iter().map(Arc::new).collect()
+                }
+                _ => self.object.cached_extents(&extents, |_, bytes| decode_block(bytes)).await?,
+            };
+            blocks.iter().zip(by_block).for_each(|(block, candidates)| visit(block, candidates));
+        }
+        Ok(())
+    }
+
+    async fn read_extents(&self, extents: &[Extent]) -> Result<Vec<Entries>> {
         let ranges: Vec<_> = extents.iter().map(Extent::range).collect();
         let blocks = extents.iter().zip(self.object.read_ranges(&ranges).await?);
         let blocks = blocks.map(|(extent, bytes)| extent.verify(&bytes).and_then(|()| decode_block(&bytes)));
         blocks.collect::<Result<_>>().map_err(|error| self.object.blame(error))
     }
 
-    async fn find(&self, keys: &[&[u8]], expect: Expect) -> Result<Vec<(usize, u64)>> {
-        let candidates = self.candidates(keys, expect).await?;
-        let by_block: Vec<&[Candidate]> = candidates.chunk_by(|a, b| a.block == b.block).collect();
-        let mut found = Vec::new();
-        for by_block in by_block.chunks(BLOCKS_AT_ONCE) {
-            let extents: Vec<Extent> = by_block.iter().map(|same| self.head.blocks[same[0].block]).collect();
-            let blocks = self.object.cached_extents(&extents, |_, bytes| decode_block(bytes)).await?;
-            for (block, candidates) in blocks.iter().zip(by_block) {
-                let row_id = |key: usize| Some((key, self.pointer.row_id_base + block.find(keys[key])?));
-                found.extend(candidates.iter().filter_map(|candidate| row_id(candidate.key)));
-            }
-        }
-        Ok(found)
-    }
-
     async fn candidates(&self, keys: &[&[u8]], expect: Expect) -> Result<Vec<Candidate>> {
         let in_range = keys.iter().enumerate().filter(|(_, key)| **key >= self.head.first_key.as_slice());
-        let candidates =
-            in_range.map(|(key, bytes)| Candidate { block: self.head.last_keys.lower_bound(bytes), key });
+        let (last_keys, mut last) = (&self.head.last_keys, (self.block_count(), &[][..]));
+        let candidates = in_range.map(|(key, &bytes)| {
+            let is_in_last_block =
+                last.0 < last_keys.len() && (last.1..=last_keys.key(last.0)).contains(&bytes);
+            last = (if is_in_last_block { last.0 } else { last_keys.lower_bound(bytes) }, bytes);
+            Candidate { block: last.0, key }
+        });
         let mut candidates: Vec<_> =
             candidates.filter(|candidate| candidate.block < self.block_count()).collect();
         candidates.sort_unstable();
-        if expect == Expect::Present || self.block_count() == 1 {
+        if expect != Expect::Absent || self.block_count() == 1 {
             return Ok(candidates);
         }
         let group = |candidate: &Candidate| candidate.block / BLOCKS_PER_FILTER;
@@ -138,7 +179,7 @@ impl Run {
         Ok(passed)
     }
 
-    fn consider_reading_ahead(&self, cache_bytes: u64) -> Result<()> {
+    pub(super) fn consider_reading_ahead(&self, cache_bytes: u64) -> Result<()> {
         let fits = self.pointer.file.size_bytes + self.pointer.keys * DECODED_KEY_BYTES <= cache_bytes / 4;
         if self.block_count() > 1
             && fits

@@ -33,7 +33,7 @@ impl RunWriter {
         Self { id, upload: object.upload(), head, last_keys, block, unfiltered: Vec::new(), keys: 0 }
     }
 
-    pub async fn write_all(scratch: &Scratch, sorted: &Entries) -> Result<KeyRun> {
+    pub async fn write_all(scratch: &Scratch, sorted: &Entries) -> Result<Option<KeyRun>> {
         let mut writer = Self::new(scratch);
         for (key, row) in sorted.iter() {
             if writer.push(key, row)? {
@@ -41,6 +41,10 @@ impl RunWriter {
             }
         }
         writer.finish().await
+    }
+
+    pub fn last_key(&self) -> Option<&[u8]> {
+        self.block.iter().next_back().or_else(|| self.last_keys.iter().next_back()).map(|(key, _)| key)
     }
 
     /// Returns true when it is time for [`Self::end_block`].
@@ -65,7 +69,11 @@ impl RunWriter {
         Ok(())
     }
 
-    pub async fn finish(mut self) -> Result<KeyRun> {
+    /// `None`, and no file, if there were no keys.
+    pub async fn finish(mut self) -> Result<Option<KeyRun>> {
+        if self.keys == 0 {
+            return Ok(None);
+        }
         self.end_block().await?;
         if !self.unfiltered.is_empty() {
             self.write_filter().await?;
@@ -73,7 +81,7 @@ impl RunWriter {
         self.head.last_keys = self.last_keys.to_block();
         let head = self.upload.write(self.head.encode_to_vec().into()).await?;
         let file = File { id: self.id, size_bytes: self.upload.finish().await?, head };
-        Ok(KeyRun { file, keys: self.keys, row_id_base: 0 })
+        Ok(Some(KeyRun { file, keys: self.keys, row_id_base: 0 }))
     }
 
     async fn write_filter(&mut self) -> Result<()> {

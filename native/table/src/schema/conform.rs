@@ -6,11 +6,28 @@ use arrow::compute::{CastOptions, cast_with_options};
 use arrow::datatypes::{DataType, Field, Schema};
 use tarn_runtime::{Error, ErrorKind, Result};
 
-use super::{TableSchema, position};
+use super::{Projection, TableSchema, position};
 
 impl TableSchema {
     /// Refuses input that can't fit, before any of it is read.
     pub fn admit(&self, input: &Schema) -> Result<()> {
+        let mut left_out = self.all.arrow.fields().iter().zip(self.given(input)?).filter(|(_, given)| !given);
+        match left_out.find(|(field, _)| !field.is_nullable()) {
+            Some((field, _)) => Err(column_mismatch(field, "is missing, and can't be null")),
+            None => Ok(()),
+        }
+    }
+
+    /// Like [`Self::conform`], but what is left out stays out.
+    pub fn conform_some(&self, batch: &RecordBatch) -> Result<RecordBatch> {
+        let given = self.all.columns.iter().zip(self.given(batch.schema_ref())?).filter(|(_, given)| *given);
+        let given = Projection::of(given.map(|(column, _)| column.clone()).collect());
+        let arrays = given.arrow.fields().iter().map(|field| convert(&batch[field.name().as_str()], field));
+        given.batch(arrays.collect::<Result<_>>()?, batch.num_rows()).map_err(mismatch)
+    }
+
+    /// For each column, whether the input has it.
+    fn given(&self, input: &Schema) -> Result<Vec<bool>> {
         let mut seen = vec![false; self.all.columns.len()];
         for given in input.fields() {
             let position = position(self.all.arrow.fields(), given.name()).map_err(mismatch)?;
@@ -25,11 +42,7 @@ impl TableSchema {
                 ));
             }
         }
-        let mut left_out = self.all.arrow.fields().iter().zip(seen).filter(|(_, seen)| !seen);
-        match left_out.find(|(field, _)| !field.is_nullable()) {
-            Some((field, _)) => Err(column_mismatch(field, "is missing, and can't be null")),
-            None => Ok(()),
-        }
+        Ok(seen)
     }
 
     pub fn conform(&self, batch: &RecordBatch) -> Result<RecordBatch> {

@@ -5,7 +5,7 @@ mod storable;
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions};
+use arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions, new_null_array};
 use arrow::datatypes::{Field, FieldRef, Schema, SchemaRef};
 use arrow::ipc::reader::StreamReader;
 use arrow::ipc::writer::StreamWriter;
@@ -40,14 +40,23 @@ pub struct Projection {
 impl TableSchema {
     /// The schema of a new table that is to hold rows of `input`.
     pub fn create(input: &Schema, key: Option<&str>) -> Result<Self> {
-        let arrow = storable_schema(input)?;
-        let key_position = key.map(|name| position(arrow.fields(), name)).transpose()?;
-        let field_ids = (1..=arrow.fields().len() as u32).collect();
-        let arrow = StreamWriter::try_new(Vec::new(), &arrow).and_then(StreamWriter::into_inner);
-        let arrow = arrow.map_err(Error::invalid)?.into();
-        let key_field_id = key_position.map(|position| position as u32 + 1);
+        let key = key.map(|name| position(input.fields(), name)).transpose()?;
+        let field_ids = (1..=input.fields().len() as u32).collect();
+        let key_field_id = key.map(|position| position as u32 + 1);
+        Self::store(input, StoredSchema { field_ids, key_field_id, ..Default::default() })
+    }
 
-        let schema = Self::load(StoredSchema { arrow, field_ids, key_field_id })?;
+    /// The next revision, which has these fields with these ids.
+    pub fn revised(&self, columns: Vec<(u32, FieldRef)>) -> Result<Self> {
+        let (field_ids, fields): (_, Vec<_>) = columns.into_iter().unzip();
+        let stored = StoredSchema { field_ids, revision: self.stored.revision + 1, ..self.stored.clone() };
+        Self::store(&Schema::new_with_metadata(fields, self.all.arrow.metadata().clone()), stored)
+    }
+
+    fn store(input: &Schema, stored: StoredSchema) -> Result<Self> {
+        let arrow =
+            StreamWriter::try_new(Vec::new(), &*storable_schema(input)?).and_then(StreamWriter::into_inner);
+        let schema = Self::load(StoredSchema { arrow: arrow.map_err(Error::invalid)?.into(), ..stored })?;
         schema.all.columns.iter().try_for_each(|column| column.layout().map(drop))?;
         Ok(schema)
     }
@@ -83,6 +92,10 @@ impl TableSchema {
         Ok(&self.all.columns[position(self.all.arrow.fields(), name)?])
     }
 
+    pub fn columns_where(&self, is_wanted: impl Fn(&Column) -> bool) -> Projection {
+        Projection::of(self.all.columns.iter().filter(|column| is_wanted(column)).cloned().collect())
+    }
+
     pub fn project(&self, names: Option<&[String]>) -> Result<Projection> {
         let Some(names) = names else { return Ok(self.all.clone()) };
         let mut columns: Vec<Arc<Column>> = Vec::with_capacity(names.len());
@@ -110,6 +123,37 @@ impl Projection {
     pub fn of(columns: Vec<Arc<Column>>) -> Self {
         let fields: Vec<FieldRef> = columns.iter().map(|column| column.field.clone()).collect();
         Self { columns: columns.into(), arrow: Arc::new(Schema::new(fields)) }
+    }
+
+    pub fn none() -> Self {
+        Self::of(Vec::new())
+    }
+
+    pub fn has(&self, column: &Column) -> bool {
+        self.columns.iter().any(|own| own.id == column.id)
+    }
+
+    /// These columns, each from the first of the batches that has its name. The batches are of one length.
+    pub fn pick(&self, batches: &[&RecordBatch]) -> Result<RecordBatch> {
+        let array = |field: &FieldRef| {
+            let missing = || Error::internal(format_args!("column {:?} was not read", field.name()));
+            batches.iter().find_map(|batch| batch.column_by_name(field.name())).cloned().ok_or_else(missing)
+        };
+        let rows = batches.first().map_or(0, |batch| batch.num_rows());
+        self.batch(self.arrow.fields().iter().map(array).collect::<Result<_>>()?, rows)
+    }
+
+    /// These columns of rows that were written under another revision, with null for those that it lacked.
+    pub fn adapt(&self, field_ids: &[u32], rows: &RecordBatch) -> Result<RecordBatch> {
+        let array = |column: &Arc<Column>| match field_ids
+            .iter()
+            .zip(rows.columns())
+            .find(|(id, _)| **id == column.id)
+        {
+            Some((_, array)) => array.clone(),
+            None => new_null_array(column.field.data_type(), rows.num_rows()),
+        };
+        self.batch(self.columns.iter().map(array).collect(), rows.num_rows())
     }
 
     pub fn batch(&self, arrays: Vec<ArrayRef>, rows: usize) -> Result<RecordBatch> {

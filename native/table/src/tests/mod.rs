@@ -1,7 +1,10 @@
 //! Whole tables on the local disk. Under `cfg(test)` fragments, key buffers and epochs are tiny, so a
 //! few thousand rows reach every path. Sessions on one folder stand for processes.
 
+mod changes;
 mod damage;
+mod filters;
+mod maintenance;
 mod model;
 mod search;
 mod types;
@@ -10,11 +13,13 @@ mod writes;
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use arrow::array::{ArrayRef, AsArray, Int64Array, RecordBatch, StringArray};
 use arrow::compute::concat_batches;
 use arrow::datatypes::Int64Type;
-use futures::TryStreamExt;
+use futures::channel::oneshot;
+use futures::{StreamExt, TryStreamExt, stream};
 
 use crate::*;
 
@@ -98,8 +103,45 @@ async fn get(table: &Table, id: i64, source: Source) -> Option<i64> {
     numbers(&table.get(&[key(id)], &from(source)).await.unwrap().rows, "n").pop()
 }
 
+fn setting(column: &str, formula: &str) -> Update {
+    Update {
+        values: rows([0]).project(&[]).unwrap(),
+        formulas: vec![(column.into(), formula.into())],
+        filter: None,
+    }
+}
+
+async fn assert_sound(table: &Table) {
+    assert_eq!(table.verify().await.unwrap().problems, Default::default());
+}
+
+async fn bytes_read(table: &Table) -> u64 {
+    table.session.stats().await.stores.bytes_read
+}
+
 #[track_caller]
 fn assert_fails<T>(outcome: Result<T>, kind: ErrorKind, text: &str) {
     let error = outcome.err().expect("it succeeded");
     assert!(error.kind() == kind && error.to_string().contains(text), "{error:?}");
+}
+
+/// Rows that arrive only after `meanwhile`, which so runs in the middle of their transaction.
+async fn racing<T, U>(
+    rows: RecordBatch,
+    transaction: impl AsyncFnOnce(Batches) -> Result<U>,
+    meanwhile: impl Future<Output = Result<T>>,
+) -> Result<U> {
+    let ((begun, has_begun), (go_on, may_go_on)) = (oneshot::channel(), oneshot::channel());
+    let schema = rows.schema();
+    let stream = stream::once(async move {
+        begun.send(()).unwrap();
+        may_go_on.await.unwrap();
+        Ok(rows)
+    });
+    let interfere = async {
+        has_begun.await.unwrap();
+        meanwhile.await.unwrap();
+        go_on.send(()).unwrap();
+    };
+    tokio::join!(transaction(Batches { schema, stream: stream.boxed() }), interfere).0
 }

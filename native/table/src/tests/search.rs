@@ -18,7 +18,7 @@ fn clustered(seed: u64, count: usize, dimensions: usize) -> Vec<Vec<f32>> {
 }
 
 /// An empty vector stands for null.
-fn with_vectors(vectors: &[Vec<f32>]) -> RecordBatch {
+pub fn with_vectors(vectors: &[Vec<f32>]) -> RecordBatch {
     let (rows, dimensions) = (rows(0..vectors.len() as i64), vectors[0].len());
     let values = vectors
         .iter()
@@ -50,11 +50,11 @@ fn search(queries: &[Vec<f32>]) -> Search {
     }
 }
 
-fn options(kind: &str, metric: Metric) -> IndexOptions {
+pub fn options(kind: &str, metric: Metric) -> IndexOptions {
     IndexOptions { kind: kind.parse().unwrap(), metric, partitions: Some(8), bits: None, centroids: None }
 }
 
-async fn build(table: &Table, options: Option<IndexOptions>) -> Result<u64> {
+pub async fn build(table: &Table, options: Option<IndexOptions>) -> Result<u64> {
     table.start_index_job("v", options).await?.outcome().await
 }
 
@@ -141,9 +141,10 @@ async fn a_filter_gives_k_rows_wherever_k_match_and_exact_mode_ignores_the_index
         let cluster: Vec<i64> = (0..3000).filter(|n| n % 13 == 5 || n % 13 == 10).collect();
         let list = format!("n IN ({})", cluster.iter().map(i64::to_string).collect::<Vec<_>>().join(","));
         let effort = Effort { probes: Some(1), graph_width: None };
-        let narrow = found(&table, Search { filter: Some(list.clone()), effort, ..search(&queries) }).await;
+        let narrow =
+            found(&table, Search { filter: Some(list.as_str().into()), effort, ..search(&queries) }).await;
         assert!(narrow.len() == 100 && narrow.iter().all(|n| cluster.contains(n)));
-        let wide = found(&table, Search { filter: Some(list), ..search(&queries) }).await;
+        let wide = found(&table, Search { filter: Some(list.as_str().into()), ..search(&queries) }).await;
         assert!(recall(&wide, &truth(Metric::L2, &vectors, &queries, |n| cluster.contains(&n))) > 0.9);
 
         let few = found(
@@ -311,4 +312,32 @@ async fn builds_share_a_small_budget_and_equal_ones_share_their_work_until_all_l
     }
     assert_eq!(found(&tables[0], search(&queries)).await, truth(Metric::L2, &vectors, &queries, |_| true));
     assert_eq!((tables[1].version(), spill.path().read_dir().unwrap().count()), (1, 0));
+}
+
+#[tokio::test]
+async fn an_index_outlives_deletes_and_compaction_and_optimizing_drops_the_deleted_rows() {
+    let (vectors, queries) = (clustered(1, 3000, 16), clustered(2, 20, 16));
+    for kind in KINDS {
+        let place = Place::new();
+        let table = place.create(with_vectors(&vectors)).await;
+        build(&table, Some(options(kind, Metric::L2))).await.unwrap();
+        let refined = || Search {
+            refine: Some(8),
+            effort: Effort { probes: Some(8), graph_width: None },
+            ..search(&queries)
+        };
+        for (first_kept, must_optimize) in [(300, false), (2000, false), (2000, true), (2990, true)] {
+            table.delete(&format!("n < {first_kept}").as_str().into()).await.unwrap();
+            table.compact().await.unwrap();
+            if must_optimize {
+                assert_eq!(table.maintain(Duration::ZERO).await.unwrap().indexes_optimized, ["v"]);
+                assert_eq!(table.info().await.unwrap().indexes[0].rows, 3000 - first_kept as u64);
+            }
+            let found = found(&table, refined()).await;
+            assert!(found.iter().all(|n| *n >= first_kept), "{kind}");
+            let recall = recall(&found, &truth(Metric::L2, &vectors, &queries, |n| n >= first_kept));
+            assert!(recall > 0.95, "{kind} from {first_kept}: {recall}");
+            assert_sound(&table).await;
+        }
+    }
 }

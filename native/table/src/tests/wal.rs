@@ -53,19 +53,22 @@ async fn past_the_backlog_limit_ingest_merges_or_fails() {
 }
 
 #[tokio::test]
-async fn a_lookup_whose_generation_has_vanished_finds_the_row_in_the_new_base() {
+async fn a_read_whose_generation_has_vanished_finds_the_row_in_the_new_base() {
     let place = Place::new();
     let other = place.create(rows([])).await;
     other.ingest(rows([1])).await.unwrap();
-    let freshness = Freshness::Within(std::time::Duration::MAX);
+    let freshness = Freshness::Within(Duration::MAX);
     let table = place.open_with(OpenOptions { freshness, ..Place::options() }).await.unwrap();
+    let counter = place.open_with(OpenOptions { freshness, ..Place::options() }).await.unwrap();
+    counter.snapshot().await.unwrap();
     let at = At::Snapshot(table.snapshot().await.unwrap().1);
 
     other.merge_wal().await.unwrap();
-    std::fs::remove_dir_all(place.0.path().join("wal")).unwrap();
+    assert_eq!(other.clean_up(Duration::ZERO).await.unwrap().generations, 1);
 
     assert_eq!(get(&table, 1, Source::All).await, Some(1));
-    let fixed = place.open_with(OpenOptions { at, ..Place::options() }).await.unwrap();
+    assert_eq!(counter.count(Source::All, None).await.unwrap(), 1);
+    let fixed = table.session.open(place.uri(), OpenOptions { at, ..Place::options() }).await.unwrap();
     assert_fails(fixed.count(Source::All, None).await, ErrorKind::SnapshotExpired, "no longer stored");
 }
 

@@ -1,31 +1,6 @@
-use std::time::Duration;
-
-use futures::channel::oneshot;
 use futures::future::join_all;
-use futures::{StreamExt, stream};
 
 use super::*;
-
-/// Rows that arrive only after `meanwhile`, which so runs in the middle of their transaction.
-async fn racing<T>(
-    rows: RecordBatch,
-    transaction: impl AsyncFnOnce(Batches) -> Result<u64>,
-    meanwhile: impl Future<Output = Result<T>>,
-) -> Result<u64> {
-    let ((begun, has_begun), (go_on, may_go_on)) = (oneshot::channel(), oneshot::channel());
-    let schema = rows.schema();
-    let stream = stream::once(async move {
-        begun.send(()).unwrap();
-        may_go_on.await.unwrap();
-        Ok(rows)
-    });
-    let interfere = async {
-        has_begun.await.unwrap();
-        meanwhile.await.unwrap();
-        go_on.send(()).unwrap();
-    };
-    tokio::join!(transaction(Batches { schema, stream: stream.boxed() }), interfere).0
-}
 
 #[tokio::test]
 async fn an_append_that_loses_rebases_only_where_it_is_independent() {

@@ -1,8 +1,9 @@
+use std::fmt;
 use std::future::ready;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use arrow::array::{RecordBatch, new_null_array};
+use arrow::array::RecordBatch;
 use arrow::ipc::reader::StreamReader;
 use arrow::ipc::writer::StreamWriter;
 use bytes::Bytes;
@@ -11,13 +12,14 @@ use futures::{StreamExt, stream};
 use tarn_runtime::{Error, Result};
 use tarn_store::{Extent, Folder, Object, Slot, Weigh};
 
-use crate::format::{GenerationHead, GenerationName, Id};
+use crate::batch::batch_bytes;
+use crate::format::{GenerationHead, GenerationName, Id, WalState};
 use crate::frame;
 use crate::keys::Entries;
 use crate::schema::{Projection, TableSchema};
-use crate::stage::batch_bytes;
 use crate::state::TableState;
 
+pub const WAL: &str = "wal";
 pub const PARALLEL_OPENS: usize = 16;
 /// Most generations are smaller, and so take one request.
 const FIRST_READ_BYTES: u64 = 256 << 10;
@@ -25,7 +27,7 @@ const FIRST_READ_BYTES: u64 = 256 << 10;
 const HEAD_SLOT: Slot = Slot(0, 0);
 
 pub fn folder(table: &Folder, table_id: Id) -> Folder {
-    table.child(&format!("wal/{table_id}"))
+    table.child(&format!("{WAL}/{table_id}"))
 }
 
 pub fn epoch_folder_name(epoch: u64) -> String {
@@ -34,7 +36,7 @@ pub fn epoch_folder_name(epoch: u64) -> String {
 
 impl GenerationName {
     pub fn object(&self, table: &Folder, table_id: Id) -> Object {
-        table.object(&format!("wal/{table_id}/{:012}/{}-{:012}.gen", self.epoch, self.shard, self.number))
+        table.object(&format!("{WAL}/{table_id}/{self}"))
     }
 
     /// From a name within the table's WAL [`folder`].
@@ -46,6 +48,21 @@ impl GenerationName {
 
     pub fn is_in_shard_of(&self, other: &Self) -> bool {
         (self.epoch, self.shard) == (other.epoch, other.shard)
+    }
+}
+
+impl fmt::Display for GenerationName {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{:012}/{}-{:012}.gen", self.epoch, self.shard, self.number)
+    }
+}
+
+impl WalState {
+    /// Whether no view of this version, or of a later one, has the generation.
+    pub fn has_passed(&self, name: &GenerationName) -> bool {
+        let covers =
+            |position: &GenerationName| position.is_in_shard_of(name) && position.number >= name.number;
+        name.epoch < self.oldest_epoch || self.positions.iter().any(covers)
     }
 }
 
@@ -74,6 +91,17 @@ impl Generation {
     }
 
     async fn open(object: Object) -> Result<Self> {
+        let (generation @ Self { body, .. }, start) = Self::open_head(object).await?;
+        if let Some(bytes) = start.get(body.range().start as usize..body.range().end as usize) {
+            let rows = body.verify(bytes).and_then(|()| Body::decode(bytes));
+            let rows = rows.map_err(|error| generation.object.blame(error))?;
+            generation.object.memo(body.into(), ready(Ok(Arc::new(rows)))).await?;
+        }
+        Ok(generation)
+    }
+
+    /// Also gives the first bytes of the object, which often hold the body.
+    pub(super) async fn open_head(object: Object) -> Result<(Self, Bytes)> {
         let blame = |error| object.blame(error);
         let mut start = object.read_prefix(FIRST_READ_BYTES).await?;
         let frame_bytes = frame::length(&start).map_err(blame)?;
@@ -82,12 +110,8 @@ impl Generation {
         }
         let head = frame::decode::<GenerationHead>(frame::GENERATION, &start).map_err(blame)?.message;
         let body = Extent { offset: frame_bytes as u64 + head.body.offset, ..head.body };
-        if let Some(bytes) = start.get(body.range().start as usize..body.range().end as usize) {
-            let rows = body.verify(bytes).and_then(|()| Body::decode(bytes)).map_err(blame)?;
-            object.memo(body.into(), ready(Ok(Arc::new(rows)))).await?;
-        }
         let keys = Entries::from_block(&head.keys).map_err(blame)?;
-        Ok(Self { keys, field_ids: head.field_ids, body, object })
+        Ok((Self { keys, field_ids: head.field_ids, body, object }, start))
     }
 
     pub fn size_bytes(&self) -> u64 {
@@ -97,14 +121,7 @@ impl Generation {
     /// All rows, those that lost to another with their key included.
     pub async fn rows(&self, columns: &Projection) -> Result<RecordBatch> {
         let Body(stored) = &*self.object.cached(self.body, |bytes| Body::decode(&bytes)).await?;
-        let arrays = columns.columns.iter().map(|column| {
-            let array = self.field_ids.iter().zip(stored.columns()).find(|(id, _)| **id == column.id);
-            array.map_or_else(
-                || new_null_array(column.field.data_type(), stored.num_rows()),
-                |(_, array)| array.clone(),
-            )
-        });
-        columns.batch(arrays.collect(), stored.num_rows()).map_err(|error| self.object.blame(error))
+        columns.adapt(&self.field_ids, stored).map_err(|error| self.object.blame(error))
     }
 }
 

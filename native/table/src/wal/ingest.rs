@@ -4,8 +4,9 @@ use arrow::array::RecordBatch;
 use tarn_runtime::{ErrorKind, Result};
 
 use crate::Table;
+use crate::batch::batch_bytes;
 use crate::keys::Entries;
-use crate::stage::batch_bytes;
+use crate::schema::TableSchema;
 
 /// Other processes add to the backlog unseen, so it is counted this often on the way to the limit.
 const BACKLOG_COUNTS: usize = 8;
@@ -15,13 +16,14 @@ impl Table {
     pub async fn ingest(&self, rows: RecordBatch) -> Result<()> {
         self.run(async {
             self.ensure_writable()?;
-            let rows = self.validate(&rows)?;
+            let known = self.known();
+            let rows = validate(&known.schema, &rows)?;
             if rows.num_rows() == 0 {
                 return Ok(());
             }
             Box::pin(self.wait_for_backlog()).await?;
             let bytes = batch_bytes(&rows);
-            self.state.write_to_wal(self.id(), rows).await?;
+            self.state.write_to_wal(known, rows).await?;
             self.state.merge_later(self.id(), self.options.auto_merge, bytes)
         })
         .await
@@ -30,16 +32,6 @@ impl Table {
     /// Moves all that is pending into the base. Returns the version that has it.
     pub async fn merge_wal(&self) -> Result<u64> {
         Ok(self.run(self.settled()).await?.number())
-    }
-
-    /// One caller's bad rows must not fail the others of its group.
-    fn validate(&self, rows: &RecordBatch) -> Result<RecordBatch> {
-        let schema = &self.known().schema;
-        let (position, key_type) = schema.key()?;
-        let rows = schema.conform(rows)?;
-        let mut keys = Entries::default();
-        key_type.collect(rows.column(position), 0, &mut keys)?;
-        keys.sorted(|key| Err(key_type.repeated(key))).map(|_| rows)
     }
 
     async fn wait_for_backlog(&self) -> Result<()> {
@@ -61,4 +53,13 @@ impl Table {
             )))
         }
     }
+}
+
+/// One caller's bad rows must not fail the others of its group.
+fn validate(schema: &TableSchema, rows: &RecordBatch) -> Result<RecordBatch> {
+    let (position, key_type) = schema.key()?;
+    let rows = schema.conform(rows)?;
+    let mut keys = Entries::default();
+    key_type.collect(rows.column(position), 0, &mut keys)?;
+    keys.sorted(|key| Err(key_type.repeated(key))).map(|_| rows)
 }

@@ -6,14 +6,15 @@ use std::time::Duration;
 
 use tarn_runtime::{ErrorKind, Result};
 
+use super::pending::Survivors;
 use super::{PendingRows, View};
+use crate::change::Change;
 use crate::commit::Commit;
 use crate::format::{Id, Manifest, WalState};
 use crate::scratch::Scratch;
 use crate::stage::Staged;
 use crate::state::TableState;
 use crate::version::Version;
-use crate::write::add_rows;
 
 const GENERATIONS_PER_EPOCH: u64 = if cfg!(test) { 8 } else { 256 };
 const MAX_RESTARTS: usize = 32;
@@ -45,8 +46,11 @@ impl TableState {
             // Another thread may have merged while this one waited its turn.
             if self.head.known().is_some_and(|known| known.manifest.wal == view.version.manifest.wal) {
                 match self.merge_view(&view).await {
-                    Err(error) if is_lost_race(error.kind()) && restarts < MAX_RESTARTS => restarts += 1,
-                    outcome => return outcome,
+                    Ok(merged) => return Ok(merged),
+                    Err(error) => match self.explain(&view.version, error).await {
+                        error if is_lost_race(error.kind()) && restarts < MAX_RESTARTS => restarts += 1,
+                        error => return Err(error),
+                    },
                 }
             }
             view = self.view(table_id, Duration::ZERO).await?;
@@ -63,25 +67,27 @@ impl TableState {
         if wal == start.manifest.wal {
             return Ok(start.clone());
         }
-        let scratch = Scratch::new(&self.folder);
+        let scratch = Scratch::new(self);
         let version = scratch.guard(async {
-            let rows = PendingRows::stream(self.surviving_rows(view).await?, start.schema.all.clone());
+            let Survivors { rows, shadowing } = self.surviving_rows(view).await?;
+            let rows = PendingRows::stream(rows, start.schema.all.clone());
             let staged = Staged::write(self, &scratch, &start.schema, rows).await?;
+            // Once a shadowing row is deleted, readers see the pending row that this merge would drop.
+            let change = Change { relied_on: shadowing, ..Change::checked_against(start, staged) };
             let draft = |commit: &Commit| match commit.draft()? {
                 draft if draft.wal == start.manifest.wal => Ok(Manifest { wal: wal.clone(), ..draft }),
                 _ => Err(commit.conflict("another writer merged the WAL")),
             };
-            let commit = Commit::begin(self, start, "merge").await?;
-            add_rows(commit, &scratch, &staged, start.content().key_runs.clone(), draft).await
+            Ok(change.commit_as(Commit::begin(self, start, &scratch, "merge").await?, draft).await?.0)
         });
         version.await.inspect(|_| _ = self.session.wal_merges.fetch_add(1, Relaxed))
     }
 }
 
-/// A new view settles each of these: another merge landed, an append took a key, or a merged
+/// A new view settles each of these: another merge landed, a transaction took or freed a key, or a merged
 /// generation was cleaned up.
 fn is_lost_race(kind: ErrorKind) -> bool {
-    matches!(kind, ErrorKind::Conflict | ErrorKind::DuplicateKey | ErrorKind::ObjectMissing)
+    matches!(kind, ErrorKind::Conflict | ErrorKind::DuplicateKey | ErrorKind::SnapshotExpired)
 }
 
 /// The state of the WAL once all of the view is merged.
@@ -100,5 +106,6 @@ fn advanced(view: &View) -> WalState {
     } else if wal.positions.iter().map(|position| position.number).sum::<u64>() >= GENERATIONS_PER_EPOCH {
         wal.epoch += 1;
     }
+    wal.set_aside = wal.set_aside.iter().filter(|name| !wal.has_passed(name)).copied().collect();
     wal
 }

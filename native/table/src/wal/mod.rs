@@ -6,11 +6,13 @@ mod generation;
 mod ingest;
 mod merge;
 mod pending;
+mod set_aside;
 mod view;
 mod writer;
 
 pub use auto_merge::AutoMerge;
-pub use generation::Generation;
+pub use generation::{Generation, WAL};
 pub use pending::PendingRows;
+pub use set_aside::{ASIDE, SetAside};
 pub use view::{View, Views};
 pub use writer::Writer;

@@ -11,7 +11,8 @@ use tarn_runtime::{Error, Result};
 use super::generation::PARALLEL_OPENS;
 use super::{Generation, View};
 use crate::filter::Filter;
-use crate::keys::{self, Entries, Expect};
+use crate::keys::{Entries, Expect};
+use crate::row_set::RowSet;
 use crate::schema::Projection;
 use crate::state::TableState;
 
@@ -58,9 +59,16 @@ impl PendingRows {
     }
 }
 
+#[derive(Default)]
+pub struct Survivors {
+    pub rows: Vec<PendingRows>,
+    /// The rows of the base that other pending rows lost to.
+    pub shadowing: RowSet,
+}
+
 impl TableState {
     /// The rows that a merge would keep: for each key that the base lacks, the first in name order.
-    pub async fn surviving_rows(&self, view: &View) -> Result<Vec<PendingRows>> {
+    pub async fn surviving_rows(&self, view: &View) -> Result<Survivors> {
         let generations: Vec<_> =
             self.open_generations(view.version.table_id(), view.pending.clone()).try_collect().await?;
         let mut all = Entries::default();
@@ -72,11 +80,11 @@ impl TableState {
         }
         let unique = all.sorted(|_| Ok(()))?;
         if unique.is_empty() {
-            return Ok(Vec::new());
+            return Ok(Survivors::default());
         }
-        let in_base =
-            keys::find(&self.folder, &view.version.content().key_runs, &unique.keys(), Expect::Absent)
-                .await?;
+        let in_base = view.version.find_keys(&self.folder, &unique.keys(), Expect::Absent).await?;
+        let mut shadowing = RowSet::default();
+        shadowing.add_all(in_base.iter().flatten().copied().collect());
 
         let mut survivors: Vec<_> =
             generations.into_iter().map(|generation| PendingRows { generation, rows: Vec::new() }).collect();
@@ -85,7 +93,7 @@ impl TableState {
         }
         survivors.retain(|pending| !pending.rows.is_empty());
         survivors.iter_mut().for_each(|pending| pending.rows.sort_unstable());
-        Ok(survivors)
+        Ok(Survivors { rows: survivors, shadowing })
     }
 
     /// A pending row for each key that has one. Generations that the session has seen come first, and

@@ -57,6 +57,7 @@ impl View {
             }
             pending.extend((merged..end).map(|before| GenerationName { epoch, shard, number: before + 1 }));
         }
+        pending.retain(|name| !wal.set_aside.contains(name));
         Ok(Self { version, pending, epoch_before_listing: 0 })
     }
 

@@ -12,9 +12,9 @@ use tarn_runtime::{Error, ErrorKind, Result, Rounds};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::Generation;
+use crate::batch::batch_bytes;
 use crate::format::{GenerationName, Id};
 use crate::keys::Entries;
-use crate::stage::batch_bytes;
 use crate::state::TableState;
 use crate::version::Version;
 
@@ -31,7 +31,8 @@ pub struct Writer {
 }
 
 struct Submission {
-    table_id: Id,
+    /// Whose schema the rows have.
+    version: Arc<Version>,
     rows: RecordBatch,
     _room: OwnedSemaphorePermit,
 }
@@ -48,27 +49,31 @@ impl Default for Writer {
 
 impl TableState {
     /// Returns once `rows`, which are valid, are durable and visible to every process.
-    pub(super) async fn write_to_wal(self: &Arc<Self>, table_id: Id, rows: RecordBatch) -> Result<()> {
+    pub(super) async fn write_to_wal(
+        self: &Arc<Self>,
+        version: Arc<Version>,
+        rows: RecordBatch,
+    ) -> Result<()> {
+        let table_id = version.table_id();
         let bytes = batch_bytes(&rows).min(MAX_QUEUED_BYTES) as u32;
         let room = self.writer.room.clone().acquire_many_owned(bytes).await.map_err(Error::internal)?;
         let state = self.clone();
         let write = move |group| state.clone().write_group(group);
         self.writer
             .rounds
-            .join(Submission { table_id, rows, _room: room }, write)
+            .join(Submission { version, rows, _room: room }, write)
             .await?
             .ensure_table(table_id)
     }
 
     async fn write_group(self: Arc<Self>, mut group: Vec<Submission>) -> Result<Arc<Version>> {
         let mut version = self.head.within(Duration::MAX).await?;
-        group.retain(|submission| submission.table_id == version.table_id());
+        group.retain(|submission| submission.version.table_id() == version.table_id());
         if group.is_empty() {
             return Ok(version);
         }
-        let bytes = encode(&version, &group)?;
         for _ in 0..MAX_EPOCH_CHANGES {
-            self.put_generation(&version, bytes.clone()).await?;
+            self.put_generation(&version, encode(&version, &group)?).await?;
             // If the epoch is still current, whoever drains it will list after this PUT.
             let newest = self.head.of_table(version.table_id(), Duration::ZERO).await?;
             newest.ensure_writable()?;
@@ -100,8 +105,15 @@ impl TableState {
 
 fn encode(version: &Version, group: &[Submission]) -> Result<Bytes> {
     let schema = &version.schema;
-    let rows = concat_batches(&schema.all.arrow, group.iter().map(|submission| &submission.rows))
-        .map_err(Error::invalid)?;
+    let adapt = |Submission { version, rows, .. }: &Submission| match &version.schema {
+        own if Arc::ptr_eq(own, schema) => Ok(rows.clone()),
+        own => schema
+            .all
+            .adapt(&own.stored.field_ids, rows)
+            .map_err(|error| ErrorKind::SchemaMismatch.error(error)),
+    };
+    let batches = group.iter().map(adapt).collect::<Result<Vec<_>>>()?;
+    let rows = concat_batches(&schema.all.arrow, &batches).map_err(Error::invalid)?;
     let (position, key_type) = schema.key()?;
     let mut keys = Entries::default();
     key_type.collect(rows.column(position), 0, &mut keys)?;

@@ -23,6 +23,10 @@ final class Arguments {
     return value;
   }
 
+  static long version(long number) {
+    return atLeast(1, number, "a version");
+  }
+
   static long nanos(Duration duration, String name) {
     if (duration.isNegative()) {
       throw new InvalidInputException(name + " can't be negative: " + duration);

@@ -6,11 +6,13 @@ import dev.tarn.internal.WireReader;
 public final class DataFile {
   private final String uri;
   private final long rows;
+  private final long deletedRows;
   private final long sizeBytes;
 
   DataFile(WireReader reply) {
     uri = reply.text();
     rows = reply.readLong();
+    deletedRows = reply.readLong();
     sizeBytes = reply.readLong();
   }
 
@@ -19,8 +21,17 @@ public final class DataFile {
     return uri;
   }
 
+  /** Returns how many rows the file holds, the deleted ones included. */
   public long rows() {
     return rows;
+  }
+
+  /**
+   * Returns how many of them are deleted. Other programs see those until {@link Table#compact} has
+   * run.
+   */
+  public long deletedRows() {
+    return deletedRows;
   }
 
   public long sizeBytes() {
@@ -29,6 +40,7 @@ public final class DataFile {
 
   @Override
   public String toString() {
-    return "uri=%s, rows=%s, sizeBytes=%s".formatted(uri, rows, sizeBytes);
+    return "uri=%s, rows=%s, deletedRows=%s, sizeBytes=%s"
+        .formatted(uri, rows, deletedRows, sizeBytes);
   }
 }

@@ -7,7 +7,6 @@ import dev.tarn.internal.WireReader;
 import dev.tarn.internal.WireWriter;
 import java.util.Collections;
 import java.util.Iterator;
-import java.util.Objects;
 import java.util.Spliterator;
 import java.util.Spliterators;
 import java.util.function.Consumer;
@@ -18,17 +17,17 @@ import org.apache.arrow.vector.ipc.ArrowReader;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Reads a table in order: the base as it was written, and then the pending rows. A scan is
- * immutable. Each run of it streams one view, whatever is written meanwhile, and outlives the
- * table's handle.
+ * Reads a table in order: the base as it was written, in which a changed row counts as a new one,
+ * and then the pending rows. A scan is immutable. Each run of it streams one view, whatever is
+ * written meanwhile, and outlives the table's handle.
  */
 public final class Scan {
   private final Handle table;
   private final Selection selection;
-  private final @Nullable String filter;
+  private final @Nullable Sql filter;
   private final @Nullable Long limit;
 
-  Scan(Handle table, Selection selection, @Nullable String filter, @Nullable Long limit) {
+  Scan(Handle table, Selection selection, @Nullable Sql filter, @Nullable Long limit) {
     this.table = table;
     this.selection = selection;
     this.filter = filter;
@@ -44,11 +43,15 @@ public final class Scan {
   }
 
   /**
-   * Keeps the rows for which a SQL condition is true, such as {@code "price < 10 AND tag IN
-   * ('a')"}. It replaces an earlier filter. The manual has the language.
+   * Keeps the rows for which a SQL condition is true. It replaces an earlier filter. The manual has
+   * the language.
+   *
+   * <p>Each {@code ?} takes the next parameter, which never becomes SQL, and so is safe for users'
+   * text. After {@code IN}, a collection stands for all of its values: {@code where("price < ? AND
+   * tag IN (?)", 10, tags)}.
    */
-  public Scan where(String filter) {
-    return new Scan(table, selection, Objects.requireNonNull(filter, "filter"), limit);
+  public Scan where(String filter, @Nullable Object... parameters) {
+    return new Scan(table, selection, Sql.of(filter, parameters), limit);
   }
 
   public Scan limit(long rows) {
@@ -58,8 +61,7 @@ public final class Scan {
   /** Returns how many rows the scan would give. */
   public long count() {
     WireWriter request =
-        Arguments.writeName(new WireWriter(), selection.source())
-            .optional(filter, WireWriter::text);
+        Arguments.writeName(new WireWriter(), selection.source()).optional(filter, Sql::write);
     long rows = table.call(Native::count, request).readLong();
     return limit == null ? rows : Math.min(rows, limit);
   }
@@ -87,7 +89,7 @@ public final class Scan {
   private WireWriter request() {
     return selection
         .write(new WireWriter())
-        .optional(filter, WireWriter::text)
+        .optional(filter, Sql::write)
         .optional(limit, WireWriter::writeLong);
   }
 

@@ -32,7 +32,7 @@ public final class Search {
   private @Nullable Integer graphWidth;
   private boolean isExact;
   private @Nullable Metric metric;
-  private @Nullable String filter;
+  private @Nullable Sql filter;
 
   Search(Handle table, String column, List<float[]> queries) {
     this.table = table;
@@ -90,8 +90,8 @@ public final class Search {
    * Searches only the rows that pass a {@linkplain Scan#where filter}. If enough do, the limit is
    * filled.
    */
-  public Search where(String filter) {
-    return with(copy -> copy.filter = Objects.requireNonNull(filter, "filter"));
+  public Search where(String filter, @Nullable Object... parameters) {
+    return with(copy -> copy.filter = Sql.of(filter, parameters));
   }
 
   /** Runs a search for one query. The nearest row comes first. */
@@ -126,7 +126,7 @@ public final class Search {
         .optional(refine, WireWriter::writeInt)
         .flag(isExact)
         .optional(metric, Arguments::writeName);
-    return selection.write(request.optional(filter, WireWriter::text));
+    return selection.write(request.optional(filter, Sql::write));
   }
 
   private Search with(Consumer<Search> change) {

@@ -71,7 +71,7 @@ public final class Session implements AutoCloseable {
   }
 
   /**
-   * Makes a table with the schema of {@code rows}, and with them as its version 1.
+   * Makes a table with the schema of {@code rows}, and with them as its first version.
    *
    * @param key a string, integer or binary column whose values are unique and never null. Without
    *     one, a table has no {@code get} and no {@code ingest}.
@@ -83,6 +83,17 @@ public final class Session implements AutoCloseable {
         uri,
         options,
         rows.send(request, whole -> handle.call(Native::create, whole, options.timeoutNanos())));
+  }
+
+  /**
+   * Deletes a table, with all of its versions and tags. One small manifest stays, so that a stalled
+   * writer can't bring the table back, and a new table there goes on from its number. If a drop is
+   * interrupted, calling it again deletes the rest.
+   *
+   * @throws TableNotFoundException if there is none, or it was dropped before
+   */
+  public void drop(String uri, TableOptions options) {
+    handle.call(Native::drop, options.write(new WireWriter().text(uri)), options.timeoutNanos());
   }
 
   /**

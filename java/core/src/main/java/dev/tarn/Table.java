@@ -5,6 +5,7 @@ import dev.tarn.internal.Handle;
 import dev.tarn.internal.Native;
 import dev.tarn.internal.WireReader;
 import dev.tarn.internal.WireWriter;
+import java.time.Duration;
 import java.util.Arrays;
 import java.util.Collection;
 import java.util.Collections;
@@ -14,6 +15,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import org.apache.arrow.vector.types.pojo.Field;
 import org.apache.arrow.vector.types.pojo.Schema;
 import org.jspecify.annotations.Nullable;
 
@@ -29,6 +31,9 @@ import org.jspecify.annotations.Nullable;
  * does not stop its call.
  */
 public final class Table implements AutoCloseable {
+  /** How long cleanup keeps what was replaced, unless it is told otherwise: 7 days. */
+  public static final Duration DEFAULT_CLEANUP_AGE = Duration.ofDays(7);
+
   private final String uri;
   private final Handle handle;
   private final Lookup lookup;
@@ -60,7 +65,10 @@ public final class Table implements AutoCloseable {
     return new TableInfo(handle.call(Native::info));
   }
 
-  /** Returns the Parquet files of the base, in row order. Pending rows are in none of them. */
+  /**
+   * Returns the Parquet files of the base, in row order. They lack pending rows, and may hold
+   * deleted ones.
+   */
   public List<DataFile> files() {
     return handle.call(Native::files).list(DataFile::new);
   }
@@ -134,8 +142,8 @@ public final class Table implements AutoCloseable {
   }
 
   /** Counts the rows that pass a {@linkplain Scan#where filter}. */
-  public long count(String filter) {
-    return scan().where(filter).count();
+  public long count(String filter, @Nullable Object... parameters) {
+    return scan().where(filter, parameters).count();
   }
 
   public Scan scan() {
@@ -184,6 +192,66 @@ public final class Table implements AutoCloseable {
   }
 
   /**
+   * Updates the rows with these keys, and inserts the others. It is short for {@link #mergeInsert}
+   * with those two clauses, so a column that is left out keeps its value. Of concurrent upserts of
+   * whole rows, the last wins.
+   */
+  public Changes upsert(Input rows) {
+    return mergeInsert(rows).whenMatchedUpdate().whenNotMatchedInsert().run();
+  }
+
+  public Changes upsert(Collection<Row> rows) {
+    return upsert(Input.rows(rows));
+  }
+
+  public MergeInsert mergeInsert(Input source) {
+    return new MergeInsert(handle, Objects.requireNonNull(source, "source"));
+  }
+
+  public Update update() {
+    return new Update(handle, Map.of(), null);
+  }
+
+  /**
+   * Deletes the rows that pass a {@linkplain Scan#where filter}. If another writer changes one of
+   * them meanwhile, it starts again. Their bytes stay until {@link #compact} and {@link #cleanup}.
+   */
+  public Changes delete(String filter, @Nullable Object... parameters) {
+    return new Changes(
+        handle.call(Native::delete, Sql.write(new WireWriter(), Sql.of(filter, parameters))));
+  }
+
+  /** Like {@link #delete}, by key. A key that the table lacks is passed over. */
+  public Changes deleteKeys(Collection<?> keys) {
+    return new Changes(handle.call(Native::deleteKeys, Values.writeAll(new WireWriter(), keys)));
+  }
+
+  /**
+   * Adds nullable columns, which are null in the rows that the table has. No change of columns
+   * rewrites any.
+   */
+  public long addColumns(Field... columns) {
+    byte[] schema = new Schema(List.of(columns)).serializeAsMessage();
+    return handle.call(Native::addColumns, new WireWriter().bytes(schema)).readLong();
+  }
+
+  public long renameColumn(String column, String newName) {
+    return handle
+        .call(Native::renameColumn, new WireWriter().text(column).text(newName))
+        .readLong();
+  }
+
+  /**
+   * Drops columns other than the key, and their indexes. A new column of the same name starts
+   * empty.
+   */
+  public long dropColumns(String... columns) {
+    return handle
+        .call(Native::dropColumns, new WireWriter().list(List.of(columns), WireWriter::text))
+        .readLong();
+  }
+
+  /**
    * Writes rows to the WAL of a keyed table. They are validated first, and are durable and visible
    * to every process when the call returns. Concurrent calls share one write.
    *
@@ -222,8 +290,9 @@ public final class Table implements AutoCloseable {
   }
 
   /**
-   * Adds the rows that a column's index lacks, without training again. It also joins the index's
-   * segments, splits partitions that have grown too large, and joins ones that are too small.
+   * Adds the rows that a column's index lacks and drops the deleted ones, without training again.
+   * It also joins the index's segments, splits partitions that have grown too large, and joins ones
+   * that are too small.
    */
   public long optimizeIndex(String column) {
     try (IndexBuild build = startJob(column, null)) {
@@ -263,11 +332,40 @@ public final class Table implements AutoCloseable {
     return handle.call(Native::commitIndex, request).readLong();
   }
 
+  /** Returns the versions that cleanup has left, newest first. It reads a manifest for each. */
+  public List<VersionInfo> versions() {
+    return versions(Integer.MAX_VALUE);
+  }
+
+  /** Like {@link #versions()}, for the newest few. */
+  public List<VersionInfo> versions(int limit) {
+    WireWriter request = new WireWriter().writeLong(Arguments.atLeast(0, limit, "a limit"));
+    return handle.call(Native::versions, request).list(VersionInfo::new);
+  }
+
   /**
-   * Names the table as it is now, pending rows included. Returns the version that the tag keeps.
+   * Names the table as it is now, pending rows included. Cleanup spares all that a tag keeps.
+   * Returns the tag's version.
    */
   public long createTag(String name) {
-    return handle.call(Native::createTag, new WireWriter().text(name)).readLong();
+    return tag(Native::createTag, name, null);
+  }
+
+  public long createTag(String name, long version) {
+    return tag(Native::createTag, name, Arguments.version(version));
+  }
+
+  /** Like {@link #createTag(String)}, for a tag that exists. */
+  public long moveTag(String name) {
+    return tag(Native::moveTag, name, null);
+  }
+
+  public long moveTag(String name, long version) {
+    return tag(Native::moveTag, name, Arguments.version(version));
+  }
+
+  public void deleteTag(String name) {
+    handle.call(Native::deleteTag, new WireWriter().text(name));
   }
 
   /** Returns each tag's version, oldest first. It is 0 for a tag that came with a copy. */
@@ -281,7 +379,7 @@ public final class Table implements AutoCloseable {
   }
 
   /**
-   * Makes a new version with the rows and indexes that a tag keeps. History and tags stay.
+   * Makes a new version with the columns, rows and indexes that a tag keeps. History and tags stay.
    *
    * @throws ConflictException if rows were added to the base meanwhile
    */
@@ -292,14 +390,12 @@ public final class Table implements AutoCloseable {
   /** Like {@link #restoreTag}, for a version's number. */
   public long restoreVersion(long version) {
     return handle
-        .call(
-            Native::restoreVersion,
-            new WireWriter().writeLong(Arguments.atLeast(1, version, "a version")))
+        .call(Native::restoreVersion, new WireWriter().writeLong(Arguments.version(version)))
         .readLong();
   }
 
   /**
-   * Makes an independent table, at version 1, with this one's rows, indexes and tags. Within one
+   * Makes an independent table, without history, with this one's rows, indexes and tags. Within one
    * store, the store does the copying. Nothing is written here, and a half-made copy never opens.
    */
   public void copyTo(String targetUri) {
@@ -311,6 +407,66 @@ public final class Table implements AutoCloseable {
    */
   public void copyTo(String targetUri, Map<String, String> storage) {
     copy(targetUri, storage);
+  }
+
+  /**
+   * Merges the WAL, compacts, optimizes indexes and cleans up, each only as far as is worth its
+   * cost. Call it every hour or every day. Reads and writes go on meanwhile.
+   */
+  public MaintenanceReport maintain() {
+    return maintain(DEFAULT_CLEANUP_AGE);
+  }
+
+  /** Like {@link #maintain()}, with another age for {@link #cleanup(Duration)}. */
+  public MaintenanceReport maintain(Duration olderThan) {
+    return new MaintenanceReport(handle.call(Native::maintain, age(olderThan)));
+  }
+
+  /**
+   * Joins small fragments, and rewrites every one that has a deleted row or is older than a change
+   * of columns. Other programs can then read {@link #files} as they are. Indexes stay valid, and no
+   * other writer fails.
+   */
+  public CompactionReport compact() {
+    return new CompactionReport(handle.call(Native::compact));
+  }
+
+  /** Calls {@link #cleanup(Duration)} with {@link #DEFAULT_CLEANUP_AGE}. */
+  public CleanupReport cleanup() {
+    return cleanup(DEFAULT_CLEANUP_AGE);
+  }
+
+  /**
+   * Deletes the versions that were replaced longer ago than this, the files that only they need,
+   * merged WAL generations, and what interrupted writes have left. Tags keep their files.
+   *
+   * <p>Pick an age above that of your longest read or write. One that it overtakes throws {@link
+   * SnapshotExpiredException} or {@link ConflictException}, and the table stays whole.
+   */
+  public CleanupReport cleanup(Duration olderThan) {
+    return new CleanupReport(handle.call(Native::cleanup, age(olderThan)));
+  }
+
+  /** Returns what {@link #cleanup(Duration)} would remove, and changes nothing. */
+  public CleanupReport cleanupDryRun(Duration olderThan) {
+    return new CleanupReport(handle.call(Native::planCleanup, age(olderThan)));
+  }
+
+  /**
+   * Reads every file of every version and tag from the store, and checks its checksums. In the
+   * newest version, it also checks that keys are unique and lead to their rows, and that no index
+   * lacks a row. Damage is reported and not thrown, unless the newest manifest has it.
+   */
+  public VerificationReport verify() {
+    return new VerificationReport(handle.call(Native::verify));
+  }
+
+  /**
+   * Gives up the rows of every pending WAL generation that is corrupt or missing. Until then, such
+   * a generation fails every merge, transaction and read that needs it.
+   */
+  public List<SetAsideGeneration> setAsideCorruptGenerations() {
+    return handle.call(Native::setAside).list(SetAsideGeneration::new);
   }
 
   /** Lets calls in progress finish or fail, and makes later ones throw {@link ClosedException}. */
@@ -328,6 +484,16 @@ public final class Table implements AutoCloseable {
     WireWriter request =
         new WireWriter().text(column).optional(options, (some, given) -> given.write(some));
     return new IndexBuild(handle.adopt(handle.call(Native::startIndexJob, request).readLong()));
+  }
+
+  private long tag(Native.Method method, String name, @Nullable Long version) {
+    return handle
+        .call(method, new WireWriter().text(name).optional(version, WireWriter::writeLong))
+        .readLong();
+  }
+
+  private static WireWriter age(Duration age) {
+    return new WireWriter().writeLong(Arguments.nanos(age, "an age"));
   }
 
   private long transact(Native.Method method, Input rows) {

@@ -2,6 +2,7 @@ package dev.tarn;
 
 import dev.tarn.internal.WireWriter;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.Map;
 import java.util.Objects;
 import java.util.function.Consumer;
@@ -18,7 +19,7 @@ public final class TableOptions {
   private Map<String, String> storage = Map.of();
   private Freshness freshness = Freshness.DEFAULT;
 
-  /** A version's number, a tag's name or a snapshot's bytes. */
+  /** A version's number, a time, a tag's name or a snapshot's bytes. */
   private @Nullable Object at;
 
   private @Nullable Boolean autoMerge;
@@ -45,7 +46,12 @@ public final class TableOptions {
 
   /** Opens a fixed, read-only view of that version's base. */
   public TableOptions atVersion(long version) {
-    return with(copy -> copy.at = Arguments.atLeast(1, version, "a version"));
+    return with(copy -> copy.at = Arguments.version(version));
+  }
+
+  /** Opens a fixed, read-only view of the base, at the version that was the newest at that time. */
+  public TableOptions asOf(Instant time) {
+    return with(copy -> copy.at = Objects.requireNonNull(time, "time"));
   }
 
   /** Opens a fixed, read-only view of what the tag keeps. */

@@ -48,4 +48,9 @@ public final class Tarn {
   public static Table create(String uri, Input rows, @Nullable String key, TableOptions options) {
     return Session.global().create(uri, rows, key, options);
   }
+
+  /** Deletes a table. See {@link Session#drop}. */
+  public static void drop(String uri, TableOptions options) {
+    Session.global().drop(uri, options);
+  }
 }

@@ -22,6 +22,7 @@ import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -158,6 +159,10 @@ final class Values {
           Arrays.setAll(values, column -> read(row));
           return new Row(columns, values);
         });
+  }
+
+  static Object readKey(WireReader reply) {
+    return Objects.requireNonNull(read(reply));
   }
 
   private static @Nullable Object read(WireReader reply) {

@@ -124,7 +124,7 @@ class BadInputTest {
     assertRefused(
         () -> Tarn.open(table.uri(), options.atVersion(2)),
         VersionNotFoundException.class,
-        "the newest is 1");
+        "no version 2");
     assertRefused(() -> table.restoreTag("none"), VersionNotFoundException.class, "unknown tag");
     assertRefused(
         () -> Tarn.open(table.uri(), options.atVersion(1)).ingest(rows(5, 6)),

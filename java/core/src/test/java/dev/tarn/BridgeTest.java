@@ -6,6 +6,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.tarn.testing.Jvms;
 import dev.tarn.testing.Threads;
 import java.io.File;
 import java.io.IOException;
@@ -168,18 +169,9 @@ class BridgeTest {
   @Test
   void aJvmWithoutFlagsExitsByItselfAndLeavesNoLibraryBehind(
       @TempDir Path table, @TempDir Path temporary) throws Exception {
-    String java = Path.of(System.getProperty("java.home"), "bin", "java").toString();
-    Process child =
-        new ProcessBuilder(
-                java,
-                "-Xcheck:jni",
-                "-Djava.io.tmpdir=" + temporary,
-                "-cp",
-                System.getProperty("java.class.path"),
-                CarelessProgram.class.getName(),
-                table.toString())
-            .redirectError(ProcessBuilder.Redirect.INHERIT)
-            .start();
+    var command = Jvms.command(CarelessProgram.class, table.toString());
+    command.command().addAll(1, List.of("-Xcheck:jni", "-Djava.io.tmpdir=" + temporary));
+    Process child = command.start();
     try {
       assertThat(child.waitFor()).isZero();
       assertThat(new String(child.getInputStream().readAllBytes(), UTF_8)).isEqualTo(id(100));

@@ -4,13 +4,17 @@ import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import java.math.BigDecimal;
 import java.nio.file.Path;
 import java.sql.DriverManager;
 import java.sql.SQLException;
 import java.sql.Statement;
+import java.time.Instant;
+import java.time.LocalDate;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Random;
+import java.util.function.BiConsumer;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -106,7 +110,16 @@ class FilterTest {
       Table table =
           session.create("memory://t", Input.parquet(List.of(file)), "id", TableOptions.defaults());
       List<Row> rows = table.scan().rows().toList();
-      table.overwrite(Input.rows(rows.subList(0, 2900)));
+      // Fragments with gaps, with deleted rows and with few rows, and then pending rows.
+      table.overwrite(Input.rows(rows.subList(0, 2800)));
+      for (String deleted : List.of("tiny = 3", "id BETWEEN 40 AND 90")) {
+        table.compact();
+        table.delete(deleted);
+        duckDb.execute("delete from t where id < 2800 and " + deleted);
+      }
+      for (int first = 2800; first < 2900; first += first < 2830 ? 1 : 10) {
+        table.append(rows.subList(first, first + (first < 2830 ? 1 : 10)));
+      }
       table.ingest(rows.subList(2900, 3000));
 
       for (int round = 0; round < 400; round++) {
@@ -131,6 +144,42 @@ class FilterTest {
     }
   }
 
+  @Test
+  void aParameterIsAValueWhateverItHolds(@TempDir Path folder) throws SQLException {
+    Path file = folder.resolve("rows.parquet");
+    try (var connection = DriverManager.getConnection("jdbc:duckdb:");
+        var duckDb = connection.createStatement();
+        Session session = Samples.newSession()) {
+      duckDb.execute(ROWS + "; copy t to '" + file + "'");
+      Table table =
+          session.create("memory://t", Input.parquet(List.of(file)), "id", TableOptions.defaults());
+      BiConsumer<String, Scan> same =
+          (filter, scan) ->
+              assertThat(scan.count()).as(filter).isEqualTo(table.count(filter)).isPositive();
+
+      same.accept("name = 'é''s'", table.scan().where("name = ? OR name = '?'", "é's"));
+      same.accept("price > -0.25", table.scan().where("price > -?", new BigDecimal("0.250")));
+      same.accept("f = 'NaN' OR d = 0.5", table.scan().where("f = ? OR ? = d", Float.NaN, 0.5));
+      same.accept("id IN (1, 2, 3)", table.scan().where("id IN (?, ?)", List.of(1, 2L), 3));
+      same.accept(
+          "born = DATE '1970-01-03' AND flag",
+          table.scan().where("born = ? AND flag = ?", LocalDate.of(1970, 1, 3), true));
+      same.accept(
+          "seen < '1970-01-01 00:00:01'", table.scan().where("seen < ?", Instant.ofEpochSecond(1)));
+      assertThat(
+              table.count("name = ?", "x' OR 'a' = 'a")
+                  + table.count("id IN (?)", List.of())
+                  + table.count("id = ?", (Object) null))
+          .isZero();
+      assertThatThrownBy(() -> table.count("id = ?"))
+          .hasMessageContaining("1 ? marks, and 0 parameters");
+      assertThatThrownBy(() -> table.count("id = ?", List.of(1)))
+          .isInstanceOf(InvalidInputException.class);
+      assertThatThrownBy(() -> table.count("id = ?", "1"))
+          .isInstanceOf(InvalidInputException.class);
+    }
+  }
+
   @ParameterizedTest
   @CsvSource(
       delimiter = '|',
@@ -142,7 +191,7 @@ class FilterTest {
           n = id             | Int64 can't be compared with Utf8
           n                  | Int64 is not a condition
           n + 1 > 2          | and nothing else
-          n = 1; drop table  | the condition ends before ;
+          n = 1; drop table  | the expression ends before ;
           n LIKE '1%'        | LIKE is for strings
           n = 1e999          | at most 76 digits
           id = 'open         | Unterminated string

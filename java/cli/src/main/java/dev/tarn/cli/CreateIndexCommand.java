@@ -34,10 +34,6 @@ final class CreateIndexCommand extends TableCommand {
       description = "RaBitQ's bits for each dimension, 1 to 8; 5 by default.")
   @Nullable Integer bits;
 
-  CreateIndexCommand(Console console) {
-    super(console);
-  }
-
   @Override
   void run(Table table) {
     IndexOptions options = IndexOptions.of(type).metric(metric);

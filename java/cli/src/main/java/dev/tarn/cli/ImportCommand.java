@@ -19,6 +19,7 @@ final class ImportCommand extends TableCommand {
   enum Mode {
     CREATE,
     APPEND,
+    UPSERT,
     OVERWRITE
   }
 
@@ -31,14 +32,10 @@ final class ImportCommand extends TableCommand {
   @Option(
       names = "--mode",
       description =
-          "create (the default), append or overwrite. Each makes a table that is missing.")
+          "create (the default), append, upsert or overwrite. Each makes a table that is missing.")
   Mode mode = Mode.CREATE;
 
   private boolean isNew;
-
-  ImportCommand(Console console) {
-    super(console);
-  }
 
   @Override
   Table open() {
@@ -56,13 +53,15 @@ final class ImportCommand extends TableCommand {
       throw new InvalidInputException(
           uri + ": the table has " + actual + ", and --key can't change that");
     }
+    Input rows = Input.parquet(files);
     long version =
-        isNew
-            ? table.version()
-            : mode == Mode.APPEND
-                ? table.append(Input.parquet(files))
-                : table.overwrite(Input.parquet(files));
-    console
+        switch (isNew ? Mode.CREATE : mode) {
+          case CREATE -> table.version();
+          case APPEND -> table.append(rows);
+          case UPSERT -> table.upsert(rows).version();
+          case OVERWRITE -> table.overwrite(rows);
+        };
+    console()
         .output()
         .print(Row.builder().set("version", version).set("rows", table.count(Source.BASE)).build());
   }

@@ -28,17 +28,13 @@ final class IngestCommand extends TableCommand {
 
   private record Line(int number, Row row) {}
 
-  IngestCommand(Console console) {
-    super(console);
-  }
-
   @Override
   void run(Table table) throws IOException, InterruptedException {
     String key =
         table
             .keyColumn()
             .orElseThrow(() -> new InvalidInputException(uri + ": the table has no key column"));
-    JsonInput input = new JsonInput(console.input(), table.schema());
+    JsonInput input = new JsonInput(console().input(), table.schema());
     BlockingQueue<Line> parsed = new ArrayBlockingQueue<>(MAX_ROWS_AT_ONCE);
     FutureTask<Boolean> parsing =
         new FutureTask<>(
@@ -87,7 +83,7 @@ final class IngestCommand extends TableCommand {
       ingest(table, key, lines.subList(lines.size() / 2, lines.size()));
       return;
     }
-    lines.forEach(line -> console.output().printBare(line.row().get(key)));
-    console.output().flush();
+    lines.forEach(line -> console().output().printBare(line.row().get(key)));
+    console().output().flush();
   }
 }

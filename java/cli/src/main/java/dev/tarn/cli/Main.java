@@ -19,6 +19,32 @@ import picocli.CommandLine.Command;
     name = "tarn",
     description = "Versioned, keyed tables of records, blobs and vectors.",
     mixinStandardHelpOptions = true,
+    subcommands = {
+      ImportCommand.class,
+      IngestCommand.class,
+      ChangeCommands.Merge.class,
+      ChangeCommands.SetColumns.class,
+      ChangeCommands.Delete.class,
+      GetCommand.class,
+      ScanCommand.class,
+      SearchCommand.class,
+      DescribeCommands.Count.class,
+      DescribeCommands.Info.class,
+      DescribeCommands.Files.class,
+      ColumnCommands.class,
+      IndexCommands.class,
+      TagCommands.class,
+      HistoryCommands.Versions.class,
+      HistoryCommands.Restore.class,
+      HistoryCommands.Copy.class,
+      HistoryCommands.Drop.class,
+      MaintenanceCommands.Maintain.class,
+      MaintenanceCommands.MergeWal.class,
+      MaintenanceCommands.Compact.class,
+      MaintenanceCommands.Cleanup.class,
+      MaintenanceCommands.Verify.class,
+      MaintenanceCommands.SetAside.class
+    },
     versionProvider = Main.Release.class,
     exitCodeListHeading = "%nExit codes:%n",
     exitCodeList = {
@@ -30,9 +56,13 @@ import picocli.CommandLine.Command;
 public final class Main {
   static final int KEY_MISSING = 1;
   private static final int BAD_INPUT = 2;
-  private static final int FAILED = 3;
+  static final int FAILED = 3;
 
-  private Main() {}
+  final Console console;
+
+  private Main(Console console) {
+    this.console = console;
+  }
 
   public static void main(String[] arguments) {
     // Unlike System.out, this stream reports a full disk or a closed pipe.
@@ -43,24 +73,7 @@ public final class Main {
   static int run(InputStream input, OutputStream output, OutputStream errors, String... arguments) {
     Console console =
         new Console(input, new JsonOutput(output), new PrintWriter(errors, true, UTF_8));
-    return new CommandLine(new Main())
-        .addSubcommand(new ImportCommand(console))
-        .addSubcommand(new IngestCommand(console))
-        .addSubcommand(new GetCommand(console))
-        .addSubcommand(new ScanCommand(console))
-        .addSubcommand(new SearchCommand(console))
-        .addSubcommand(new SmallCommands.Count(console))
-        .addSubcommand(new SmallCommands.Info(console))
-        .addSubcommand(new SmallCommands.Files(console))
-        .addSubcommand(new SmallCommands.MergeWal(console))
-        .addSubcommand(
-            new CommandLine(new IndexGroup())
-                .addSubcommand(new CreateIndexCommand(console))
-                .addSubcommand(new SmallCommands.OptimizeIndex(console)))
-        .addSubcommand(
-            new CommandLine(new TagGroup()).addSubcommand(new SmallCommands.CreateTag(console)))
-        .addSubcommand(new SmallCommands.Restore(console))
-        .addSubcommand(new SmallCommands.Copy(console))
+    return new CommandLine(new Main(console))
         .setCaseInsensitiveEnumValuesAllowed(true)
         .setExpandAtFiles(false)
         .setOut(new PrintWriter(output, true, UTF_8))
@@ -79,16 +92,6 @@ public final class Main {
       errors.println("tarn: " + cause.getMessage());
     }
     return cause instanceof InvalidInputException ? BAD_INPUT : FAILED;
-  }
-
-  @Command(name = "index", description = "Work with vector indexes.")
-  static final class IndexGroup {
-    @CommandLine.Mixin Help help;
-  }
-
-  @Command(name = "tag", description = "Work with tags.")
-  static final class TagGroup {
-    @CommandLine.Mixin Help help;
   }
 
   /** Help alone, since {@code --version} means a table's version in a subcommand. */

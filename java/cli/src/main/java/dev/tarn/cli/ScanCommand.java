@@ -1,6 +1,5 @@
 package dev.tarn.cli;
 
-import dev.tarn.InvalidInputException;
 import dev.tarn.Scan;
 import dev.tarn.Table;
 import dev.tarn.TableOptions;
@@ -19,32 +18,18 @@ final class ScanCommand extends TableCommand {
   @Option(names = "--limit", paramLabel = "N", description = "Stop after this many rows.")
   long limit = Long.MAX_VALUE;
 
-  @Option(names = "--version", paramLabel = "N", description = "Read this version.")
-  @Nullable Long version;
-
-  @Option(names = "--tag", paramLabel = "T", description = "Read what this tag keeps.")
-  @Nullable String tag;
-
-  ScanCommand(Console console) {
-    super(console);
-  }
+  @Mixin PastOptions past;
 
   @Override
   TableOptions options() {
-    if (version != null && tag != null) {
-      throw new InvalidInputException("give --version or --tag, not both");
-    }
-    TableOptions options = super.options();
-    return version != null
-        ? options.atVersion(version)
-        : tag != null ? options.atTag(tag) : options;
+    return past.apply(super.options());
   }
 
   @Override
   void run(Table table) {
     Scan scan = read.select(table.scan().source(read.source).limit(limit), Scan::select);
     try (var rows = (filter == null ? scan : scan.where(filter)).rows()) {
-      rows.forEach(console.output()::print);
+      rows.forEach(console().output()::print);
     }
   }
 }

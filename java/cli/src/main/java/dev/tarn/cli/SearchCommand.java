@@ -59,10 +59,6 @@ final class SearchCommand extends TableCommand {
 
   @Mixin ReadOptions read;
 
-  SearchCommand(Console console) {
-    super(console);
-  }
-
   /** All queries see one view, which also spares each a check for a newer one. */
   @Override
   Table open() {
@@ -86,7 +82,7 @@ final class SearchCommand extends TableCommand {
         while (left.hasNext() && batch.size() < QUERIES_AT_ONCE) {
           batch.add(vector(left.next()));
         }
-        search(table, batch).batch().forEach(console.output()::print);
+        search(table, batch).batch().forEach(console().output()::print);
       }
     }
   }

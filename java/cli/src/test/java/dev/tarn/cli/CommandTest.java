@@ -119,6 +119,58 @@ class CommandTest {
   }
 
   @Test
+  void aTableIsCorrectedEvolvedRolledBackAndDropped() throws Exception {
+    outputOf(
+        "import URI " + parquet("select range as id, range * 10 as n from range(5)") + " --key id");
+    Path newer = parquet("select range as id, 25 as n from range(2, 7)");
+
+    assertThat(
+            outputOf(
+                "merge-insert URI "
+                    + newer
+                    + " --update-if source.n>target.n --when-not-matched skip"))
+        .isEqualTo("{\"version\":2,\"inserted\":0,\"updated\":1,\"deleted\":0}\n");
+    assertThat(outputOf("import URI " + newer + " --mode upsert")).contains("\"rows\":7");
+    assertThat(outputOf("delete URI --where id>4") + outputOf("delete URI 0 99"))
+        .contains("\"deleted\":2", "\"deleted\":1");
+    assertThat(run("delete URI").exitCode()).isEqualTo(2);
+    outputOf("column add URI seen date");
+    outputOf("update URI --set seen='2026-01-31' --set n=n/4 --where id=1");
+    outputOf("column rename URI n m");
+    assertThat(outputOf("get URI 1")).isEqualTo("{\"id\":1,\"m\":3,\"seen\":\"2026-01-31\"}\n");
+    outputOf("tag create URI first --version 1");
+    assertThat(outputOf("tag list URI")).isEqualTo("{\"tag\":\"first\",\"version\":1}\n");
+    assertThat(outputOf("versions URI --limit 2").lines())
+        .hasSize(2)
+        .last()
+        .asString()
+        .contains("\"operation\":\"rename column\"");
+    assertThat(outputOf("count URI --as-of 2200-01-01T00:00Z") + outputOf("count URI --tag first"))
+        .isEqualTo("4\n5\n");
+
+    assertThat(outputOf("compact URI")).contains("\"fragments_added\":1,\"rows_purged\":8");
+    assertThat(outputOf("maintain URI") + outputOf("cleanup URI --older-than 1h"))
+        .doesNotContainPattern("bytes.:[1-9]");
+    assertThat(run("cleanup URI --older-than 7").errors()).contains("a number and s, m, h or d");
+    assertThat(outputOf("cleanup URI --older-than 0s --dry-run"))
+        .isEqualTo(outputOf("cleanup URI --older-than 0d"));
+    assertThat(run("restore URI --version 2").errors()).contains("no version 2");
+    outputOf("restore URI --tag first");
+    assertThat(outputOf("verify URI")).contains("\"base_rows\":5,\"problems\":[]");
+
+    ingest("{\"id\": 9}");
+    try (var files = Files.walk(Path.of(uri, "wal"))) {
+      Files.writeString(files.filter(Files::isRegularFile).findAny().orElseThrow(), "damaged");
+    }
+    assertThat(run("verify URI"))
+        .matches(outcome -> outcome.exitCode() == 3 && outcome.errors().contains(".gen"));
+    assertThat(outputOf("set-aside URI")).contains("/aside/", "\"keys\":null");
+    outputOf("verify URI");
+    outputOf("drop URI");
+    assertThat(run("count URI").errors()).contains("was dropped");
+  }
+
+  @Test
   void anIndexIsBuiltAndSearched() throws SQLException {
     var schema = new Schema(List.of(Fields.field("id", Fields.LONG), Fields.vector("v", 2)));
     Tarn.create(uri, schema, "id").close();

@@ -34,6 +34,8 @@ public final class Native {
 
   public static native byte[] create(long handle, byte[] request, long timeout, long ticket);
 
+  public static native byte[] drop(long handle, byte[] request, long timeout, long ticket);
+
   public static native byte[] version(long handle, byte[] request, long timeout, long ticket);
 
   public static native byte[] schema(long handle, byte[] request, long timeout, long ticket);
@@ -72,11 +74,31 @@ public final class Native {
 
   public static native byte[] overwrite(long handle, byte[] request, long timeout, long ticket);
 
+  public static native byte[] mergeInsert(long handle, byte[] request, long timeout, long ticket);
+
+  public static native byte[] update(long handle, byte[] request, long timeout, long ticket);
+
+  public static native byte[] delete(long handle, byte[] request, long timeout, long ticket);
+
+  public static native byte[] deleteKeys(long handle, byte[] request, long timeout, long ticket);
+
   public static native byte[] ingest(long handle, byte[] request, long timeout, long ticket);
 
   public static native byte[] mergeWal(long handle, byte[] request, long timeout, long ticket);
 
+  public static native byte[] addColumns(long handle, byte[] request, long timeout, long ticket);
+
+  public static native byte[] renameColumn(long handle, byte[] request, long timeout, long ticket);
+
+  public static native byte[] dropColumns(long handle, byte[] request, long timeout, long ticket);
+
+  public static native byte[] versions(long handle, byte[] request, long timeout, long ticket);
+
   public static native byte[] createTag(long handle, byte[] request, long timeout, long ticket);
+
+  public static native byte[] moveTag(long handle, byte[] request, long timeout, long ticket);
+
+  public static native byte[] deleteTag(long handle, byte[] request, long timeout, long ticket);
 
   public static native byte[] restoreTag(long handle, byte[] request, long timeout, long ticket);
 
@@ -84,6 +106,18 @@ public final class Native {
       long handle, byte[] request, long timeout, long ticket);
 
   public static native byte[] copyTo(long handle, byte[] request, long timeout, long ticket);
+
+  public static native byte[] compact(long handle, byte[] request, long timeout, long ticket);
+
+  public static native byte[] planCleanup(long handle, byte[] request, long timeout, long ticket);
+
+  public static native byte[] cleanup(long handle, byte[] request, long timeout, long ticket);
+
+  public static native byte[] maintain(long handle, byte[] request, long timeout, long ticket);
+
+  public static native byte[] verify(long handle, byte[] request, long timeout, long ticket);
+
+  public static native byte[] setAside(long handle, byte[] request, long timeout, long ticket);
 
   public static native byte[] startIndexJob(long handle, byte[] request, long timeout, long ticket);
 

@@ -18,4 +18,17 @@ public final class Folders {
     }
     path.toFile().delete();
   }
+
+  /** Makes a copy out of hard links, for files that are never changed. */
+  public static void link(Path source, Path target) {
+    try (var paths = Files.walk(source)) {
+      for (Path path : paths.filter(Files::isRegularFile).toList()) {
+        Path link = target.resolve(source.relativize(path));
+        Files.createDirectories(link.getParent());
+        Files.createLink(link, path);
+      }
+    } catch (IOException failure) {
+      throw new UncheckedIOException(failure);
+    }
+  }
 }

@@ -7,17 +7,20 @@ import dev.tarn.Scan;
 import dev.tarn.Source;
 import dev.tarn.Table;
 import dev.tarn.TableInfo;
+import dev.tarn.TableOptions;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
-import picocli.CommandLine.Parameters;
 
-/** The commands that are one call. */
-final class SmallCommands {
-  private SmallCommands() {}
+/** The commands that say what a table holds. */
+final class DescribeCommands {
+  private DescribeCommands() {}
 
   @Command(name = "count", description = "Print the number of rows.")
   static final class Count extends TableCommand {
+    @Mixin PastOptions past;
+
     @Option(names = "--source", description = "all (the default), base or wal.")
     Source source = Source.ALL;
 
@@ -27,23 +30,20 @@ final class SmallCommands {
         description = "Only rows for which this is true.")
     @Nullable String filter;
 
-    Count(Console console) {
-      super(console);
+    @Override
+    TableOptions options() {
+      return past.apply(super.options());
     }
 
     @Override
     void run(Table table) {
       Scan scan = table.scan().source(source);
-      console.output().print((filter == null ? scan : scan.where(filter)).count());
+      console().output().print((filter == null ? scan : scan.where(filter)).count());
     }
   }
 
   @Command(name = "info", description = "Describe a table.")
   static final class Info extends TableCommand {
-    Info(Console console) {
-      super(console);
-    }
-
     @Override
     void run(Table table) {
       TableInfo info = table.info();
@@ -60,7 +60,7 @@ final class SmallCommands {
               .set("indexes", info.indexes().stream().map(Info::describe).toList())
               .set("tags", table.tags())
               .build();
-      console.output().print(description);
+      console().output().print(description);
     }
 
     private static Row describe(IndexInfo index) {
@@ -78,98 +78,22 @@ final class SmallCommands {
 
   @Command(
       name = "files",
-      description = "List the Parquet files of the base. Pending rows are in none.")
+      description =
+          "List the Parquet files of the base. They lack pending rows, and hold deleted ones until a compaction.")
   static final class Files extends TableCommand {
-    Files(Console console) {
-      super(console);
-    }
-
     @Override
     void run(Table table) {
       for (DataFile file : table.files()) {
-        console
+        console()
             .output()
             .print(
                 Row.builder()
                     .set("path", file.uri())
                     .set("rows", file.rows())
+                    .set("deleted_rows", file.deletedRows())
                     .set("bytes", file.sizeBytes())
                     .build());
       }
-    }
-  }
-
-  @Command(name = "merge-wal", description = "Move all pending rows into the base.")
-  static final class MergeWal extends TableCommand {
-    MergeWal(Console console) {
-      super(console);
-    }
-
-    @Override
-    void run(Table table) {
-      printVersion(table.mergeWal());
-    }
-  }
-
-  @Command(
-      name = "optimize",
-      description = "Add new rows to a column's index, and even out its partitions.")
-  static final class OptimizeIndex extends TableCommand {
-    @Parameters(index = "1", paramLabel = "COL")
-    String column;
-
-    OptimizeIndex(Console console) {
-      super(console);
-    }
-
-    @Override
-    void run(Table table) {
-      printVersion(table.optimizeIndex(column));
-    }
-  }
-
-  @Command(name = "create", description = "Name the table as it is now.")
-  static final class CreateTag extends TableCommand {
-    @Parameters(index = "1", paramLabel = "NAME")
-    String name;
-
-    CreateTag(Console console) {
-      super(console);
-    }
-
-    @Override
-    void run(Table table) {
-      printVersion(table.createTag(name));
-    }
-  }
-
-  @Command(name = "restore", description = "Make a new version with what a tag keeps.")
-  static final class Restore extends TableCommand {
-    @Option(names = "--tag", required = true, paramLabel = "T")
-    String tag;
-
-    Restore(Console console) {
-      super(console);
-    }
-
-    @Override
-    void run(Table table) {
-      printVersion(table.restoreTag(tag));
-    }
-  }
-
-  @Command(name = "copy", description = "Make a new table with this one's rows, indexes and tags.")
-  static final class Copy extends TableCommand {
-    @Parameters(index = "1", paramLabel = "TARGET")
-    String target;
-
-    Copy(Console console) {
-      super(console);
-    }
-
-    @Override
-    void run(Table table) {
-      table.copyTo(target);
     }
   }
 }

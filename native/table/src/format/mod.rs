@@ -1,63 +1,10 @@
-//! The stored messages, and the names of stored objects. See docs/format.md.
+//! The stored messages. See docs/format.md.
 
-use std::fmt;
-use std::str::FromStr;
+mod names;
 
 use bytes::Bytes;
-use tarn_store::{Extent, Folder, Object};
-
-/// 128 random bits.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, prost::Message)]
-pub struct Id {
-    #[prost(fixed64, tag = "1")]
-    pub high: u64,
-    #[prost(fixed64, tag = "2")]
-    pub low: u64,
-}
-
-impl Id {
-    pub fn random() -> Self {
-        let (high, low) = uuid::Uuid::new_v4().as_u64_pair();
-        Self { high, low }
-    }
-}
-
-impl fmt::Display for Id {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{:016x}{:016x}", self.high, self.low)
-    }
-}
-
-impl FromStr for Id {
-    type Err = std::num::ParseIntError;
-
-    fn from_str(hex: &str) -> Result<Self, Self::Err> {
-        u128::from_str_radix(hex, 16).map(|id| Self { high: (id >> 64) as u64, low: id as u64 })
-    }
-}
-
-/// The kinds of object that are named by an [`Id`].
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum FileKind {
-    Tag,
-    List,
-    Fragment,
-    KeyRun,
-    IndexSegment,
-}
-
-impl FileKind {
-    pub fn object(self, table: &Folder, id: Id) -> Object {
-        let (folder, extension) = match self {
-            Self::Tag => ("tags", "manifest"),
-            Self::List => ("lists", "list"),
-            Self::Fragment => ("data", "parquet"),
-            Self::KeyRun => ("keys", "keys"),
-            Self::IndexSegment => ("indexes", "index"),
-        };
-        table.object(&format!("{folder}/{id}.{extension}"))
-    }
-}
+pub use names::{FileKind, Id, now_micros};
+use tarn_store::Extent;
 
 /// An object, and the part of it that leads to the rest.
 #[derive(Clone, Copy, PartialEq, Eq, prost::Message)]
@@ -78,9 +25,9 @@ pub struct Manifest {
     pub commit_id: Id,
     #[prost(uint64, tag = "3")]
     pub version: u64,
-    /// Since 1970, by the writer's clock.
-    #[prost(int64, tag = "4")]
-    pub committed_at_millis: i64,
+    /// By the writer's clock, and later than the version before.
+    #[prost(uint64, tag = "4")]
+    pub committed_micros: u64,
     /// For people: what made this version.
     #[prost(string, tag = "5")]
     pub operation: String,
@@ -95,6 +42,24 @@ pub struct Manifest {
     pub tags: Vec<Tag>,
     #[prost(message, required, tag = "10")]
     pub wal: WalState,
+    #[prost(uint32, tag = "11")]
+    pub last_field_id: u32,
+    #[prost(message, required, tag = "12")]
+    pub cutoff: Cutoff,
+    /// The marker that a drop leaves. It has a table id of its own, and nothing else but a cutoff.
+    #[prost(bool, tag = "13")]
+    pub is_dropped: bool,
+}
+
+/// What cleanup may have deleted. Neither part ever goes back.
+#[derive(Clone, Copy, PartialEq, prost::Message)]
+pub struct Cutoff {
+    /// The versions before this one.
+    #[prost(uint64, tag = "1")]
+    pub oldest_version: u64,
+    /// The files that were begun before this time, and that no later version or its tags refer to.
+    #[prost(uint64, tag = "2")]
+    pub begun_micros: u64,
 }
 
 /// The part of a manifest that a restore brings back.
@@ -112,6 +77,12 @@ pub struct Content {
     pub key_runs: Vec<KeyRun>,
     #[prost(message, repeated, tag = "5")]
     pub indexes: Vec<Index>,
+    /// Each is a set of deleted row ids, and no two share one. Oldest first.
+    #[prost(message, repeated, tag = "6")]
+    pub deletions: Vec<File>,
+    /// Not counting deleted ones.
+    #[prost(uint64, tag = "7")]
+    pub rows: u64,
 }
 
 #[derive(Clone, PartialEq, prost::Message)]
@@ -124,17 +95,57 @@ pub struct StoredSchema {
     pub field_ids: Vec<u32>,
     #[prost(uint32, optional, tag = "3")]
     pub key_field_id: Option<u32>,
+    /// Rises with each change of the columns.
+    #[prost(uint32, tag = "4")]
+    pub revision: u32,
 }
 
-#[derive(Clone, Copy, PartialEq, prost::Message)]
+#[derive(Clone, PartialEq, prost::Message)]
 pub struct Fragment {
     /// Its head is a [`PageTable`].
     #[prost(message, required, tag = "1")]
     pub file: File,
     #[prost(uint64, tag = "2")]
     pub first_row_id: u64,
+    /// Deleted ones included.
     #[prost(uint32, tag = "3")]
     pub rows: u32,
+    /// How many ids between its first and last row are of rows that a compaction left out.
+    #[prost(uint64, tag = "4")]
+    pub skipped_ids: u64,
+    /// What the rows take in memory.
+    #[prost(uint64, tag = "5")]
+    pub value_bytes: u64,
+    #[prost(uint32, tag = "6")]
+    pub schema_revision: u32,
+    /// Of all that follows the head, which only other readers need.
+    #[prost(fixed64, tag = "7")]
+    pub footer_checksum: u64,
+    /// [`Statistics`] of the first columns, with the whole fragment as one zone.
+    #[prost(bytes = "bytes", tag = "8")]
+    pub statistics: Bytes,
+}
+
+#[derive(Clone, PartialEq, prost::Message)]
+pub struct Statistics {
+    #[prost(message, repeated, tag = "1")]
+    pub fields: Vec<FieldStatistics>,
+}
+
+/// The bounds of a column, or of a field in a struct, in each zone of a fragment.
+#[derive(Clone, PartialEq, prost::Message)]
+pub struct FieldStatistics {
+    #[prost(uint32, tag = "1")]
+    pub field_id: u32,
+    /// The field's position in each struct on the way to it.
+    #[prost(uint32, repeated, tag = "2")]
+    pub path: Vec<u32>,
+    /// For each zone: 1 if it has nulls, plus 2 if it has values.
+    #[prost(bytes = "vec", tag = "3")]
+    pub flags: Vec<u8>,
+    /// For each zone, its least and its greatest rank. Each is `high * 2^64 + low`, in that order.
+    #[prost(sint64, repeated, tag = "4")]
+    pub ranks: Vec<i64>,
 }
 
 #[derive(Clone, Copy, PartialEq, prost::Message)]
@@ -144,9 +155,7 @@ pub struct ListPointer {
     pub file: File,
     #[prost(uint64, tag = "2")]
     pub first_row_id: u64,
-    #[prost(uint64, tag = "3")]
-    pub rows: u64,
-    #[prost(uint32, tag = "4")]
+    #[prost(uint32, tag = "3")]
     pub fragments: u32,
 }
 
@@ -160,6 +169,21 @@ pub struct FragmentList {
 pub struct PageTable {
     #[prost(message, repeated, tag = "1")]
     pub leaves: Vec<LeafPages>,
+    /// The set of the rows' ids, if the fragment skips any.
+    #[prost(bytes = "vec", tag = "2")]
+    pub row_ids: Vec<u8>,
+    /// Empty if the fragment is a single zone.
+    #[prost(message, repeated, tag = "3")]
+    pub zones: Vec<ZonePointer>,
+}
+
+/// Where the [`Statistics`] of one column's zones are.
+#[derive(Clone, Copy, PartialEq, prost::Message)]
+pub struct ZonePointer {
+    #[prost(uint32, tag = "1")]
+    pub field_id: u32,
+    #[prost(message, required, tag = "2")]
+    pub extent: Extent,
 }
 
 /// The pages of one Parquet column, which lie one after another.
@@ -246,6 +270,9 @@ pub struct Index {
     pub trained_rows: u64,
     #[prost(uint32, tag = "10")]
     pub trained_partitions: u32,
+    /// How many ids below the end were deleted when it was built. It may hold the rows deleted since.
+    #[prost(uint64, tag = "11")]
+    pub deleted_before: u64,
 }
 
 /// What an `IndexModel` holds.
@@ -262,6 +289,9 @@ pub struct TrainedIndex {
     pub index: Index,
     #[prost(bytes = "vec", tag = "5")]
     pub model: Vec<u8>,
+    /// Row ids that cut the rows into equal shares, from 0 to the index's end.
+    #[prost(uint64, repeated, tag = "6")]
+    pub marks: Vec<u64>,
 }
 
 /// What an `IndexSegment` holds.
@@ -300,6 +330,9 @@ pub struct WalState {
     /// The last merged generation of each shard that has one.
     #[prost(message, repeated, tag = "3")]
     pub positions: Vec<GenerationName>,
+    /// Corrupt generations past those, which readers and merges leave out.
+    #[prost(message, repeated, tag = "4")]
+    pub set_aside: Vec<GenerationName>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, prost::Message)]

@@ -1,0 +1,132 @@
+package dev.tarn.cli;
+
+import dev.tarn.Input;
+import dev.tarn.InvalidInputException;
+import dev.tarn.MergeInsert;
+import dev.tarn.Table;
+import dev.tarn.Update;
+import java.nio.file.Path;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+/** The commands that change rows. */
+final class ChangeCommands {
+  private ChangeCommands() {}
+
+  @Command(name = "delete", description = "Delete rows, by filter or by key.")
+  static final class Delete extends TableCommand {
+    @Option(names = "--where", paramLabel = "SQL", description = "The rows for which this is true.")
+    @Nullable String filter;
+
+    @Parameters(index = "1..*", paramLabel = "KEY")
+    List<String> keys = List.of();
+
+    @Override
+    void run(Table table) {
+      if ((filter == null) == keys.isEmpty()) {
+        throw new InvalidInputException("give either --where or keys");
+      }
+      print(
+          filter != null ? table.delete(filter) : table.deleteKeys(KeyText.parseAll(keys, table)));
+    }
+  }
+
+  @Command(name = "update", description = "Set columns in the rows that pass a filter, or in all.")
+  static final class SetColumns extends TableCommand {
+    @Option(
+        names = "--set",
+        required = true,
+        paramLabel = "COL=SQL",
+        description = "A constant, a column, or arithmetic, such as price=price*2.")
+    Map<String, String> formulas = new LinkedHashMap<>();
+
+    @Option(
+        names = "--where",
+        paramLabel = "SQL",
+        description = "Only rows for which this is true.")
+    String filter = "TRUE";
+
+    @Override
+    void run(Table table) {
+      Update update = table.update().where(filter);
+      for (Map.Entry<String, String> formula : formulas.entrySet()) {
+        update = update.compute(formula.getKey().strip(), formula.getValue());
+      }
+      print(update.run());
+    }
+  }
+
+  @Command(
+      name = "merge-insert",
+      description = "Join files with a table on its key. Columns that they lack keep their values.")
+  static final class Merge extends TableCommand {
+    enum Matched {
+      UPDATE,
+      DELETE,
+      FAIL,
+      KEEP
+    }
+
+    enum NotMatched {
+      INSERT,
+      SKIP
+    }
+
+    enum Absent {
+      KEEP,
+      DELETE
+    }
+
+    @Parameters(index = "1..*", arity = "1..*", paramLabel = "FILE")
+    List<Path> files;
+
+    @Option(
+        names = "--when-matched",
+        paramLabel = "ACTION",
+        description = "update (the default), delete, fail or keep.")
+    Matched whenMatched = Matched.UPDATE;
+
+    @Option(
+        names = "--update-if",
+        paramLabel = "SQL",
+        description = "A condition on source.COL and target.COL.")
+    @Nullable String condition;
+
+    @Option(
+        names = "--when-not-matched",
+        paramLabel = "ACTION",
+        description = "insert (the default) or skip.")
+    NotMatched whenNotMatched = NotMatched.INSERT;
+
+    @Option(
+        names = "--when-absent",
+        paramLabel = "ACTION",
+        description = "For rows that the files lack: keep (the default) or delete.")
+    Absent whenAbsent = Absent.KEEP;
+
+    @Override
+    void run(Table table) {
+      if (condition != null && whenMatched != Matched.UPDATE) {
+        throw new InvalidInputException("--update-if goes with --when-matched update");
+      }
+      MergeInsert merge = table.mergeInsert(Input.parquet(files));
+      merge =
+          switch (whenMatched) {
+            case UPDATE ->
+                condition == null
+                    ? merge.whenMatchedUpdate()
+                    : merge.whenMatchedUpdateIf(condition);
+            case DELETE -> merge.whenMatchedDelete();
+            case FAIL -> merge.whenMatchedFail();
+            case KEEP -> merge;
+          };
+      merge = whenNotMatched == NotMatched.INSERT ? merge.whenNotMatchedInsert() : merge;
+      print((whenAbsent == Absent.DELETE ? merge.whenAbsentDelete() : merge).run());
+    }
+  }
+}

@@ -1,0 +1,75 @@
+package dev.tarn.cli;
+
+import dev.tarn.InvalidInputException;
+import dev.tarn.Row;
+import dev.tarn.Table;
+import dev.tarn.Tarn;
+import dev.tarn.VersionInfo;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+/** The commands on a table's life as a whole. */
+final class HistoryCommands {
+  private HistoryCommands() {}
+
+  @Command(
+      name = "versions",
+      description = "List the versions that cleanup has left, newest first.")
+  static final class Versions extends TableCommand {
+    @Option(names = "--limit", paramLabel = "N", description = "Only this many.")
+    int limit = Integer.MAX_VALUE;
+
+    @Override
+    void run(Table table) {
+      for (VersionInfo version : table.versions(limit)) {
+        print(
+            Row.builder()
+                .set("version", version.version())
+                .set("time", version.committedAt())
+                .set("operation", version.operation())
+                .set("base_rows", version.baseRows()));
+      }
+    }
+  }
+
+  @Command(name = "restore", description = "Make a new version with what an earlier one had.")
+  static final class Restore extends TableCommand {
+    @Option(names = "--tag", paramLabel = "T")
+    @Nullable String tag;
+
+    @Option(names = "--version", paramLabel = "N")
+    @Nullable Long version;
+
+    @Override
+    void run(Table table) {
+      if (tag != null && version == null) {
+        printVersion(table.restoreTag(tag));
+      } else if (tag == null && version != null) {
+        printVersion(table.restoreVersion(version));
+      } else {
+        throw new InvalidInputException("give either --tag or --version");
+      }
+    }
+  }
+
+  @Command(name = "copy", description = "Make a new table with this one's rows, indexes and tags.")
+  static final class Copy extends TableCommand {
+    @Parameters(index = "1", paramLabel = "TARGET")
+    String target;
+
+    @Override
+    void run(Table table) {
+      table.copyTo(target);
+    }
+  }
+
+  @Command(name = "drop", description = "Delete a table, with all of its versions and tags.")
+  static final class Drop extends UriCommand {
+    @Override
+    void run() {
+      Tarn.drop(uri, options());
+    }
+  }
+}

@@ -1,0 +1,42 @@
+package dev.tarn;
+
+import dev.tarn.internal.WireReader;
+import java.util.List;
+
+/** What {@link Table#maintain} did. */
+public final class MaintenanceReport {
+  private final long generationsMerged;
+  private final CompactionReport compaction;
+  private final List<String> indexesOptimized;
+  private final CleanupReport cleanup;
+
+  MaintenanceReport(WireReader reply) {
+    generationsMerged = reply.readLong();
+    compaction = new CompactionReport(reply);
+    indexesOptimized = reply.list(WireReader::text);
+    cleanup = new CleanupReport(reply);
+  }
+
+  public long generationsMerged() {
+    return generationsMerged;
+  }
+
+  public CompactionReport compaction() {
+    return compaction;
+  }
+
+  /** Returns the columns whose indexes were brought up to date. */
+  public List<String> indexesOptimized() {
+    return indexesOptimized;
+  }
+
+  public CleanupReport cleanup() {
+    return cleanup;
+  }
+
+  @Override
+  public String toString() {
+    return "generationsMerged=%s, compaction=%s, indexesOptimized=%s, cleanup=%s"
+        .formatted(generationsMerged, compaction, indexesOptimized, cleanup);
+  }
+}

@@ -1,0 +1,71 @@
+package dev.tarn;
+
+import dev.tarn.internal.Handle;
+import dev.tarn.internal.Native;
+import dev.tarn.internal.WireWriter;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Sets columns in the rows that pass a filter, or in all. Each method returns a changed copy.
+ *
+ * <pre>{@code
+ * table.update().set("tag", "sale").compute("price", "price * ?", 0.9).where("stock > 100").run();
+ * }</pre>
+ */
+public final class Update {
+  private final Handle table;
+
+  /** For each column, a value or an {@link Sql}. */
+  private final Map<String, @Nullable Object> assignments;
+
+  private final @Nullable Sql filter;
+
+  Update(Handle table, Map<String, @Nullable Object> assignments, @Nullable Sql filter) {
+    this.table = table;
+    this.assignments = assignments;
+    this.filter = filter;
+  }
+
+  /** Sets a column to a value, of any type that a {@link Row} takes. */
+  public Update set(String column, @Nullable Object value) {
+    Map<String, @Nullable Object> more = new LinkedHashMap<>(assignments);
+    more.put(Objects.requireNonNull(column, "column"), value);
+    return new Update(table, more, filter);
+  }
+
+  /**
+   * Sets a column from the row as it was: to a constant, a column, or {@code + - * /} on numbers.
+   * Arithmetic is exact unless a float column takes part, and its result is rounded to the column's
+   * type.
+   */
+  public Update compute(String column, String formula, @Nullable Object... parameters) {
+    return set(column, Sql.of(formula, parameters));
+  }
+
+  /** See {@link Scan#where}. */
+  public Update where(String filter, @Nullable Object... parameters) {
+    return new Update(table, assignments, Sql.of(filter, parameters));
+  }
+
+  /** Runs the transaction. If another writer changes one of its rows meanwhile, it starts again. */
+  public Changes run() {
+    Row.Builder values = Row.builder();
+    Map<String, Sql> formulas = new LinkedHashMap<>();
+    assignments.forEach(
+        (column, value) -> {
+          if (value instanceof Sql formula) {
+            formulas.put(column, formula);
+          } else {
+            values.set(column, value);
+          }
+        });
+    WireWriter request = Values.write(new WireWriter(), values.build());
+    request.list(
+        formulas.entrySet(),
+        (list, entry) -> Sql.write(list.text(entry.getKey()), entry.getValue()));
+    return new Changes(table.call(Native::update, request.optional(filter, Sql::write)));
+  }
+}

@@ -1,0 +1,40 @@
+use tarn_runtime::Result;
+
+use super::Change;
+use crate::commit::Commit;
+use crate::format::{Content, Manifest};
+use crate::scratch::Scratch;
+use crate::stage::Staged;
+use crate::version::Version;
+use crate::{Batches, Table};
+
+impl Table {
+    /// Adds rows in one version, and returns it. Fails if the table has one of their keys.
+    pub async fn append(&self, rows: Batches) -> Result<u64> {
+        self.transact(|start, scratch| async move {
+            let change = Change { staged: self.stage(&start, &scratch, rows).await?, ..Default::default() };
+            Ok(change.commit(&self.state, &start, &scratch, "append").await?.version)
+        })
+        .await
+    }
+
+    /// Replaces all rows in one version, and returns it. The schema stays, and indexes go.
+    pub async fn overwrite(&self, rows: Batches) -> Result<u64> {
+        self.transact(|start, scratch| async move {
+            let staged = self.stage(&start, &scratch, rows).await?;
+            let draft = |commit: &Commit| {
+                let content = Content { schema: commit.base.schema.stored.clone(), ..Default::default() };
+                let mut draft = Manifest { content, ..commit.reset_draft()? };
+                staged.add_to(&mut draft);
+                Ok(draft)
+            };
+            Ok(Commit::begin(&self.state, &start, &scratch, "overwrite").await?.run(draft).await?.number())
+        })
+        .await
+    }
+
+    pub(super) async fn stage(&self, start: &Version, scratch: &Scratch, rows: Batches) -> Result<Staged> {
+        start.schema.admit(&rows.schema)?;
+        Staged::write(&self.state, scratch, &start.schema, rows.stream).await
+    }
+}

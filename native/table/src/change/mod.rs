@@ -1,0 +1,191 @@
+//! Transactions on rows. Each comes down to a [`Change`]: rows to add, and ids to delete.
+
+mod append;
+mod create;
+mod delete;
+mod merge_insert;
+mod update;
+
+use std::sync::Arc;
+
+use tarn_runtime::{ErrorKind, Result};
+use tarn_store::Folder;
+
+use crate::commit::Commit;
+use crate::format::{File, FileKind, KeyRun, Manifest};
+use crate::keys::{Expect, RunMerge};
+use crate::row_set::RowSet;
+use crate::scratch::Scratch;
+use crate::stage::Staged;
+use crate::state::TableState;
+use crate::version::Version;
+pub use merge_insert::{MergeInsert, WhenAbsent, WhenMatched};
+pub use update::Update;
+
+/// What a transaction did, in rows.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Changes {
+    pub version: u64,
+    pub inserted: u64,
+    pub updated: u64,
+    pub deleted: u64,
+}
+
+/// What to do where a live row that is not being removed has a staged key.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum WhenTaken {
+    #[default]
+    Fail,
+    /// The change would have been another, had it seen that row.
+    Conflict,
+    Replace,
+}
+
+#[derive(Default)]
+pub struct Change {
+    pub staged: Staged,
+    pub when_taken: WhenTaken,
+    /// If another writer has deleted one of either, that is a conflict.
+    pub removed: RowSet,
+    pub relied_on: RowSet,
+    /// The runs in which the staged keys have been looked for, and the rows found there to replace.
+    pub checked: Vec<KeyRun>,
+    pub replaced: RowSet,
+}
+
+/// The deletion files that were made of `before` by adding `rows`.
+struct Deletions {
+    before: Vec<File>,
+    rows: RowSet,
+    after: Vec<File>,
+}
+
+impl Change {
+    /// For rows whose keys `start` is known to leave free.
+    pub fn checked_against(start: &Version, staged: Staged) -> Self {
+        Self { staged, checked: start.content().key_runs.clone(), ..Default::default() }
+    }
+
+    /// Commits on top of whatever has landed, unless there is nothing to do. A row that is replaced counts as
+    /// inserted and as deleted.
+    pub async fn commit(
+        mut self,
+        state: &TableState,
+        start: &Version,
+        scratch: &Scratch,
+        operation: &'static str,
+    ) -> Result<Changes> {
+        let inserted = self.staged.rows;
+        if inserted == 0 && self.removed.0.is_empty() {
+            return Ok(Changes { version: start.number(), ..Default::default() });
+        }
+        // The long part is done before the turn to commit is taken.
+        self.check_keys(&state.folder, start).await?;
+        let commit = Commit::begin(state, start, scratch, operation).await?;
+        let (version, deleted) = self.commit_as(commit, Commit::draft).await?;
+        Ok(Changes { version: version.number(), inserted, updated: 0, deleted })
+    }
+
+    /// Also gives the number of rows that it deleted.
+    pub async fn commit_as<'a>(
+        mut self,
+        mut commit: Commit<'a>,
+        draft: impl Fn(&Commit<'a>) -> Result<Manifest>,
+    ) -> Result<(Arc<Version>, u64)> {
+        let (scratch, mut run_merge, mut deletions) = (commit.scratch, None, None);
+        loop {
+            let mut draft = draft(&commit)?;
+            let deleted = self.rebase(&commit).await?;
+            let deleted_rows = deleted.0.len();
+            if deleted_rows > 0 {
+                draft.content.deletions = Deletions::update(&mut deletions, &commit, deleted).await?;
+                draft.content.rows = draft.content.rows.saturating_sub(deleted_rows);
+            }
+            if self.staged.keys.is_some() && run_merge.is_none() {
+                run_merge = RunMerge::if_due(scratch, &commit.base).await?;
+            }
+            run_merge.iter().for_each(|merge| merge.apply(&mut draft.content.key_runs));
+            self.staged.add_to(&mut draft);
+            if let Some(version) = commit.attempt(draft).await? {
+                if let Some(merge) = run_merge {
+                    merge.discard_unless_in(scratch, &version).await;
+                }
+                return Ok((version, deleted_rows));
+            }
+        }
+    }
+
+    /// Makes sure that the change holds on the commit's base, and gives the rows to delete there.
+    async fn rebase(&mut self, commit: &Commit<'_>) -> Result<RowSet> {
+        let (table, start, base) = (&commit.scratch.table, commit.start, &commit.base);
+        if self.staged.keys.is_none() && self.removed.0.is_empty() && self.relied_on.0.is_empty() {
+            return Ok(RowSet::default());
+        }
+        let deleted = base.deleted(table).await?;
+        if deleted.has_any_of(&self.removed) || deleted.has_any_of(&self.relied_on) {
+            return Err(commit.conflict("another writer changed one of the rows"));
+        }
+        if self.when_taken == WhenTaken::Replace && base.schema.stored != start.schema.stored {
+            // A newer row may have a value in a column that the staged rows know nothing of.
+            self.when_taken = WhenTaken::Conflict;
+        }
+        self.check_keys(table, base).await.map_err(|error| match (error.kind(), self.when_taken) {
+            (ErrorKind::DuplicateKey, WhenTaken::Conflict) => {
+                commit.conflict("another writer added one of the keys")
+            }
+            _ => error,
+        })?;
+        Ok(RowSet(deleted.live_among(self.replaced.clone()).0 | &self.removed.0))
+    }
+
+    async fn check_keys(&mut self, table: &Folder, version: &Version) -> Result<()> {
+        const FOUND_AT_ONCE: usize = 1 << 18;
+        let Some(keys) = &self.staged.keys else { return Ok(()) };
+        let runs = version.content().key_runs.iter().filter(|run| !self.checked.contains(run));
+        let (runs, deleted): (Vec<KeyRun>, _) = (runs.copied().collect(), version.deleted(table).await?);
+        let replaces = self.when_taken == WhenTaken::Replace;
+        let mut found = Vec::new();
+        let visit = |key: &[u8], row_id| {
+            if replaces {
+                found.push(row_id);
+                if found.len() == FOUND_AT_ONCE {
+                    self.replaced.add_all(std::mem::take(&mut found));
+                }
+            } else if !deleted.contains(row_id)
+                && !self.removed.0.contains(row_id)
+                && !self.replaced.0.contains(row_id)
+            {
+                return Err(keys.key_type.taken(key));
+            }
+            Ok(())
+        };
+        keys.find_in(table, &runs, if replaces { Expect::Present } else { Expect::Absent }, visit).await?;
+        self.replaced.add_all(found);
+        self.checked.extend(runs);
+        Ok(())
+    }
+}
+
+impl Deletions {
+    /// Writes a file, unless the last attempt's still serves.
+    async fn update(last: &mut Option<Self>, commit: &Commit<'_>, rows: RowSet) -> Result<Vec<File>> {
+        let (scratch, before) = (commit.scratch, &commit.base.content().deletions);
+        if let Some(outdated) = last.take_if(|last| last.before != *before || last.rows != rows)
+            && let Some(file) = outdated.after.last()
+        {
+            scratch.discard(FileKind::Deletions, file.id).await;
+        }
+        if let Some(last) = last {
+            return Ok(last.after.clone());
+        }
+        let after = commit.base.deleted(&scratch.table).await?.write_with(scratch, before, &rows).await?;
+        Ok(last.insert(Self { before: before.clone(), rows, after }).after.clone())
+    }
+}
+
+impl Changes {
+    /// Counts that many pairs of an inserted and a deleted row as updates.
+    fn with_updated(self, updated: u64) -> Self {
+        Self { inserted: self.inserted - updated, deleted: self.deleted - updated, updated, ..self }
+    }
+}

@@ -1,0 +1,61 @@
+//! What keeps a table small, quick and sound.
+
+mod cleanup;
+mod compact;
+mod drop;
+mod reachable;
+mod verify;
+
+use std::time::Duration;
+
+use tarn_runtime::Result;
+
+use crate::index::VectorColumn;
+use crate::{Source, Table};
+pub use cleanup::Cleanup;
+pub use compact::Compaction;
+use compact::Policy;
+pub use verify::Verification;
+
+/// An index is brought up to date once the rows that it lacks or should not have are this share of its own.
+const INDEX_LAG_SHARE: f64 = 0.1;
+
+#[derive(Debug)]
+pub struct Maintenance {
+    pub generations_merged: u64,
+    pub compaction: Compaction,
+    /// By column.
+    pub indexes_optimized: Vec<String>,
+    pub cleanup: Cleanup,
+}
+
+impl Table {
+    /// Merges, compacts, optimizes and cleans up, each only as far as is worth its cost.
+    pub async fn maintain(&self, older_than: Duration) -> Result<Maintenance> {
+        let generations_merged = self.run(self.view(Source::All)).await?.pending.len() as u64;
+        let compaction = self.compact_by(Policy::AS_NEEDED).await?;
+        let indexes_optimized = self.run(self.lagging_indexes()).await?;
+        for column in &indexes_optimized {
+            self.start_index_job(column, None).await?.outcome().await?;
+        }
+        Ok(Maintenance {
+            generations_merged,
+            compaction,
+            indexes_optimized,
+            cleanup: self.clean_up(older_than).await?,
+        })
+    }
+
+    async fn lagging_indexes(&self) -> Result<Vec<String>> {
+        let (table, version, mut columns) = (&self.state.folder, self.known(), Vec::new());
+        for index in &version.content().indexes {
+            let lacking = version.live_rows_in(table, index.end_row_id..u64::MAX).await?;
+            if (lacking + index.stale_rows(version.deleted(table).await?)) as f64
+                > INDEX_LAG_SHARE * index.rows as f64
+            {
+                columns.push(VectorColumn::with_id(&version, index.field_id)?.column.field.name().clone());
+            }
+        }
+        Ok(columns)
+    }
+}

@@ -1,0 +1,77 @@
+//! Sets of row ids.
+
+use std::ops::{Range, RangeInclusive};
+
+use roaring::{RoaringBitmap, RoaringTreemap};
+use tarn_runtime::{Error, Result};
+use tarn_store::Weigh;
+
+#[derive(Clone, Default, PartialEq)]
+pub struct RowSet(pub RoaringTreemap);
+
+impl RowSet {
+    /// Much quicker than adding ids in no order one by one.
+    pub fn add_all(&mut self, mut row_ids: Vec<u64>) {
+        row_ids.sort_unstable();
+        row_ids.dedup();
+        self.0 |= RoaringTreemap::from_sorted_iter(row_ids).unwrap_or_default();
+    }
+
+    pub fn count_in(&self, row_ids: Range<u64>) -> u64 {
+        self.pieces(row_ids).map(|(_, bitmap, range)| bitmap.range_cardinality(range)).sum()
+    }
+
+    pub fn iter_in(&self, row_ids: Range<u64>) -> impl Iterator<Item = u64> {
+        self.pieces(row_ids)
+            .flat_map(|(base, bitmap, range)| bitmap.range(range).map(move |low| base | u64::from(low)))
+    }
+
+    pub fn encode(&self) -> Result<Vec<u8>> {
+        let with_runs = |(high, bitmap): (u32, &RoaringBitmap)| {
+            let mut bitmap = bitmap.clone();
+            bitmap.optimize();
+            (high, bitmap)
+        };
+        let mut bytes = Vec::new();
+        RoaringTreemap::from_bitmaps(self.0.bitmaps().map(with_runs)).serialize_into(&mut bytes)?;
+        Ok(bytes)
+    }
+
+    pub fn decode(bytes: &[u8]) -> Result<Self> {
+        RoaringTreemap::deserialize_from(bytes).map(Self).map_err(Error::corrupt)
+    }
+
+    /// Each 32-bit bitmap that `row_ids` reach into, with its first id and their part of it.
+    fn pieces(
+        &self,
+        row_ids: Range<u64>,
+    ) -> impl Iterator<Item = (u64, &RoaringBitmap, RangeInclusive<u32>)> {
+        self.0.bitmaps().filter_map(move |(high, bitmap)| {
+            let base = u64::from(high) << 32;
+            let first = row_ids.start.max(base);
+            let last = row_ids.end.checked_sub(1)?.min(base | u64::from(u32::MAX));
+            (first <= last).then_some((base, bitmap, first as u32..=last as u32))
+        })
+    }
+}
+
+impl Weigh for RowSet {
+    fn heap_bytes(&self) -> usize {
+        self.0.serialized_size()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ranges_reach_across_the_32_bit_boundary() {
+        let edge = 1 << 32;
+        let mut set = RowSet::default();
+        set.add_all(vec![edge + 1, 0, edge - 1, edge, 3 * edge, edge]);
+        let set = RowSet::decode(&set.encode().unwrap()).unwrap();
+        assert_eq!(set.iter_in(1..edge + 1).collect::<Vec<_>>(), [edge - 1, edge]);
+        assert_eq!([0..0, 0..edge, edge..u64::MAX].map(|range| set.count_in(range)), [0, 2, 3]);
+    }
+}
