@@ -39,6 +39,8 @@ public final class Main {
           Recipes.LARGE,
           Recipes.LARGE_APPENDED,
           Recipes.TEMPLATE);
+  private static final List<Recipe> SHAPES =
+      List.of(Recipes.NARROW, Recipes.WIDE, Recipes.FRAGMENTED);
   private static final List<Recipe> VECTORS =
       List.of(Recipes.STRUCTURED_VECTORS, Recipes.RANDOM_VECTORS);
 
@@ -51,6 +53,11 @@ public final class Main {
           Plan.jmh("Ingest", List.of(Recipes.TEMPLATE), List.of()),
           Plan.jmh("Bulk.Write", List.of(), List.of()),
           Plan.jmh("Bulk.Scan", List.of(), List.of(Recipes.LARGE, Recipes.HUGE)),
+          Plan.jmh("Upsert.Few", List.of(), SHAPES),
+          Plan.jmh("Upsert.All", List.of(), SHAPES),
+          Plan.jmh("Upsert.ByBTree", List.of(), SHAPES),
+          Plan.jmh("Upsert.Growth", List.of(), List.of(Recipes.NARROW, Recipes.NARROW_LARGE)),
+          Plan.jmh("Upsert.Budget", List.of(), List.of(Recipes.NARROW_LARGE)),
           new Plan(Counts.NAME, COUNTED, List.of(), Counts::run),
           new Plan("GivenCentroids", List.of(), VECTORS, GivenCentroids::runBesideLance),
           Plan.jmh("ConcurrentBuilds", List.of(), VECTORS),

@@ -72,6 +72,8 @@ public final class Figures {
   private static String setting(String key, String value) {
     return switch (key) {
       case "way" -> "";
+      case "shape" -> ", " + value;
+
       case "delayMillis" -> ", +" + value + " ms";
       case "rows" -> ", " + Integer.parseInt(value) / 1_000_000 + "M rows";
       default -> ", " + value + " " + key;

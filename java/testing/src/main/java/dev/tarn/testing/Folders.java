@@ -1,10 +1,12 @@
 package dev.tarn.testing;
 
 import java.io.File;
+import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 
-/** Removes local folders. */
+/** Removes and copies local folders. */
 public final class Folders {
   private Folders() {}
 
