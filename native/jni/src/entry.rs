@@ -128,6 +128,7 @@ extern "system" fn JNI_OnLoad(
 ) -> jni::sys::jint {
     // A panic's message travels in its exception. The hook belongs to this library alone.
     std::panic::set_hook(Box::new(|_| {}));
+    crate::logs::install();
     jni::sys::JNI_VERSION_1_8
 }
 

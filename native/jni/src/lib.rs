@@ -7,8 +7,11 @@
 mod arrow_c;
 mod calls;
 mod completions;
+mod credentials;
 mod entry;
+mod events;
 mod handles;
+mod logs;
 mod rows;
 mod wire;
 

@@ -6,7 +6,7 @@ use once_cell::sync::OnceCell;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
 
-use crate::{Error, Result};
+use crate::{Error, Latency, Metrics, Result};
 
 const PERMIT_BYTES: usize = 1024;
 
@@ -22,6 +22,7 @@ struct Shared {
     budget: Arc<Semaphore>,
     budget_permits: u32,
     spill_dir: PathBuf,
+    metrics: Arc<Metrics>,
 }
 
 /// A share of the memory budget, given back when dropped.
@@ -30,7 +31,7 @@ pub struct Reservation {
 }
 
 impl Compute {
-    pub fn new(threads: usize, budget_bytes: usize, spill_dir: PathBuf) -> Self {
+    pub fn new(threads: usize, budget_bytes: usize, spill_dir: PathBuf, metrics: Arc<Metrics>) -> Self {
         let budget_permits = u32::try_from(budget_bytes / PERMIT_BYTES).unwrap_or(u32::MAX).max(1);
         Self(Arc::new(Shared {
             threads: threads.max(1),
@@ -38,6 +39,7 @@ impl Compute {
             budget: Arc::new(Semaphore::new(budget_permits as usize)),
             budget_permits,
             spill_dir,
+            metrics,
         }))
     }
 
@@ -47,6 +49,10 @@ impl Compute {
 
     pub fn budget_bytes(&self) -> usize {
         self.0.budget_permits as usize * PERMIT_BYTES
+    }
+
+    pub fn reserved_bytes(&self) -> usize {
+        self.budget_bytes() - self.0.budget.available_permits() * PERMIT_BYTES
     }
 
     pub fn spill_dir(&self) -> &Path {
@@ -78,6 +84,7 @@ impl Compute {
     /// Waits in line for `bytes`, or for the whole budget if that is less. A job reserves once:
     /// waiting for more while holding some could deadlock.
     pub async fn reserve(&self, bytes: usize) -> Result<Reservation> {
+        let _timer = self.0.metrics.time(Latency::BudgetWait);
         let wanted = u32::try_from(bytes.div_ceil(PERMIT_BYTES)).unwrap_or(u32::MAX);
         let permits = self.0.budget.clone().acquire_many_owned(wanted.min(self.0.budget_permits));
         permits.await.map(|_permits| Reservation { _permits }).map_err(Error::internal)
@@ -102,7 +109,7 @@ mod tests {
 
     #[tokio::test]
     async fn a_panic_becomes_an_error_with_its_message() {
-        let compute = Compute::new(1, 1 << 20, PathBuf::new());
+        let compute = Compute::new(1, 1 << 20, PathBuf::new(), Metrics::untimed().into());
         let error = compute.run::<(), _>(|| panic!("out of {}", "range")).await.unwrap_err();
         assert_eq!(error.to_string(), "a bug in Tarn: out of range");
         assert_eq!(compute.run(|| Ok(7)).await.unwrap(), 7);
@@ -110,7 +117,7 @@ mod tests {
 
     #[tokio::test]
     async fn an_oversized_job_runs_alone() {
-        let compute = Compute::new(1, 1 << 20, PathBuf::new());
+        let compute = Compute::new(1, 1 << 20, PathBuf::new(), Metrics::untimed().into());
         let all = compute.reserve(usize::MAX).await.unwrap();
 
         assert!(compute.reserve(1).now_or_never().is_none());

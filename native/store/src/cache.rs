@@ -5,9 +5,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use moka::policy::EvictionPolicy;
-use tarn_runtime::{Error, Result};
-
-use crate::counters::Counter;
+use tarn_runtime::{Count, Error, Metrics, Result};
 
 /// What an entry costs beyond its value: its key and the cache's own records.
 const ENTRY_OVERHEAD_BYTES: usize = 320;
@@ -45,24 +43,23 @@ struct Entry {
 pub(crate) struct Cache {
     entries: moka::future::Cache<(Key, TypeId), Entry>,
     pub budget_bytes: u64,
-    pub hits: Counter,
-    pub misses: Counter,
+    metrics: Arc<Metrics>,
 }
 
 impl Cache {
-    pub fn new(budget_bytes: u64) -> Self {
+    pub fn new(budget_bytes: u64, metrics: &Arc<Metrics>) -> Self {
         let entries = moka::future::Cache::builder()
             .max_capacity(budget_bytes)
             // A frequency filter would turn away each new generation until it had been read often.
             .eviction_policy(EvictionPolicy::lru())
             .weigher(|_, entry: &Entry| entry.weight)
             .build();
-        Self { entries, budget_bytes, hits: Counter::default(), misses: Counter::default() }
+        Self { entries, budget_bytes, metrics: metrics.clone() }
     }
 
     pub async fn peek<T: Weigh>(&self, key: Key) -> Option<Arc<T>> {
         let entry = self.entries.get(&(key, TypeId::of::<T>())).await?;
-        self.hits.add(1);
+        self.metrics.add(Count::CacheHits, 1);
         entry.value.downcast().ok()
     }
 
@@ -77,7 +74,7 @@ impl Cache {
             return Ok(value);
         }
         let load = async {
-            self.misses.add(1);
+            self.metrics.add(Count::CacheMisses, 1);
             let value = load.await?;
             let weight = u32::try_from(value.heap_bytes() + ENTRY_OVERHEAD_BYTES).unwrap_or(u32::MAX);
             Ok::<_, Error>(Entry { value, weight })

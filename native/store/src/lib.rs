@@ -1,25 +1,31 @@
-//! Object stores, their registry and the cache. A [`Registry`] turns a URI into a [`Folder`], and a
+//! Object stores, their registry and the caches. A [`Registry`] turns a URI into a [`Folder`], and a
 //! folder names [`Object`]s. Nothing here knows what a table is.
 
+mod backend;
 mod cache;
-mod counters;
-mod error;
+mod cached;
+mod credentials;
 mod extent;
 mod folder;
-mod local;
 mod location;
+mod network;
 mod object;
 mod options;
+mod probe;
 mod ranges;
 mod registry;
-mod s3;
+mod services;
 mod store;
+mod tier;
 mod upload;
 
+pub use backend::{Created, Listed};
 pub use cache::{Slot, Weigh};
-pub use counters::StoreStats;
+pub use credentials::{CredentialSource, Credentials};
 pub use extent::{Extent, checksum};
-pub use folder::{Folder, FolderId, Listed};
-pub use object::{Created, Object};
-pub use registry::Registry;
+pub use folder::{Folder, FolderId};
+pub use location::without_secrets;
+pub use object::Object;
+pub use options::Storage;
+pub use registry::{Registry, StoreLimits};
 pub use upload::Upload;

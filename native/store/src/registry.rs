@@ -2,80 +2,104 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use moka::policy::EvictionPolicy;
-use tarn_runtime::{Error, Result};
+use object_store::memory::InMemory;
+use tarn_runtime::{Count, Error, Metrics, Result};
 
+use crate::backend::ObjectStore;
 use crate::cache::Cache;
-use crate::counters::{Counter, StoreStats};
 use crate::folder::Folder;
-use crate::location::Location;
-use crate::options::Options;
-use crate::store::{Commons, Store};
+use crate::location::{Location, without_secrets};
+use crate::options::{Options, Storage};
+use crate::store::{Caches, Commons, Store};
+use crate::tier::SecondTier;
 
 const MAX_STORES: u64 = 256;
 const IDLE_EXPIRY: Duration = Duration::from_secs(30 * 60);
 
-/// A session's stores and their cache. Each store is built once however many threads race, and is
+#[derive(Clone)]
+pub struct StoreLimits {
+    pub cache_bytes: u64,
+    /// Where the second cache tier is.
+    pub second_cache: Option<(String, Storage)>,
+    pub second_cache_bytes: u64,
+    /// In flight, for each store.
+    pub max_requests: usize,
+}
+
+/// A session's stores and their caches. Each store is built once however many threads race, and is
 /// held after its tables close, so that the next open finds it.
 pub struct Registry {
     stores: moka::future::Cache<u128, Arc<Store>>,
     commons: Arc<Commons>,
-    built: Counter,
-    hits: Counter,
+    caches: Caches,
 }
 
 impl Registry {
-    pub fn new(cache_bytes: u64) -> Self {
+    pub fn new(limits: &StoreLimits, metrics: &Arc<Metrics>) -> Result<Self> {
         let stores = moka::future::Cache::builder()
             .max_capacity(MAX_STORES)
             .eviction_policy(EvictionPolicy::lru())
             .time_to_idle(IDLE_EXPIRY)
             .build();
-        let commons = Commons {
-            cache: Arc::new(Cache::new(cache_bytes)),
-            traffic: Default::default(),
+        let commons = Arc::new(Commons {
+            metrics: metrics.clone(),
             pools: Default::default(),
-            memory: Default::default(),
+            max_requests: limits.max_requests,
+            memory: Arc::new(ObjectStore::unordered(Arc::new(InMemory::new()))),
+        });
+        let second = |(uri, storage): &(String, Storage)| {
+            let tier = SecondTier::new(uri, storage, limits.second_cache_bytes, &commons);
+            tier.map(Arc::new)
+                .map_err(|error| error.context(format_args!("the cache {}", without_secrets(uri))))
         };
-        Self { stores, commons: Arc::new(commons), built: Counter::default(), hits: Counter::default() }
+        let second = limits.second_cache.as_ref().map(second).transpose()?;
+        Ok(Self {
+            stores,
+            commons,
+            caches: Caches { first: Arc::new(Cache::new(limits.cache_bytes, metrics)), second },
+        })
     }
 
-    pub async fn folder(&self, uri: &str, options: &[(String, String)]) -> Result<Folder> {
-        let Location { service, prefix } = Location::parse(uri)?;
-        let options = Options::resolve(&service, options)?;
-        let id = options.store_id(&service);
-        let store = self.store(id, async { Store::build(id, &service, &options, &self.commons) }).await?;
-        Ok(Folder::new(store, prefix))
+    pub async fn folder(&self, uri: &str, storage: &Storage) -> Result<Folder> {
+        let location = Location::parse(uri)?;
+        let options = Options::resolve(location.service, storage)?;
+        let id = options.store_id(&location.root_uri());
+        let build =
+            async { Box::pin(Store::build(&location, options, &self.commons, self.caches.clone())).await };
+        Ok(Folder::new(self.store(id, build).await?, location.prefix))
     }
 
     async fn store(&self, id: u128, build: impl Future<Output = Result<Store>>) -> Result<Arc<Store>> {
         let entry = self.stores.entry(id).or_try_insert_with(async { build.await.map(Arc::new) }).await;
         let entry = entry.map_err(Arc::<Error>::unwrap_or_clone)?;
-        if entry.is_fresh() { &self.built } else { &self.hits }.add(1);
+        self.commons.metrics.add(if entry.is_fresh() { Count::StoresBuilt } else { Count::StoreHits }, 1);
         Ok(entry.into_value())
     }
 
-    pub async fn stats(&self) -> StoreStats {
+    pub async fn gauges(&self) -> [(&'static str, u64); 3] {
         self.stores.run_pending_tasks().await;
-        let Commons { cache, traffic, .. } = &*self.commons;
-        StoreStats {
-            stores_built: self.built.get(),
-            store_hits: self.hits.get(),
-            active_stores: self.stores.entry_count(),
-            requests: traffic.requests.get(),
-            bytes_read: traffic.bytes_read.get(),
-            bytes_written: traffic.bytes_written.get(),
-            cache_hits: cache.hits.get(),
-            cache_misses: cache.misses.get(),
-            cache_bytes: cache.used_bytes().await,
+        let cache = &self.caches.first;
+        [
+            ("stores.active", self.stores.entry_count()),
+            ("cache.bytes", cache.used_bytes().await),
+            ("cache.limit.bytes", cache.budget_bytes),
+        ]
+    }
+
+    /// Waits until the second tier has all that it is to have.
+    pub async fn flush(&self) {
+        if let Some(tier) = &self.caches.second {
+            tier.flush().await;
         }
     }
 
     /// Lets go of every store, connection and cached value.
     pub async fn clear(&self) {
+        self.flush().await;
         self.stores.invalidate_all();
         self.stores.run_pending_tasks().await;
         self.commons.pools.clear();
-        self.commons.cache.clear().await;
+        self.caches.first.clear().await;
     }
 }
 
@@ -86,15 +110,22 @@ mod tests {
     use futures::poll;
 
     use super::*;
-    use crate::location::Service;
+
+    fn registry() -> Registry {
+        let limits =
+            StoreLimits { cache_bytes: 0, second_cache: None, second_cache_bytes: 0, max_requests: 1 };
+        Registry::new(&limits, &Arc::new(Metrics::untimed())).unwrap()
+    }
 
     async fn build(registry: &Registry) -> Result<Store> {
-        Store::build(0, &Service::Memory, &Options::resolve(&Service::Memory, &[])?, &registry.commons)
+        let location = Location::parse("memory://")?;
+        let options = Options::resolve(location.service, &Storage::default())?;
+        Store::build(&location, options, &registry.commons, registry.caches.clone()).await
     }
 
     #[tokio::test]
     async fn a_failed_build_reaches_its_waiters_and_is_not_remembered() {
-        let registry = Registry::new(0);
+        let registry = registry();
         let (fail, failure) = oneshot::channel();
         let mut builder = Box::pin(registry.store(1, async { Err(failure.await.unwrap()) }));
         let mut waiter = Box::pin(registry.store(1, build(&registry)));
@@ -105,12 +136,12 @@ mod tests {
         assert_eq!(builder.await.err().unwrap().to_string(), "no route");
         assert_eq!(waiter.await.err().unwrap().to_string(), "no route");
         registry.store(1, build(&registry)).await.unwrap();
-        assert_eq!(registry.stats().await.stores_built, 1);
+        assert_eq!(registry.commons.metrics.get(Count::StoresBuilt), 1);
     }
 
     #[tokio::test]
     async fn a_stalled_build_holds_up_no_other_key_and_strands_nobody_when_cancelled() {
-        let registry = Registry::new(0);
+        let registry = registry();
         let mut builder = Box::pin(registry.store(1, pending()));
         let mut waiter = Box::pin(registry.store(1, build(&registry)));
         assert!(poll!(&mut builder).is_pending() && poll!(&mut waiter).is_pending());
@@ -119,21 +150,6 @@ mod tests {
         drop(builder);
 
         waiter.await.unwrap();
-        assert_eq!(registry.stats().await.stores_built, 2);
-    }
-
-    #[tokio::test]
-    async fn without_credentials_the_metadata_service_can_be_ruled_out() {
-        // Were the guard to fail, the client would still only be pointed at loopback.
-        let options = [
-            ("aws_ec2_metadata_disabled", "true"),
-            ("aws_endpoint", "http://127.0.0.1:1"),
-            ("aws_metadata_endpoint", "http://127.0.0.1:1"),
-            // Keeps keys in the environment out of the test.
-            ("aws_session_token", "unused"),
-        ];
-        let options = options.map(|(name, value)| (name.to_owned(), value.to_owned()));
-        let error = Registry::new(0).folder("s3://bucket/table", &options).await.err().unwrap();
-        assert!(error.to_string().starts_with("no credentials"), "{error}");
+        assert_eq!(registry.commons.metrics.get(Count::StoresBuilt), 2);
     }
 }

@@ -1,73 +1,67 @@
 use std::mem;
 
 use bytes::Bytes;
-use object_store::{ObjectStoreExt, PutPayload, WriteMultipart};
-use tarn_runtime::{Result, io_runtime};
+use tarn_runtime::{Count, Result, io_runtime};
 
+use crate::backend::Parts;
 use crate::{Extent, Object};
 
 /// With S3's 10,000 parts, an object can reach 78 GiB.
-const PART_BYTES: u64 = 8 << 20;
-const PARTS_IN_FLIGHT: usize = 2;
+pub(crate) const PART_BYTES: usize = 8 << 20;
+pub(crate) const PARTS_IN_FLIGHT: usize = 2;
 
 /// Writes an object piece by piece in bounded memory. A small one takes a single PUT. The object
 /// appears only at [`Self::finish`].
 pub struct Upload {
     object: Object,
-    size: u64,
+    size: usize,
     /// The pieces so far, until they outgrow one part.
     held: Vec<Bytes>,
-    multipart: Option<WriteMultipart>,
+    parts: Option<Box<dyn Parts>>,
 }
 
 impl Upload {
     /// The most that one holds, beside the piece that it is being given.
-    pub const MEMORY_BYTES: usize = (PARTS_IN_FLIGHT + 1) * PART_BYTES as usize;
+    pub const MEMORY_BYTES: usize = (PARTS_IN_FLIGHT + 1) * PART_BYTES;
 
     pub(crate) fn new(object: Object) -> Self {
-        Self { object, size: 0, held: Vec::new(), multipart: None }
+        Self { object, size: 0, held: Vec::new(), parts: None }
     }
 
     pub async fn write(&mut self, bytes: Bytes) -> Result<Extent> {
-        let extent = Extent::of(self.size, &bytes);
-        self.size += extent.length;
+        let (object, extent) = (&self.object, Extent::of(self.size as u64, &bytes));
+        self.size += bytes.len();
         self.held.push(bytes);
-        if self.multipart.is_none() && self.size > PART_BYTES {
-            let started = self.object.store.objects.put_multipart(&self.object.location()?).await;
-            self.multipart = Some(WriteMultipart::new_with_chunk_size(
-                self.object.translated(started)?,
-                PART_BYTES as usize,
-            ));
+        if self.parts.is_none() && self.size > PART_BYTES {
+            self.parts = Some(object.write(0, object.store.backend.start_upload(&object.path)).await?);
         }
-        if let Some(multipart) = &mut self.multipart {
-            self.object.translated(multipart.wait_for_capacity(PARTS_IN_FLIGHT).await)?;
-            self.held.drain(..).for_each(|piece| multipart.put(piece));
+        if let Some(parts) = &mut self.parts {
+            for piece in mem::take(&mut self.held) {
+                object.store.uncounted(parts.write(piece)).await.map_err(|error| object.blame(error))?;
+            }
         }
         Ok(extent)
     }
 
     /// Returns the object's size.
     pub async fn finish(mut self) -> Result<u64> {
-        self.object.count_write(self.size as usize);
-        let outcome = match self.multipart.take() {
-            Some(multipart) => {
-                self.object.store.traffic().requests.add(1 + self.size.div_ceil(PART_BYTES) as usize);
-                multipart.finish().await
+        let Object { store, path, .. } = &self.object;
+        let finish = match self.parts.take() {
+            Some(parts) => {
+                store.metrics.add(Count::Requests, self.size.div_ceil(PART_BYTES));
+                parts.finish()
             }
-            None => {
-                let payload = PutPayload::from_iter(mem::take(&mut self.held));
-                self.object.store.objects.put(&self.object.location()?, payload).await
-            }
+            None => store.backend.put(path, mem::take(&mut self.held)),
         };
-        self.object.translated(outcome).map(|_| self.size)
+        self.object.write(self.size, finish).await.map(|()| self.size as u64)
     }
 }
 
 impl Drop for Upload {
     fn drop(&mut self) {
         // S3 keeps, and bills, the parts of an upload that is neither finished nor aborted.
-        if let (Some(multipart), Ok(runtime)) = (self.multipart.take(), io_runtime()) {
-            runtime.spawn(multipart.abort());
+        if let (Some(parts), Ok(runtime)) = (self.parts.take(), io_runtime()) {
+            runtime.spawn(parts.abort());
         }
     }
 }

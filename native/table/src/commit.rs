@@ -19,16 +19,17 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
-use tarn_runtime::{Error, ErrorKind, Result};
+use tarn_runtime::{Count, Error, ErrorKind, Latency, Result};
 use tarn_store::Created;
 use tokio::sync::MutexGuard;
 
-use crate::format::{Id, Manifest, now_micros};
+use crate::format::{FileKind, Id, Manifest, now_micros};
 use crate::frame;
 use crate::scratch::Scratch;
 use crate::state::TableState;
 use crate::version::{Origin, Version};
 
+pub const COPY: &str = "copy";
 const MAX_SENDS: u32 = 4;
 const MAX_LOSSES: u32 = 200;
 const MAX_BACKOFF: Duration = Duration::from_millis(500);
@@ -132,6 +133,13 @@ impl<'a> Commit<'a> {
     }
 }
 
+impl TableState {
+    /// Every write asks first, so that it fails before it has stored anything.
+    pub async fn ensure_can_commit(&self) -> Result<()> {
+        self.folder.ensure_atomic_create(|| FileKind::Probe.name(Id::begun_at(now_micros()))).await
+    }
+}
+
 /// Waits so that rivals whose attempts each take this long are unlikely to meet again.
 pub async fn back_off(attempt: Duration, losses: u32) {
     tokio::time::sleep((attempt * losses.min(8)).min(MAX_BACKOFF).mul_f64(rand::random())).await;
@@ -163,7 +171,22 @@ pub async fn publish(state: &TableState, mut manifest: Manifest, like: Option<&V
 }
 
 async fn send(state: &TableState, version: Arc<Version>) -> Result<Outcome> {
-    let created = create(state, &version).await?;
+    let _timer = state.session.metrics.time(Latency::Commit);
+    let created = match state.ensure_can_commit().await {
+        Ok(()) => create(state, &version).await?,
+        // A copy is all that such a store ever takes, so nothing can be lost but another copy to the same place.
+        Err(error) if error.kind() == ErrorKind::Unsupported && version.manifest.operation == COPY => {
+            let bytes = frame::encode(frame::MANIFEST, &version.manifest).into();
+            version
+                .origin
+                .object(&state.folder)
+                .put(bytes)
+                .await
+                .map_err(|error| unknown(&version, error))?;
+            Created::Yes { etag: None }
+        }
+        Err(error) => return Err(error),
+    };
     let newest = match &created {
         Created::Yes { etag } => state.head.after_creating((version.clone(), etag.clone())).await,
         Created::AlreadyExists => state.head.last_manifest().await,
@@ -173,7 +196,17 @@ async fn send(state: &TableState, version: Arc<Version>) -> Result<Outcome> {
     if newest.oldest_number() > version.number() {
         return Err(unknown(&version, "a cleanup or a drop has passed that version"));
     }
-    Ok(if matches!(created, Created::Yes { .. }) { Outcome::Won(version) } else { Outcome::Lost(newest) })
+    if matches!(created, Created::AlreadyExists) {
+        state.session.metrics.add(Count::CommitLosses, 1);
+        return Ok(Outcome::Lost(newest));
+    }
+    tracing::debug!(
+        "{}: committed version {} ({})",
+        state.folder.uri(),
+        version.number(),
+        version.manifest.operation
+    );
+    Ok(Outcome::Won(version))
 }
 
 /// `AlreadyExists` only if the name holds other bytes.

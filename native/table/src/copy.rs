@@ -3,8 +3,9 @@ use std::sync::Arc;
 
 use futures::{StreamExt, TryStreamExt, stream};
 use tarn_runtime::Result;
-use tarn_store::{Folder, Object};
+use tarn_store::{Folder, Object, Storage, without_secrets};
 
+use crate::commit::COPY;
 use crate::format::{Content, File, FileKind, Id, Manifest};
 use crate::scratch::Scratch;
 use crate::tags::write_tag_manifest;
@@ -25,15 +26,15 @@ struct Copies<'a> {
 impl Table {
     /// Makes a new table of this one's rows, indexes and tags, and writes nothing here. The manifest
     /// goes last, so a half-made copy never opens. `storage` defaults to this table's.
-    pub async fn copy_to(&self, uri: &str, storage: Option<Vec<(String, String)>>) -> Result<()> {
+    pub async fn copy_to(&self, uri: &str, storage: Option<Storage>) -> Result<()> {
         let storage = storage.unwrap_or_else(|| self.options.storage.clone());
-        let blame_target = |error: crate::Error| error.context(uri);
+        let blame_target = |error: crate::Error| error.context(without_secrets(uri));
         let target = self.session.state(uri, &storage).await.map_err(blame_target)?;
         let (vacancy, scratch) = (target.vacancy().await.map_err(blame_target)?, Scratch::new(&target));
         let copy = async {
             let manifest =
                 self.run(self.read_view(Source::All, |view| self.copy_files(view, &scratch))).await?;
-            vacancy.fill(manifest, "copy").await.map(drop).map_err(blame_target)
+            vacancy.fill(manifest, COPY).await.map(drop).map_err(blame_target)
         };
         scratch.guard(copy).await
     }

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use arrow::array::RecordBatch;
 use futures::future::{join, try_join};
-use tarn_runtime::{ErrorKind, Result};
+use tarn_runtime::{ErrorKind, Latency, Result};
 
 use crate::fragment::list::PARALLEL_LISTS;
 use crate::keys::Expect;
@@ -30,6 +30,7 @@ pub(crate) struct Located {
 
 impl Table {
     pub async fn get(&self, keys: &[Key], options: &ReadOptions) -> Result<Found> {
+        let _timer = self.state.session.metrics.time(Latency::Lookup);
         let read = |Located { version, places }| async move {
             let columns = version.schema.project(options.columns.as_deref())?;
             let (positions, places): (_, Vec<_>) =

@@ -1,5 +1,7 @@
 use std::time::Duration;
 
+use tarn_store::Storage;
+
 /// How far a read may lag behind what other processes have written.
 #[derive(Clone, Copy, Debug, Default)]
 pub enum Freshness {
@@ -41,7 +43,7 @@ pub enum At {
 
 #[derive(Clone)]
 pub struct OpenOptions {
-    pub storage: Vec<(String, String)>,
+    pub storage: Storage,
     pub freshness: Freshness,
     pub at: At,
     /// Overrides the session's setting.
@@ -53,7 +55,7 @@ pub struct OpenOptions {
 impl Default for OpenOptions {
     fn default() -> Self {
         Self {
-            storage: Vec::new(),
+            storage: Storage::default(),
             freshness: Freshness::Default,
             at: At::Newest,
             auto_merge: None,

@@ -106,7 +106,9 @@ impl TableState {
                     let rows = reader.runs_of(&row_ids)?;
                     match purpose {
                         Purpose::Lookup => reader.fetch(columns.clone(), rows, caching).await?.decode(),
-                        Purpose::Bulk => self.read_in_bulk(reader, columns.clone(), rows).await,
+                        Purpose::Bulk => {
+                            self.read_in_bulk(reader, columns.clone(), rows, Caching::None).await
+                        }
                     }
                 }
             }

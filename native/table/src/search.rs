@@ -7,11 +7,12 @@ use arrow::datatypes::{DataType, Field, Schema};
 use futures::future::{join, try_join};
 use futures::{StreamExt, TryStreamExt, stream};
 use parking_lot::Mutex;
-use tarn_runtime::{Error, ErrorKind, Result};
+use tarn_runtime::{Error, ErrorKind, Latency, Result};
 use tarn_vector::{Allowed, Effort, Metric, Nearest, Neighbour, Query};
 
 use crate::filter::{Filter, Sql};
 use crate::format::Index;
+use crate::fragment::Caching;
 use crate::index::VectorColumn;
 use crate::row_set::RowSet;
 use crate::rows::{Place, Purpose};
@@ -67,6 +68,7 @@ struct Searcher<'a> {
 
 impl Table {
     pub async fn search(&self, search: &Search) -> Result<Neighbours> {
+        let _timer = self.state.session.metrics.time(Latency::Search);
         let search_index = |version| async move {
             let mut searcher = Searcher::new(&self.state, search, version)?;
             searcher.search_index().await.map(|()| searcher)
@@ -187,6 +189,7 @@ impl<'a> Searcher<'a> {
         let scan = BaseScan {
             filter: Some(filter),
             row_ids: 0..end_row_id,
+            caching: Caching::Spans,
             ..BaseScan::of(&self.version, Projection::none())
         };
         scan.row_set(self.state).await.map(Some)
@@ -207,7 +210,8 @@ impl<'a> Searcher<'a> {
     async fn measure_unindexed(&mut self) -> Result<()> {
         let first_row_id = self.index.as_ref().map_or(0, |index| index.end_row_id);
         if self.search.read.source != Source::Wal && first_row_id < self.version.manifest.next_row_id {
-            let all = BaseScan::of(&self.version, self.column.alone());
+            let all =
+                BaseScan { caching: Caching::Spans, ..BaseScan::of(&self.version, self.column.alone()) };
             let mut windows =
                 BaseScan { filter: self.filter.clone(), row_ids: first_row_id..u64::MAX, ..all }
                     .windows(self.state);

@@ -1,14 +1,13 @@
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::time::{Duration, Instant};
 
-use once_cell::sync::Lazy;
 use parking_lot::Mutex;
-use tarn_runtime::{Compute, ErrorKind, Result};
-use tarn_store::{FolderId, Registry, StoreStats};
+use tarn_runtime::{Compute, ErrorKind, Latencies, Latency, Metrics, Result, memory_limit_bytes};
+use tarn_store::{FolderId, Registry, Storage, StoreLimits, without_secrets};
 use tarn_vector::Scheduler;
 
 use crate::state::TableState;
@@ -18,42 +17,49 @@ use crate::{Batches, OpenOptions, Table};
 const MAX_IDLE_TABLES: usize = 1024;
 const IDLE_EXPIRY: Duration = Duration::from_secs(30 * 60);
 
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct SessionOptions {
-    pub cache_bytes: u64,
+    pub stores: StoreLimits,
     /// Whether lookups keep the data pages that they fetch from a remote store.
     pub cache_data: bool,
     pub memory_budget_bytes: usize,
     pub cpu_threads: usize,
     pub spill_dir: PathBuf,
     pub auto_merge: bool,
+    pub records_latencies: bool,
 }
 
-impl Default for SessionOptions {
-    fn default() -> Self {
+impl SessionOptions {
+    /// The cache and the budget each take a quarter of the memory that is left beside a heap of this size.
+    pub fn beside_heap(heap_bytes: u64) -> Self {
+        let share_bytes = (memory_limit_bytes().unwrap_or(u64::MAX).saturating_sub(heap_bytes) / 4)
+            .clamp(32 << 20, 1 << 30);
         Self {
-            cache_bytes: 1 << 30,
+            stores: StoreLimits {
+                cache_bytes: share_bytes,
+                second_cache: None,
+                second_cache_bytes: 10 << 30,
+                max_requests: 256,
+            },
             cache_data: true,
-            memory_budget_bytes: 1 << 30,
+            memory_budget_bytes: share_bytes as usize,
             cpu_threads: std::thread::available_parallelism().map_or(1, usize::from),
             spill_dir: std::env::temp_dir(),
             auto_merge: true,
+            records_latencies: true,
         }
     }
 }
 
-#[derive(Clone, Copy, Debug)]
 pub struct SessionStats {
-    pub stores: StoreStats,
-    pub generations_opened: u64,
-    pub generations_written: u64,
-    pub wal_merges: u64,
-    pub background_failures: u64,
+    pub counts: Vec<(&'static str, u64)>,
+    pub gauges: Vec<(&'static str, u64)>,
+    pub latencies: Vec<Latencies>,
 }
 
-/// Owns the stores, the cache, the CPU pool and the memory budget, and what is known of each table.
+/// Owns the stores, the caches, the CPU pool and the memory budget, and what is known of each table.
 pub struct Session {
-    stores: Registry,
+    pub(crate) stores: Registry,
     tables: Mutex<HashMap<FolderId, (Arc<TableState>, Instant)>>,
     resources: Arc<Resources>,
 }
@@ -62,13 +68,10 @@ pub struct Session {
 pub(crate) struct Resources {
     pub compute: Compute,
     pub scheduler: Scheduler,
+    pub metrics: Arc<Metrics>,
     pub cache_data: bool,
     pub auto_merge: AtomicBool,
     closed: AtomicBool,
-    pub generations_opened: AtomicU64,
-    pub generations_written: AtomicU64,
-    pub wal_merges: AtomicU64,
-    pub background_failures: AtomicU64,
 }
 
 impl Resources {
@@ -78,33 +81,32 @@ impl Resources {
 }
 
 impl Session {
-    pub fn global() -> Arc<Self> {
-        static GLOBAL: Lazy<Arc<Session>> = Lazy::new(|| Session::new(SessionOptions::default()));
-        GLOBAL.clone()
-    }
-
-    pub fn new(options: SessionOptions) -> Arc<Self> {
-        let compute = Compute::new(options.cpu_threads, options.memory_budget_bytes, options.spill_dir);
+    pub fn new(options: SessionOptions) -> Result<Arc<Self>> {
+        let metrics = Arc::new(if options.records_latencies { Metrics::timed() } else { Metrics::untimed() });
+        let compute = Compute::new(
+            options.cpu_threads,
+            options.memory_budget_bytes,
+            options.spill_dir,
+            metrics.clone(),
+        );
+        let stores = Registry::new(&options.stores, &metrics)?;
         let resources = Resources {
             scheduler: Scheduler::new(compute.clone()),
             compute,
+            metrics,
             cache_data: options.cache_data,
             auto_merge: options.auto_merge.into(),
             closed: false.into(),
-            generations_opened: 0.into(),
-            generations_written: 0.into(),
-            wal_merges: 0.into(),
-            background_failures: 0.into(),
         };
-        let stores = Registry::new(options.cache_bytes);
-        Arc::new(Self { stores, tables: Mutex::default(), resources: Arc::new(resources) })
+        Ok(Arc::new(Self { stores, tables: Mutex::default(), resources: Arc::new(resources) }))
     }
 
     pub async fn open(self: &Arc<Self>, uri: &str, options: OpenOptions) -> Result<Table> {
-        Table::open(self, uri, options).await.map_err(|error| error.context(uri))
+        let _timer = self.resources.metrics.time(Latency::Open);
+        Table::open(self, uri, options).await.map_err(|error| error.context(without_secrets(uri)))
     }
 
-    /// Makes a table with the schema of `rows`, and those rows as its version 1.
+    /// Makes a table with the schema of `rows`, and those rows as its first version.
     pub async fn create(
         self: &Arc<Self>,
         uri: &str,
@@ -112,7 +114,9 @@ impl Session {
         key: Option<&str>,
         rows: Batches,
     ) -> Result<Table> {
-        Table::create(self, uri, options, key, rows).await.map_err(|error| error.context(uri))
+        Table::create(self, uri, options, key, rows)
+            .await
+            .map_err(|error| error.context(without_secrets(uri)))
     }
 
     pub fn set_auto_merge(&self, enabled: bool) {
@@ -120,13 +124,19 @@ impl Session {
     }
 
     pub async fn stats(&self) -> SessionStats {
-        SessionStats {
-            stores: self.stores.stats().await,
-            generations_opened: self.resources.generations_opened.load(Relaxed),
-            generations_written: self.resources.generations_written.load(Relaxed),
-            wal_merges: self.resources.wal_merges.load(Relaxed),
-            background_failures: self.resources.background_failures.load(Relaxed),
-        }
+        let (Resources { metrics, compute, .. }, mut gauges) =
+            (&*self.resources, self.stores.gauges().await.to_vec());
+        let tables = self.tables.lock();
+        let backlog: usize = tables.values().map(|(state, _)| state.pending_generations()).sum();
+        let own = [
+            ("tables.known", tables.len()),
+            ("wal.backlog", backlog),
+            ("budget.reserved.bytes", compute.reserved_bytes()),
+            ("budget.limit.bytes", compute.budget_bytes()),
+            ("cpu.threads", compute.threads()),
+        ];
+        gauges.extend(own.map(|(name, value)| (name, value as u64)));
+        SessionStats { counts: metrics.counts(), gauges, latencies: metrics.latencies() }
     }
 
     /// Calls in progress finish, and later ones on the session's tables fail.
@@ -136,7 +146,7 @@ impl Session {
         self.stores.clear().await;
     }
 
-    pub(crate) async fn state(&self, uri: &str, storage: &[(String, String)]) -> Result<Arc<TableState>> {
+    pub(crate) async fn state(&self, uri: &str, storage: &Storage) -> Result<Arc<TableState>> {
         self.resources.ensure_open()?;
         let folder = self.stores.folder(uri, storage).await?;
         let (id, now) = (folder.id(), Instant::now());

@@ -20,6 +20,7 @@ impl Table {
     /// be undone by an older row that comes out of the WAL.
     pub(crate) async fn settled(&self) -> Result<Arc<Version>> {
         self.ensure_writable()?;
+        self.state.ensure_can_commit().await?;
         self.state.merge_wal(self.id()).await
     }
 

@@ -90,7 +90,10 @@ mod tests {
     const BUDGET: usize = 1 << 20;
 
     fn scheduler(entries: usize) -> Scheduler {
-        Scheduler::with_entries(entries, Compute::new(2, BUDGET, Default::default()))
+        Scheduler::with_entries(
+            entries,
+            Compute::new(2, BUDGET, Default::default(), tarn_runtime::Metrics::untimed().into()),
+        )
     }
 
     fn window<T: Send + 'static>(memory_bytes: usize, inputs: impl Iterator<Item = T>) -> Window<T> {

@@ -147,14 +147,28 @@ impl Segment {
         visit: &Visit<'_>,
         nearest: &mut Nearest,
     ) -> Result<()> {
-        let extents: Vec<Extent> = probes.iter().map(|probe| self.head.partitions[probe.partition]).collect();
-        let decode = |index: usize, bytes: &[u8]| {
-            Partition::decode(self.model(), self.rows(probes[index].partition), bytes)
-        };
-        for (partition, probe) in self.object.cached_extents(&extents, decode).await?.iter().zip(probes) {
+        let numbers: Vec<usize> = probes.iter().map(|probe| probe.partition).collect();
+        for (partition, probe) in self.load(&numbers).await?.iter().zip(probes) {
             partition.search(visit, *probe, nearest);
         }
         Ok(())
+    }
+
+    /// Brings every partition into the caches.
+    pub async fn warm(&self) -> Result<()> {
+        let filled: Vec<usize> =
+            (0..self.head.partitions.len()).filter(|&partition| self.rows(partition) > 0).collect();
+        for numbers in filled.chunks(PARTITIONS_AT_ONCE) {
+            self.load(numbers).await?;
+        }
+        Ok(())
+    }
+
+    async fn load(&self, numbers: &[usize]) -> Result<Vec<Arc<Partition>>> {
+        let extents: Vec<Extent> = numbers.iter().map(|&number| self.head.partitions[number]).collect();
+        let decode =
+            |index: usize, bytes: &[u8]| Partition::decode(self.model(), self.rows(numbers[index]), bytes);
+        self.object.cached_extents(&extents, decode).await
     }
 
     /// One for each partition that has rows.

@@ -1,20 +1,25 @@
 //! Arguments that several calls take.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use tarn_table::{
-    At, Batches, Error, Freshness, Key, OpenOptions, ReadOptions, Result, Source, Sql, read_parquet,
+    At, Batches, Error, Freshness, Key, OpenOptions, ReadOptions, Result, Source, Sql, Storage, read_parquet,
     storable_schema,
 };
 
 use crate::arrow_c;
+use crate::credentials::JavaProvider;
 use crate::rows::{Value, build_rows};
 use crate::wire::{Reader, malformed};
 
 impl<'a> Reader<'a> {
-    pub fn storage(&mut self) -> Result<Vec<(String, String)>> {
-        self.list(|option| Ok((option.string()?, option.string()?)))
+    pub fn storage(&mut self) -> Result<Storage> {
+        Ok(Storage {
+            options: self.list(|option| Ok((option.string()?, option.string()?)))?,
+            credentials: self.optional(Reader::amount)?.map(|number| Arc::new(JavaProvider(number)) as _),
+        })
     }
 
     pub fn open_options(&mut self) -> Result<OpenOptions> {

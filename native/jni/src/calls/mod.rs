@@ -18,8 +18,9 @@ use crate::wire::{Reader, Reply};
 crate::entry::export! {
     "release" => release,
     "collectCompletions" => crate::completions::collect,
+    "collectEvents" => crate::events::collect,
+    "supplyCredentials" => crate::credentials::supply,
 
-    "globalSession" => session::global,
     "newSession" => session::new,
     "closeSession" => session::close,
     "sessionStats" => session::stats,
@@ -34,6 +35,7 @@ crate::entry::export! {
     "info" => table::info,
     "files" => table::files,
     "snapshot" => table::snapshot,
+    "prewarm" => table::prewarm,
 
     "get" => read::get,
     "take" => read::take,

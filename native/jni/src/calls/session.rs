@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use tarn_table::{Error, Result, Session, SessionOptions, SessionStats};
+use tarn_table::{Error, Result, Session, SessionOptions, without_secrets};
 
 use super::arguments::Input;
 use crate::handles::{self, Held};
@@ -10,23 +10,25 @@ impl Held for Session {
     const NAME: &str = "session";
 }
 
-pub async fn global(_: u64, _: &mut Reader<'_>) -> Result<Reply> {
-    Ok(Reply::of_long(handles::insert(Session::global())))
-}
-
 pub async fn new(_: u64, request: &mut Reader<'_>) -> Result<Reply> {
-    let defaults = SessionOptions::default();
+    let mut options = SessionOptions::beside_heap(request.amount()?);
+    let stores = &mut options.stores;
+    stores.cache_bytes = request.optional(Reader::amount)?.unwrap_or(stores.cache_bytes);
+    stores.second_cache = request.optional(|cache| Ok((cache.string()?, cache.storage()?)))?;
+    stores.second_cache_bytes = request.optional(Reader::amount)?.unwrap_or(stores.second_cache_bytes);
+    stores.max_requests = request.optional(Reader::size)?.unwrap_or(stores.max_requests);
     let options = SessionOptions {
-        cache_bytes: request.optional(Reader::amount)?.unwrap_or(defaults.cache_bytes),
-        cache_data: request.flag()?,
         memory_budget_bytes: request
             .optional(Reader::amount)?
-            .map_or(defaults.memory_budget_bytes, |bytes| bytes as usize),
-        cpu_threads: request.optional(Reader::size)?.unwrap_or(defaults.cpu_threads),
-        spill_dir: request.optional(Reader::text)?.map_or(defaults.spill_dir, Into::into),
+            .map_or(options.memory_budget_bytes, |bytes| bytes as usize),
+        cpu_threads: request.size()?,
+        spill_dir: request.optional(Reader::text)?.map_or(options.spill_dir, Into::into),
+        cache_data: request.flag()?,
         auto_merge: request.flag()?,
+        records_latencies: request.flag()?,
+        ..options
     };
-    Ok(Reply::of_long(handles::insert(Session::new(options))))
+    Ok(Reply::of_long(handles::insert(Session::new(options)?)))
 }
 
 pub async fn close(handle: u64, _: &mut Reader<'_>) -> Result<Reply> {
@@ -37,14 +39,16 @@ pub async fn close(handle: u64, _: &mut Reader<'_>) -> Result<Reply> {
 }
 
 pub async fn stats(handle: u64, _: &mut Reader<'_>) -> Result<Reply> {
-    let SessionStats { stores, generations_opened, generations_written, wal_merges, background_failures } =
-        handles::get::<Session>(handle)?.stats().await;
-    let mut reply = Reply::new();
-    reply
-        .amounts(&[stores.stores_built, stores.store_hits, stores.active_stores])
-        .amounts(&[stores.requests, stores.bytes_read, stores.bytes_written])
-        .amounts(&[stores.cache_hits, stores.cache_misses, stores.cache_bytes])
-        .amounts(&[generations_opened, generations_written, wal_merges, background_failures]);
+    let (stats, mut reply) = (handles::get::<Session>(handle)?.stats().await, Reply::new());
+    for values in [stats.counts, stats.gauges] {
+        reply.list(&values, |reply, (name, value)| reply.text(name).amounts(&[*value]));
+    }
+    reply.list(&stats.latencies, |reply, latencies| {
+        reply
+            .text(latencies.name)
+            .amounts(&[latencies.total_nanos])
+            .list(&latencies.buckets, |reply, bucket| reply.amounts(bucket))
+    });
     Ok(reply)
 }
 
@@ -60,14 +64,14 @@ pub async fn open(handle: u64, request: &mut Reader<'_>) -> Result<Reply> {
 
 pub async fn create(handle: u64, request: &mut Reader<'_>) -> Result<Reply> {
     let (uri, options, key) = (request.text()?, request.open_options()?, request.optional(Reader::text)?);
-    let Input::Typed(rows) = request.input().map_err(|error| error.context(uri))? else {
-        return Err(Error::invalid("a new table needs a schema for its rows").context(uri));
+    let Input::Typed(rows) = request.input().map_err(|error| error.context(without_secrets(uri)))? else {
+        return Err(Error::invalid("a new table needs a schema for its rows").context(without_secrets(uri)));
     };
     let table = handles::get::<Session>(handle)?.create(uri, options, key, rows).await?;
     Ok(Reply::of_long(handles::insert(Arc::new(table))))
 }
 
 pub async fn drop_table(handle: u64, request: &mut Reader<'_>) -> Result<Reply> {
-    handles::get::<Session>(handle)?.drop_table(request.text()?, &request.open_options()?.storage).await?;
+    handles::get::<Session>(handle)?.drop_table(request.text()?, &request.storage()?).await?;
     Ok(Reply::new())
 }

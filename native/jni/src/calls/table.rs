@@ -54,3 +54,7 @@ pub async fn snapshot(handle: u64, _: &mut Reader<'_>) -> Result<Reply> {
     reply.text(&uri).bytes(&snapshot);
     Ok(reply)
 }
+
+pub async fn prewarm(handle: u64, _: &mut Reader<'_>) -> Result<Reply> {
+    handles::get::<Table>(handle)?.prewarm().await.map(|()| Reply::new())
+}

@@ -31,6 +31,7 @@ impl Table {
         let schema = Arc::new(TableSchema::create(&rows.schema, key)?);
         let state = session.state(uri, &options.storage).await?;
         let (vacancy, scratch) = (state.vacancy().await?, Scratch::new(&state));
+        state.ensure_can_commit().await?;
         let first = scratch.guard(async {
             let mut manifest = Manifest {
                 table_id: scratch.new_id(),

@@ -54,11 +54,20 @@ pub enum FileKind {
     Deletions,
     KeyRun,
     IndexSegment,
+    /// Only there while a store is tried.
+    Probe,
 }
 
 impl FileKind {
-    pub const ALL: [Self; 6] =
-        [Self::Tag, Self::List, Self::Fragment, Self::Deletions, Self::KeyRun, Self::IndexSegment];
+    pub const ALL: [Self; 7] = [
+        Self::Tag,
+        Self::List,
+        Self::Fragment,
+        Self::Deletions,
+        Self::KeyRun,
+        Self::IndexSegment,
+        Self::Probe,
+    ];
 
     pub fn object(self, table: &Folder, id: Id) -> Object {
         table.object(&self.name(id))
@@ -74,7 +83,7 @@ impl FileKind {
         self.folder_and_extension().0
     }
 
-    fn name(self, id: Id) -> String {
+    pub fn name(self, id: Id) -> String {
         let (folder, extension) = self.folder_and_extension();
         format!("{folder}/{id}.{extension}")
     }
@@ -87,6 +96,7 @@ impl FileKind {
             Self::Deletions => ("deletions", "rows"),
             Self::KeyRun => ("keys", "keys"),
             Self::IndexSegment => ("indexes", "index"),
+            Self::Probe => ("probes", "probe"),
         }
     }
 }

@@ -95,6 +95,20 @@ impl Leaf {
         self.starts[self.starts.len() - 1].offset - self.starts[0].offset
     }
 
+    pub fn length(&self, page: usize) -> usize {
+        (self.starts[page + 1].offset - self.starts[page].offset) as usize
+    }
+
+    pub fn verify_whole(&self, page: usize, bytes: &[u8]) -> Result<()> {
+        if bytes.len() != self.length(page) {
+            return Err(Error::corrupt(format_args!(
+                "the page at bytes {:?} is truncated",
+                self.bytes(page)
+            )));
+        }
+        self.verify(page, 0, bytes)
+    }
+
     /// Checks whole pieces of a page, from its piece `first_piece` on.
     pub fn verify(&self, page: usize, first_piece: usize, bytes: &[u8]) -> Result<()> {
         let expected = &self.checksums[self.starts[page].piece as usize + first_piece..];

@@ -3,6 +3,7 @@ use std::sync::Arc;
 
 use arrow::array::{RecordBatch, new_null_array};
 use bytes::Bytes;
+use futures::future::try_join_all;
 use tarn_runtime::Result;
 use tarn_store::{Extent, Folder, Object, Slot};
 
@@ -14,8 +15,10 @@ use crate::schema::Projection;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Caching {
-    /// Pages are looked for in the session's cache, and kept there.
+    /// Each page is looked for in the session's caches, and kept there.
     Pages,
+    /// Runs of pages go through the second tier alone.
+    Spans,
     None,
 }
 
@@ -69,7 +72,7 @@ impl FragmentReader {
             for pages in pages.chunks(PAGES_AT_ONCE) {
                 let ranges: Vec<_> = pages.iter().map(|&page| leaf.bytes(page)).collect();
                 for (&page, bytes) in pages.iter().zip(self.object.read_ranges(&ranges).await?) {
-                    leaf.verify(page, 0, &bytes).map_err(blame)?;
+                    leaf.verify_whole(page, &bytes).map_err(blame)?;
                 }
             }
         }
@@ -110,14 +113,31 @@ impl FragmentReader {
                 ranges.into_iter().map(|range| (range.clone(), Slot(range.start, range.end))).collect();
             let keep = |index: usize, bytes: &[u8]| {
                 leaves[wanted[index].leaf]
-                    .verify(wanted[index].page, 0, bytes)
+                    .verify_whole(wanted[index].page, bytes)
                     .map(|()| Bytes::copy_from_slice(bytes))
             };
             self.object.cached_ranges(&slots, keep).await?.into_iter().map(Arc::unwrap_or_clone).collect()
+        } else if caching != Caching::None && self.object.has_second_tier() {
+            let runs = wanted.chunk_by(|a, b| a.leaf == b.leaf && a.page + 1 == b.page);
+            Box::pin(try_join_all(runs.map(|run| self.fetch_run(run)))).await?.concat()
         } else {
             self.object.read_ranges(&ranges).await?
         };
         Ok(Fetched { reader: self, columns, rows, wanted, stored })
+    }
+
+    async fn fetch_run(&self, run: &[PageNumber]) -> Result<Vec<Bytes>> {
+        let leaf = &self.page_table.leaves[run[0].leaf];
+        let span = leaf.bytes(run[0].page).start..leaf.bytes(run[run.len() - 1].page).end;
+        let split = |bytes: &Bytes| {
+            let mut rest = bytes.clone();
+            let page = |&PageNumber { page, .. }: &PageNumber| {
+                let stored = rest.split_to(leaf.length(page).min(rest.len()));
+                leaf.verify_whole(page, &stored).map(|()| stored)
+            };
+            run.iter().map(page).collect()
+        };
+        self.object.tiered(Slot(span.start, span.end), self.object.read_span(span), split).await
     }
 
     fn leaves(&self, columns: &Projection) -> impl Iterator<Item = usize> {
@@ -138,7 +158,7 @@ impl Fetched {
             let leaf = &reader.page_table.leaves[number];
             let pages = std::iter::from_fn(|| fetched.next_if(|(next, _)| next.leaf == number));
             let open = |(PageNumber { page, .. }, stored): (PageNumber, Bytes)| {
-                leaf.verify(page, 0, &stored)?;
+                leaf.verify_whole(page, &stored)?;
                 Page::open(stored, leaf.snappy, leaf.rows(page).start, leaf.rows(page).len())
             };
             pages.map(open).collect::<Result<Vec<Page>>>()

@@ -71,6 +71,14 @@ impl Run {
         self.read_extents(&self.head.blocks[first..self.block_count().min(first + count)]).await
     }
 
+    /// Brings every block into the caches.
+    pub async fn warm(&self) -> Result<()> {
+        for extents in self.head.blocks.chunks(BLOCKS_AT_ONCE) {
+            self.object.cached_extents(extents, |_, bytes| decode_block(bytes)).await?;
+        }
+        Ok(())
+    }
+
     pub async fn verify(&self) -> Result<()> {
         let mut extents = [self.head.blocks.as_slice(), &self.head.filters].concat();
         extents.sort_unstable_by_key(|extent| extent.offset);
@@ -186,13 +194,8 @@ impl Run {
             && self.head.lookups.fetch_add(1, Ordering::Relaxed) == READ_AHEAD_AFTER
         {
             let run = self.clone();
-            io_runtime()?.spawn(async move {
-                for extents in run.head.blocks.chunks(BLOCKS_AT_ONCE) {
-                    // A lookup that needs a failed block will report it.
-                    run.object.cached_extents(extents, |_, bytes| decode_block(bytes)).await.ok()?;
-                }
-                Some(())
-            });
+            // A lookup that needs a failed block will report it.
+            io_runtime()?.spawn(async move { run.warm().await });
         }
         Ok(())
     }

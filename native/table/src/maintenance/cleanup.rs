@@ -148,6 +148,7 @@ impl Sweep {
     pub async fn delete(self, state: &TableState) -> Result<Cleanup> {
         let report = self.report();
         state.folder.delete_all(self.garbage.into_iter().map(|(_, listed)| listed.name).collect()).await?;
+        tracing::debug!("{}: {report:?}", state.folder.uri());
         Ok(report)
     }
 

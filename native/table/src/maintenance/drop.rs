@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use arrow::datatypes::{DataType, Field, Schema};
 use tarn_runtime::Result;
+use tarn_store::{Storage, without_secrets};
 
 use super::cleanup::Sweep;
 use crate::Session;
@@ -15,7 +16,7 @@ use crate::scratch::Scratch;
 
 impl Session {
     /// On a table that is already dropped, it deletes what an interrupted drop has left, and then fails.
-    pub async fn drop_table(self: &Arc<Self>, uri: &str, storage: &[(String, String)]) -> Result<()> {
+    pub async fn drop_table(self: &Arc<Self>, uri: &str, storage: &Storage) -> Result<()> {
         let drop = async {
             let state = self.state(uri, storage).await?;
             let (last, scratch) = (state.head.last_manifest().await?, Scratch::new(&state));
@@ -25,7 +26,7 @@ impl Session {
             Sweep::plan(&state, None).await?.delete(&state).await?;
             last.ensure_not_dropped()
         };
-        drop.await.map_err(|error| error.context(uri))
+        drop.await.map_err(|error| error.context(without_secrets(uri)))
     }
 }
 

@@ -15,8 +15,8 @@ use tarn_runtime::{Result, start};
 use super::window::{Span, Window};
 use crate::filter::Filter;
 use crate::format::{Fragment, Statistics};
-use crate::fragment::FragmentReader;
 use crate::fragment::statistics::ZONE_ROWS;
+use crate::fragment::{Caching, FragmentReader};
 use crate::keys::rows_in_ranges;
 use crate::row_set::RowSet;
 use crate::schema::Projection;
@@ -39,6 +39,7 @@ pub struct BaseScan {
     pub only: Option<RowSet>,
     /// How many rows to look at, before the filter.
     pub limit: u64,
+    pub caching: Caching,
 }
 
 impl BaseScan {
@@ -50,6 +51,7 @@ impl BaseScan {
             row_ids: 0..u64::MAX,
             only: None,
             limit: u64::MAX,
+            caching: Caching::None,
         }
     }
 
@@ -72,7 +74,8 @@ impl BaseScan {
         let local_ahead = (2 * state.session.compute.threads()).min(REMOTE_WINDOWS_AHEAD);
         let ahead = if state.folder.is_remote() { REMOTE_WINDOWS_AHEAD } else { local_ahead };
         let (scan, opener) = (Arc::new(self), state.clone());
-        let cut = move |(fragment, limit)| scan.clone().spans(opener.clone(), fragment, limit);
+        // Each step is a task, so that a reader that pauses holds up nobody who waits for the same cache entry.
+        let cut = move |(fragment, limit)| start(scan.clone().spans(opener.clone(), fragment, limit));
         let read = move |span: Span| start(span.read(state.clone()));
         let spans = stream::iter(fragments).map(cut).buffered(ahead).map_ok(stream::iter).try_flatten();
         Ok(spans.map_ok(read).try_buffered(ahead).boxed())

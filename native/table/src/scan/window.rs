@@ -57,7 +57,7 @@ impl Span {
         let max_runs = self.chosen.len().div_ceil(SPARSE_RUN_ROWS);
         let runs = self.chosen.set_slices().map(|(start, end)| first + start..first + end);
         let runs: Vec<_> = runs.take(max_runs + 1).collect();
-        let read = |rows| state.read_in_bulk(self.reader.clone(), columns.clone(), rows);
+        let read = |rows| state.read_in_bulk(self.reader.clone(), columns.clone(), rows, self.scan.caching);
         if runs.len() <= max_runs {
             return read(runs).await;
         }
@@ -85,16 +85,17 @@ fn narrowed(chosen: &BooleanBuffer, passing: BooleanBuffer) -> BooleanBuffer {
 }
 
 impl TableState {
-    /// Reads past the cache, and decodes on the CPU pool.
+    /// Decodes on the CPU pool.
     pub async fn read_in_bulk(
         &self,
         reader: FragmentReader,
         columns: Projection,
         rows: Vec<Range<usize>>,
+        caching: Caching,
     ) -> Result<RecordBatch> {
         // This little is decoded on the spot, so that it never waits behind an index build.
         const SMALL_BYTES: usize = 64 << 10;
-        let fetched = reader.fetch(columns, rows, Caching::None).await?;
+        let fetched = reader.fetch(columns, rows, caching).await?;
         if fetched.bytes() <= SMALL_BYTES {
             fetched.decode()
         } else {

@@ -28,9 +28,9 @@ async fn a_filter_reads_only_the_fragments_zones_or_keys_that_may_pass() {
         ("id > 'key-79189' AND id < 'key-79190' AND n >= 0", vec![1], all_bytes / 20),
     ] {
         let table = place.open().await;
-        let before = bytes_read(&table).await;
+        let before = bytes_read(&table);
         assert_eq!(passing(&table, filter).await, expected, "{filter}");
-        let read = bytes_read(&table).await - before;
+        let read = bytes_read(&table) - before;
         assert!(read <= most_bytes, "{filter}: {read} of {most_bytes}");
     }
 }
@@ -52,7 +52,7 @@ async fn bounds_never_rule_out_a_row_that_passes() {
         ];
         Batches::of(RecordBatch::try_from_iter_with_nullable(columns).unwrap())
     };
-    let session = Session::new(Default::default());
+    let session = new_session();
     let table =
         session.create("memory://t", Place::options(), None, batch(&[0, 1, 2, 3, 4, 5, 6])).await.unwrap();
     for case in 0..7 {

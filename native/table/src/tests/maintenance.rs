@@ -88,11 +88,15 @@ async fn a_stalled_writer_that_wins_a_freed_number_is_told_so_and_is_never_seen(
     assert_fails(place.open_with(at(At::Version(2))).await, ErrorKind::VersionNotFound, "no version 2");
     assert_eq!(stalled.count(Source::All, None).await.unwrap(), 4);
 
-    other.session.drop_table(place.uri(), &[]).await.unwrap();
+    other.session.drop_table(place.uri(), &Storage::default()).await.unwrap();
     assert_fails(commit_late().await, ErrorKind::CommitUnknown, "passed that version");
     assert_fails(place.open_with(Place::options()).await, ErrorKind::TableNotFound, "dropped");
     assert_fails(stalled.ingest(rows([9])).await, ErrorKind::TableNotFound, "dropped");
-    assert_fails(other.session.drop_table(place.uri(), &[]).await, ErrorKind::TableNotFound, "dropped");
+    assert_fails(
+        other.session.drop_table(place.uri(), &Storage::default()).await,
+        ErrorKind::TableNotFound,
+        "dropped",
+    );
     let new = place.create(rows([7])).await;
     assert_eq!(new.versions(9).await.unwrap().iter().map(|info| info.version).collect::<Vec<_>>(), [7]);
     assert_fails(other.append(Batches::of(rows([8]))).await, ErrorKind::TableNotFound, "dropped");

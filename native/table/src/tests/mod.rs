@@ -36,22 +36,19 @@ impl Place {
 
     fn options() -> OpenOptions {
         OpenOptions {
-            storage: vec![("fsync".into(), "false".into())],
+            storage: Storage { options: vec![("fsync".into(), "false".into())], credentials: None },
             auto_merge: Some(false),
             ..Default::default()
         }
     }
 
     async fn create(&self, rows: RecordBatch) -> Table {
-        Session::new(Default::default())
-            .create(self.uri(), Self::options(), Some("id"), Batches::of(rows))
-            .await
-            .unwrap()
+        new_session().create(self.uri(), Self::options(), Some("id"), Batches::of(rows)).await.unwrap()
     }
 
     /// In a session of its own.
     async fn open_with(&self, options: OpenOptions) -> Result<Table> {
-        Session::new(Default::default()).open(self.uri(), options).await
+        new_session().open(self.uri(), options).await
     }
 
     async fn open(&self) -> Table {
@@ -68,6 +65,10 @@ impl Place {
         files.sort();
         files
     }
+}
+
+fn new_session() -> Arc<Session> {
+    Session::new(SessionOptions::beside_heap(0)).unwrap()
 }
 
 fn key(number: i64) -> Key {
@@ -115,8 +116,8 @@ async fn assert_sound(table: &Table) {
     assert_eq!(table.verify().await.unwrap().problems, Default::default());
 }
 
-async fn bytes_read(table: &Table) -> u64 {
-    table.session.stats().await.stores.bytes_read
+fn bytes_read(table: &Table) -> u64 {
+    table.state.session.metrics.get(Count::BytesRead)
 }
 
 #[track_caller]

@@ -281,8 +281,9 @@ async fn builds_share_a_small_budget_and_equal_ones_share_their_work_until_all_l
     let session = Session::new(SessionOptions {
         memory_budget_bytes: 256 << 10,
         spill_dir: spill.path().into(),
-        ..Default::default()
-    });
+        ..SessionOptions::beside_heap(0)
+    })
+    .unwrap();
     // Ten times the budget.
     let (vectors, queries) = (clustered(0, 10_000, 64), clustered(1, 5, 64));
     let create = async |name: String| {

@@ -165,7 +165,7 @@ async fn a_type_that_parquet_would_change_is_refused_by_name() {
         DataType::List(item(DataType::Interval(IntervalUnit::MonthDayNano))),
         true,
     ))]);
-    let session = Session::new(Default::default());
+    let session = new_session();
     let created = session
         .create("memory://t", Default::default(), None, Batches::of(RecordBatch::new_empty(schema.into())))
         .await;
@@ -198,5 +198,5 @@ async fn any_part_of_a_blob_can_be_read_alone() {
             expected[start..expected.len().min(start + 100)]
         );
     }
-    assert!(table.session.stats().await.stores.bytes_read < 700_000);
+    assert!(bytes_read(&table) < 700_000);
 }

@@ -13,11 +13,11 @@ async fn a_base_hit_opens_no_generation_and_a_miss_opens_each_once() {
     }
     let table = place.open().await;
     assert_eq!(get(&table, 0, Source::All).await, Some(0));
-    assert_eq!(table.session.stats().await.generations_opened, 0);
+    assert_eq!(table.state.session.metrics.get(Count::GenerationsOpened), 0);
 
     assert_eq!(join_all((0..8).map(|_| get(&table, 99, Source::All))).await, [None; 8]);
     assert_eq!(get(&table, 20, Source::Wal).await, Some(20));
-    assert_eq!(table.session.stats().await.generations_opened, 20);
+    assert_eq!(table.state.session.metrics.get(Count::GenerationsOpened), 20);
 }
 
 #[tokio::test]
@@ -86,7 +86,7 @@ async fn a_writer_that_slept_through_an_epoch_writes_again() {
 
     sleeper.ingest(rows([10])).await.unwrap();
 
-    assert_eq!(sleeper.session.stats().await.generations_written, 3);
+    assert_eq!(sleeper.state.session.metrics.get(Count::GenerationsWritten), 3);
     assert_eq!(get(&other, 10, Source::All).await, Some(10));
 }
 

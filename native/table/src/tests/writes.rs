@@ -119,6 +119,6 @@ async fn a_scan_with_a_limit_reads_little_and_reaches_into_the_wal() {
         batches.map_ok(|batch| numbers(&batch, "n")).try_concat().await.unwrap()
     };
     assert_eq!(limited(3).await, [0, 1, 2]);
-    assert!(table.session.stats().await.stores.bytes_read < 20_000);
+    assert!(bytes_read(&table) < 20_000);
     assert_eq!(limited(100_002).await, (0..100_002).collect::<Vec<_>>());
 }

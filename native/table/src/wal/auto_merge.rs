@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use tarn_runtime::{Result, blocking, io_runtime};
+use tarn_runtime::{Count, Result, blocking, io_runtime};
 use tokio::sync::{Notify, Semaphore};
 
 use crate::format::Id;
@@ -79,8 +79,11 @@ impl TableState {
             // On a thread of its own, so that sorting keys holds up no lookup's socket.
             let (state, _running) = (self.clone(), RUNNING_MERGES.acquire().await);
             if let Err(error) = blocking(move || io_runtime()?.block_on(state.merge_wal(table_id))).await {
-                self.session.background_failures.fetch_add(1, Relaxed);
-                tracing::warn!(table = self.folder.uri(), %error, "a background merge failed; its rows stay pending");
+                self.session.metrics.add(Count::BackgroundFailures, 1);
+                tracing::warn!(
+                    "{}: a background merge failed, and its rows stay pending: {error}",
+                    self.folder.uri()
+                );
             }
         }
     }

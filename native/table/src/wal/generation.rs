@@ -1,7 +1,6 @@
 use std::fmt;
 use std::future::ready;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 
 use arrow::array::RecordBatch;
 use arrow::ipc::reader::StreamReader;
@@ -9,7 +8,7 @@ use arrow::ipc::writer::StreamWriter;
 use bytes::Bytes;
 use futures::stream::BoxStream;
 use futures::{StreamExt, stream};
-use tarn_runtime::{Error, Result};
+use tarn_runtime::{Count, Error, Result};
 use tarn_store::{Extent, Folder, Object, Slot, Weigh};
 
 use crate::batch::batch_bytes;
@@ -91,27 +90,36 @@ impl Generation {
     }
 
     async fn open(object: Object) -> Result<Self> {
-        let (generation @ Self { body, .. }, start) = Self::open_head(object).await?;
-        if let Some(bytes) = start.get(body.range().start as usize..body.range().end as usize) {
-            let rows = body.verify(bytes).and_then(|()| Body::decode(bytes));
-            let rows = rows.map_err(|error| generation.object.blame(error))?;
-            generation.object.memo(body.into(), ready(Ok(Arc::new(rows)))).await?;
+        let decode = |start: &Bytes| {
+            let generation @ Self { body, .. } = Self::from_start(&object, start)?;
+            let bytes = start.get(body.range().start as usize..body.range().end as usize);
+            Ok((
+                generation,
+                bytes.map(|bytes| body.verify(bytes).and_then(|()| Body::decode(bytes))).transpose()?,
+            ))
+        };
+        let (generation, rows) = object.tiered(HEAD_SLOT, read_start(&object), decode).await?;
+        if let Some(rows) = rows {
+            object.memo(generation.body.into(), ready(Ok(Arc::new(rows)))).await?;
         }
         Ok(generation)
     }
 
-    /// Also gives the first bytes of the object, which often hold the body.
-    pub(super) async fn open_head(object: Object) -> Result<(Self, Bytes)> {
-        let blame = |error| object.blame(error);
-        let mut start = object.read_prefix(FIRST_READ_BYTES).await?;
-        let frame_bytes = frame::length(&start).map_err(blame)?;
-        if frame_bytes > start.len() && start.len() as u64 == FIRST_READ_BYTES {
-            start = object.read_prefix(frame_bytes as u64).await?;
-        }
-        let head = frame::decode::<GenerationHead>(frame::GENERATION, &start).map_err(blame)?.message;
-        let body = Extent { offset: frame_bytes as u64 + head.body.offset, ..head.body };
-        let keys = Entries::from_block(&head.keys).map_err(blame)?;
-        Ok((Self { keys, field_ids: head.field_ids, body, object }, start))
+    /// Unlike an ordinary open, it succeeds where only the rows are damaged.
+    pub(super) async fn open_head(object: &Object) -> Result<Self> {
+        Self::from_start(object, &read_start(object).await?).map_err(|error| object.blame(error))
+    }
+
+    fn from_start(object: &Object, start: &Bytes) -> Result<Self> {
+        let head = frame::decode::<GenerationHead>(frame::GENERATION, start)?.message;
+        let body =
+            Extent { offset: (frame::length(start)? as u64).saturating_add(head.body.offset), ..head.body };
+        Ok(Self {
+            keys: Entries::from_block(&head.keys)?,
+            field_ids: head.field_ids,
+            body,
+            object: object.clone(),
+        })
     }
 
     pub fn size_bytes(&self) -> u64 {
@@ -122,6 +130,17 @@ impl Generation {
     pub async fn rows(&self, columns: &Projection) -> Result<RecordBatch> {
         let Body(stored) = &*self.object.cached(self.body, |bytes| Body::decode(&bytes)).await?;
         columns.adapt(&self.field_ids, stored).map_err(|error| self.object.blame(error))
+    }
+}
+
+/// The frame, and often the rows too.
+async fn read_start(object: &Object) -> Result<Bytes> {
+    let start = object.read_start(FIRST_READ_BYTES).await?;
+    match frame::length(&start) {
+        Ok(length) if length > start.len() && start.len() as u64 == FIRST_READ_BYTES => {
+            object.read_start(length as u64).await
+        }
+        _ => Ok(start),
     }
 }
 
@@ -139,7 +158,7 @@ impl TableState {
         let open = move |name: GenerationName| async move {
             let object = name.object(&self.folder, table_id);
             let load = async {
-                self.session.generations_opened.fetch_add(1, Relaxed);
+                self.session.metrics.add(Count::GenerationsOpened, 1);
                 Generation::open(object.clone()).await.map(Arc::new)
             };
             object.memo(HEAD_SLOT, load).await

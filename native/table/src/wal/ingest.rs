@@ -1,7 +1,8 @@
 use std::time::Duration;
 
 use arrow::array::RecordBatch;
-use tarn_runtime::{ErrorKind, Result};
+use futures::future::try_join;
+use tarn_runtime::{ErrorKind, Latency, Result};
 
 use crate::Table;
 use crate::batch::batch_bytes;
@@ -14,6 +15,7 @@ const BACKLOG_COUNTS: usize = 8;
 impl Table {
     /// Writes rows to the WAL. They never replace a row of the base.
     pub async fn ingest(&self, rows: RecordBatch) -> Result<()> {
+        let _timer = self.state.session.metrics.time(Latency::Ingest);
         self.run(async {
             self.ensure_writable()?;
             let known = self.known();
@@ -21,7 +23,7 @@ impl Table {
             if rows.num_rows() == 0 {
                 return Ok(());
             }
-            Box::pin(self.wait_for_backlog()).await?;
+            Box::pin(try_join(self.state.ensure_can_commit(), self.wait_for_backlog())).await?;
             let bytes = batch_bytes(&rows);
             self.state.write_to_wal(known, rows).await?;
             self.state.merge_later(self.id(), self.options.auto_merge, bytes)

@@ -1,10 +1,9 @@
 //! Moves pending rows into the base, and retires epochs.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use tarn_runtime::{ErrorKind, Result};
+use tarn_runtime::{Count, ErrorKind, Result};
 
 use super::pending::Survivors;
 use super::{PendingRows, View};
@@ -80,7 +79,7 @@ impl TableState {
             };
             Ok(change.commit_as(Commit::begin(self, start, &scratch, "merge").await?, draft).await?.0)
         });
-        version.await.inspect(|_| _ = self.session.wal_merges.fetch_add(1, Relaxed))
+        version.await.inspect(|_| self.session.metrics.add(Count::WalMerges, 1))
     }
 }
 

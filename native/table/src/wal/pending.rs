@@ -6,7 +6,7 @@ use arrow::array::{RecordBatch, UInt64Array};
 use arrow::compute::take_record_batch;
 use futures::stream::BoxStream;
 use futures::{StreamExt, TryStreamExt, stream};
-use tarn_runtime::{Error, Result};
+use tarn_runtime::{Error, Result, start};
 
 use super::generation::PARALLEL_OPENS;
 use super::{Generation, View};
@@ -53,7 +53,7 @@ impl PendingRows {
     pub fn stream(all: Vec<Self>, columns: Projection) -> BoxStream<'static, Result<RecordBatch>> {
         let read = move |rows: Self| {
             let columns = columns.clone();
-            async move { rows.read(&columns).await }
+            start(async move { rows.read(&columns).await })
         };
         stream::iter(all).map(read).buffered(PARALLEL_OPENS).boxed()
     }

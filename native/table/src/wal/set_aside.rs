@@ -67,8 +67,8 @@ impl TableState {
         name: GenerationName,
     ) -> Result<Option<(GenerationName, SetAside)>> {
         let object = name.object(&self.folder, version.table_id());
-        let (problem, keys) = match Generation::open_head(object.clone()).await {
-            Ok((generation, _)) => match generation.rows(&version.schema.all).await {
+        let (problem, keys) = match Generation::open_head(&object).await {
+            Ok(generation) => match generation.rows(&version.schema.all).await {
                 Ok(_) => return Ok(None),
                 Err(problem) => (problem, Some(generation.keys)),
             },

@@ -113,6 +113,14 @@ impl Views {
 }
 
 impl TableState {
+    /// As far as the session knows, at no request.
+    pub fn pending_generations(&self) -> usize {
+        let (recent, known) = (self.views.recent.lock(), self.head.known());
+        let Some(((view, _), known)) = recent.view.as_ref().zip(known) else { return 0 };
+        view.pending.iter().filter(|name| !known.manifest.wal.has_passed(name)).count()
+            + recent.writes_since_view
+    }
+
     /// A view that has all that was acknowledged until `lag` ago, and all of this session's writes.
     pub async fn view(self: &Arc<Self>, table_id: Id, lag: Duration) -> Result<Arc<View>> {
         let known = self.head.of_table(table_id, Duration::MAX).await?;

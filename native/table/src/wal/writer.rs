@@ -1,14 +1,13 @@
 //! Group commit: concurrent calls share one generation, in a shard that only this session writes.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use arrow::array::RecordBatch;
 use arrow::compute::concat_batches;
 use bytes::Bytes;
 use parking_lot::Mutex;
-use tarn_runtime::{Error, ErrorKind, Result, Rounds};
+use tarn_runtime::{Count, Error, ErrorKind, Result, Rounds};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::Generation;
@@ -98,7 +97,7 @@ impl TableState {
         name.object(&self.folder, table_id).put(bytes).await?;
         *self.writer.last.lock() = Some((table_id, name));
         self.views.note_write();
-        self.session.generations_written.fetch_add(1, Relaxed);
+        self.session.metrics.add(Count::GenerationsWritten, 1);
         Ok(())
     }
 }

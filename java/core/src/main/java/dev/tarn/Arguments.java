@@ -3,7 +3,6 @@ package dev.tarn;
 import dev.tarn.internal.WireWriter;
 import java.time.Duration;
 import java.util.Locale;
-import java.util.Map;
 
 /** Checks and encodings that several calls share. */
 final class Arguments {
@@ -40,10 +39,5 @@ final class Arguments {
 
   static <E extends Enum<E>> E named(Class<E> type, String name) {
     return Enum.valueOf(type, name.toUpperCase(Locale.ROOT));
-  }
-
-  static WireWriter writeStorage(WireWriter request, Map<String, String> options) {
-    return request.list(
-        options.entrySet(), (list, option) -> list.text(option.getKey()).text(option.getValue()));
   }
 }

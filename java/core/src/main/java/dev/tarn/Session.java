@@ -6,6 +6,8 @@ import dev.tarn.internal.WireReader;
 import dev.tarn.internal.WireWriter;
 import java.nio.file.Path;
 import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -18,11 +20,21 @@ public final class Session implements AutoCloseable {
 
   private final Handle handle;
 
-  private Session(WireReader reply) {
-    handle = new Handle(reply.readLong(), 0);
+  private volatile @Nullable SessionBean bean;
+
+  private Session(Builder builder) {
+    handle =
+        new Handle(
+            Handle.callStatic(Native::newSession, builder.request()).readLong(),
+            0,
+            builder.secondCacheOptions);
+    NativeEvents.ensureCollected();
   }
 
-  /** Returns the session of the process or, strictly, of the class loader that loaded Tarn. */
+  /**
+   * Returns the session of the process or, strictly, of the class loader that loaded Tarn. It has
+   * the settings that a new {@link Builder} has.
+   */
   public static Session global() {
     Session session = global;
     return session != null ? session : startGlobal();
@@ -31,8 +43,14 @@ public final class Session implements AutoCloseable {
   private static synchronized Session startGlobal() {
     Session session = global;
     if (session == null) {
-      session = new Session(Handle.callStatic(Native::globalSession, new WireWriter()));
-      global = session;
+      Session made = builder().build();
+      if (Settings.flag("jmx").orElse(true)) {
+        // Starting JMX takes longer than opening a table.
+        NativeEvents.startDaemon(
+            "tarn-jmx", () -> made.bean = SessionBean.register(made, "global"));
+      }
+      global = made;
+      session = made;
     }
     return session;
   }
@@ -93,7 +111,8 @@ public final class Session implements AutoCloseable {
    * @throws TableNotFoundException if there is none, or it was dropped before
    */
   public void drop(String uri, TableOptions options) {
-    handle.call(Native::drop, options.write(new WireWriter().text(uri)), options.timeoutNanos());
+    handle.call(
+        Native::drop, options.writeStorage(new WireWriter().text(uri)), options.timeoutNanos());
   }
 
   /**
@@ -109,33 +128,56 @@ public final class Session implements AutoCloseable {
   }
 
   /**
-   * Frees the cache and the connections. Later calls on the session's tables throw {@link
-   * ClosedException}. On the global session this does nothing, since others rely on it.
+   * Frees the cache and the connections, once the second cache has what it is to have. Later calls
+   * on the session's tables throw {@link ClosedException}. On the global session this does nothing,
+   * since others rely on it.
    */
   @Override
   public void close() {
     if (!equals(global)) {
+      Optional.ofNullable(bean).ifPresent(SessionBean::unregister);
+      bean = null;
       handle.ask(Native::closeSession);
       handle.close();
     }
   }
 
   private static Table table(String uri, TableOptions options, WireReader reply) {
-    return new Table(uri, new Handle(reply.readLong(), options.timeoutNanos()));
+    return new Table(uri, new Handle(reply.readLong(), options.timeoutNanos(), options));
   }
 
-  /** The settings of an isolated session. The defaults are those of the global one. */
+  /**
+   * The settings of a session. Each begins as its system property or its environment variable says,
+   * such as {@code tarn.cache_bytes} or {@code TARN_CACHE_BYTES} for {@link #cacheBytes}. That of
+   * {@link #secondCache} is {@code TARN_CACHE}.
+   */
   public static final class Builder {
     private @Nullable Long cacheBytes;
-    private boolean cacheData = true;
+    private @Nullable String secondCache = Settings.text("cache").orElse(null);
+    private TableOptions secondCacheOptions = TableOptions.defaults();
+    private @Nullable Long secondCacheBytes;
+    private @Nullable Integer maxRequests;
     private @Nullable Long memoryBudgetBytes;
-    private @Nullable Integer cpuThreads;
-    private @Nullable String spillDirectory;
-    private boolean autoMerge = true;
+    private int cpuThreads = Runtime.getRuntime().availableProcessors();
+    private @Nullable String spillDirectory = Settings.text("spill_directory").orElse(null);
+    private boolean cacheData = Settings.flag("cache_data").orElse(true);
+    private boolean autoMerge = Settings.flag("auto_merge").orElse(true);
+    private boolean recordLatencies = Settings.flag("record_latencies").orElse(true);
+    private @Nullable String jmxName;
 
-    private Builder() {}
+    private Builder() {
+      Settings.applyBytes("cache_bytes", this::cacheBytes);
+      Settings.applyBytes("second_cache_bytes", this::secondCacheBytes);
+      Settings.applyBytes("memory_budget_bytes", this::memoryBudgetBytes);
+      Settings.applyCount("max_requests", this::maxRequests);
+      Settings.applyCount("cpu_threads", this::cpuThreads);
+    }
 
-    /** Bounds the cache of keys, indexes, generations and pages, off the heap. 1 GiB by default. */
+    /**
+     * Bounds the cache of keys, indexes, generations and pages, off the heap. By default it is a
+     * quarter of the memory that the machine or container has beside the heap, from 32 MiB to 1
+     * GiB.
+     */
     public Builder cacheBytes(long bytes) {
       cacheBytes = Arguments.atLeast(0, bytes, "cacheBytes");
       return this;
@@ -149,13 +191,50 @@ public final class Session implements AutoCloseable {
       return this;
     }
 
-    /** Bounds the memory of all writes, merges and index builds together. 1 GiB by default. */
+    /**
+     * Puts a cache that processes can share under the one in memory: a local folder, {@code
+     * redis://HOST:PORT}, or a place in a bucket. Storage options may follow the URI as a query. If
+     * it is down, full or corrupt, reads go to the table's store.
+     */
+    public Builder secondCache(String uri) {
+      return secondCache(uri, TableOptions.defaults());
+    }
+
+    /**
+     * Like {@link #secondCache(String)}, with the storage options and credentials of {@code
+     * options}.
+     */
+    public Builder secondCache(String uri, TableOptions options) {
+      secondCache = Objects.requireNonNull(uri, "uri");
+      secondCacheOptions = Objects.requireNonNull(options, "options");
+      return this;
+    }
+
+    /** Bounds a second cache in a local folder, for all processes together. 10 GiB by default. */
+    public Builder secondCacheBytes(long bytes) {
+      secondCacheBytes = Arguments.atLeast(1L << 20, bytes, "secondCacheBytes");
+      return this;
+    }
+
+    /** Bounds the HTTP requests that each store has in flight. 256 by default. */
+    public Builder maxRequests(int requests) {
+      maxRequests = Arguments.atLeast(1, requests, "maxRequests");
+      return this;
+    }
+
+    /**
+     * Bounds the memory of all writes, merges and index builds together. Its default is that of the
+     * cache.
+     */
     public Builder memoryBudgetBytes(long bytes) {
       memoryBudgetBytes = Arguments.atLeast(16L << 20, bytes, "memoryBudgetBytes");
       return this;
     }
 
-    /** Sets how many threads encode, decode and build. By default, one for each core. */
+    /**
+     * Sets how many threads encode, decode and build. By default, one for each core that the JVM
+     * may use.
+     */
     public Builder cpuThreads(int threads) {
       cpuThreads = Arguments.atLeast(1, threads, "cpuThreads");
       return this;
@@ -173,16 +252,44 @@ public final class Session implements AutoCloseable {
       return this;
     }
 
+    /** Sets whether {@link SessionStats#latencies} are recorded. They are by default. */
+    public Builder recordLatencies(boolean enabled) {
+      recordLatencies = enabled;
+      return this;
+    }
+
+    /**
+     * Shows the session's stats as the MBean {@code dev.tarn:type=Session,name=NAME} until it is
+     * closed.
+     */
+    public Builder jmxName(String name) {
+      if (!name.matches("[\\w.-]+")) {
+        throw new InvalidInputException(
+            "a JMX name has letters, digits, dots and dashes, unlike " + name);
+      }
+      jmxName = name;
+      return this;
+    }
+
     public Session build() {
-      WireWriter request =
-          new WireWriter()
-              .optional(cacheBytes, WireWriter::writeLong)
-              .flag(cacheData)
-              .optional(memoryBudgetBytes, WireWriter::writeLong)
-              .optional(cpuThreads, WireWriter::writeInt)
-              .optional(spillDirectory, WireWriter::text)
-              .flag(autoMerge);
-      return new Session(Handle.callStatic(Native::newSession, request));
+      Session session = new Session(this);
+      session.bean = jmxName == null ? null : SessionBean.register(session, jmxName);
+      return session;
+    }
+
+    private WireWriter request() {
+      return new WireWriter()
+          .writeLong(Runtime.getRuntime().maxMemory())
+          .optional(cacheBytes, WireWriter::writeLong)
+          .optional(secondCache, (some, uri) -> secondCacheOptions.writeStorage(some.text(uri)))
+          .optional(secondCacheBytes, WireWriter::writeLong)
+          .optional(maxRequests, WireWriter::writeInt)
+          .optional(memoryBudgetBytes, WireWriter::writeLong)
+          .writeInt(cpuThreads)
+          .optional(spillDirectory, WireWriter::text)
+          .flag(cacheData)
+          .flag(autoMerge)
+          .flag(recordLatencies);
     }
   }
 }

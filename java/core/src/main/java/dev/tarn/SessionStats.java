@@ -1,114 +1,76 @@
 package dev.tarn;
 
 import dev.tarn.internal.WireReader;
+import java.util.Collections;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.Objects;
+import java.util.function.Function;
 
 /**
- * A session's counters at one moment. All but the active stores and the cache's bytes only rise.
+ * What a session has counted and timed, at one moment. The manual lists the names. Later releases
+ * may add more.
  */
 public final class SessionStats {
-  private final long storesBuilt;
-  private final long storeHits;
-  private final long activeStores;
-  private final long requests;
-  private final long bytesRead;
-  private final long bytesWritten;
-  private final long cacheHits;
-  private final long cacheMisses;
-  private final long cacheBytes;
-  private final long generationsOpened;
-  private final long generationsWritten;
-  private final long walMerges;
-  private final long backgroundFailures;
+  private final Map<String, Long> counters;
+  private final Map<String, Long> gauges;
+  private final Map<String, Latencies> latencies;
 
   SessionStats(WireReader reply) {
-    storesBuilt = reply.readLong();
-    storeHits = reply.readLong();
-    activeStores = reply.readLong();
-    requests = reply.readLong();
-    bytesRead = reply.readLong();
-    bytesWritten = reply.readLong();
-    cacheHits = reply.readLong();
-    cacheMisses = reply.readLong();
-    cacheBytes = reply.readLong();
-    generationsOpened = reply.readLong();
-    generationsWritten = reply.readLong();
-    walMerges = reply.readLong();
-    backgroundFailures = reply.readLong();
+    counters = byName(reply, WireReader::readLong);
+    gauges = byName(reply, WireReader::readLong);
+    latencies = byName(reply, Latencies::new);
+  }
+
+  /** Returns the numbers that only rise, such as {@code "cache.hits"}. */
+  public Map<String, Long> counters() {
+    return counters;
+  }
+
+  /** Returns the numbers that rise and fall, such as {@code "wal.backlog"}. */
+  public Map<String, Long> gauges() {
+    return gauges;
+  }
+
+  /** Returns how long each kind of call has taken, such as {@code "lookup"}. */
+  public Map<String, Latencies> latencies() {
+    return latencies;
   }
 
   /** Returns how many opens had to build a store. */
   public long storesBuilt() {
-    return storesBuilt;
+    return counter("stores.built");
   }
 
   /** Returns how many opens found their store built, or being built. */
   public long storeHits() {
-    return storeHits;
+    return counter("stores.hits");
   }
 
-  public long activeStores() {
-    return activeStores;
-  }
-
-  /** Returns how many requests went to stores, not counting the HTTP client's retries. */
+  /** Returns how many requests went to tables' stores, not counting retries. */
   public long requests() {
-    return requests;
-  }
-
-  public long bytesRead() {
-    return bytesRead;
-  }
-
-  public long bytesWritten() {
-    return bytesWritten;
-  }
-
-  public long cacheHits() {
-    return cacheHits;
-  }
-
-  public long cacheMisses() {
-    return cacheMisses;
-  }
-
-  public long cacheBytes() {
-    return cacheBytes;
+    return counter("store.requests");
   }
 
   /** Returns how many WAL generations were fetched. */
   public long generationsOpened() {
-    return generationsOpened;
-  }
-
-  public long generationsWritten() {
-    return generationsWritten;
-  }
-
-  public long walMerges() {
-    return walMerges;
-  }
-
-  /** Returns how many background merges failed. Their rows stay pending. */
-  public long backgroundFailures() {
-    return backgroundFailures;
+    return counter("wal.generations.opened");
   }
 
   @Override
   public String toString() {
-    return "storesBuilt=%s, storeHits=%s, activeStores=%s, requests=%s, bytesRead=%s, bytesWritten=%s, cacheHits=%s, cacheMisses=%s, cacheBytes=%s, generationsOpened=%s, generationsWritten=%s, walMerges=%s, backgroundFailures=%s"
-        .formatted(
-            storesBuilt,
-            storeHits,
-            activeStores,
-            requests,
-            bytesRead,
-            bytesWritten,
-            cacheHits,
-            cacheMisses,
-            cacheBytes,
-            generationsOpened,
-            generationsWritten,
-            walMerges,
-            backgroundFailures);
+    return "counters=%s, gauges=%s, latencies=%s".formatted(counters, gauges, latencies);
+  }
+
+  private long counter(String name) {
+    return Objects.requireNonNull(counters.get(name));
+  }
+
+  private static <T> Map<String, T> byName(WireReader reply, Function<WireReader, T> read) {
+    Map<String, T> values = new LinkedHashMap<>();
+    for (int left = reply.readInt(); left > 0; left--) {
+      values.put(reply.text(), read.apply(reply));
+    }
+    return Collections.unmodifiableMap(values);
   }
 }

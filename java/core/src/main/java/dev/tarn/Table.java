@@ -163,6 +163,14 @@ public final class Table implements AutoCloseable {
     return new Search(handle, column, queries.stream().map(float[]::clone).toList());
   }
 
+  /**
+   * Loads the keys, the indexes and the layout of each file into the session's caches, so that the
+   * first lookups and searches are as quick as later ones. It loads no rows.
+   */
+  public void prewarm() {
+    handle.call(Native::prewarm);
+  }
+
   /** Returns a reference to all that a scan would see now. */
   public SnapshotRef snapshot() {
     WireReader reply = handle.call(Native::snapshot);
@@ -405,8 +413,8 @@ public final class Table implements AutoCloseable {
   /**
    * Like {@link #copyTo(String)}, for a target that needs other storage options than this table.
    */
-  public void copyTo(String targetUri, Map<String, String> storage) {
-    copy(targetUri, storage);
+  public void copyTo(String targetUri, TableOptions options) {
+    copy(targetUri, Objects.requireNonNull(options, "options"));
   }
 
   /**
@@ -500,9 +508,11 @@ public final class Table implements AutoCloseable {
     return rows.send(new WireWriter(), request -> handle.call(method, request)).readLong();
   }
 
-  private void copy(String targetUri, @Nullable Map<String, String> storage) {
+  private void copy(String targetUri, @Nullable TableOptions options) {
     handle.call(
         Native::copyTo,
-        new WireWriter().text(targetUri).optional(storage, Arguments::writeStorage));
+        new WireWriter()
+            .text(targetUri)
+            .optional(options, (some, given) -> given.writeStorage(some)));
   }
 }

@@ -17,6 +17,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class TableOptions {
   private Map<String, String> storage = Map.of();
+  private Providers.@Nullable Numbered credentials;
   private Freshness freshness = Freshness.DEFAULT;
 
   /** A version's number, a time, a tag's name or a snapshot's bytes. */
@@ -34,10 +35,16 @@ public final class TableOptions {
 
   /**
    * Returns the defaults with these storage options, which have object_store's names, such as
-   * {@code aws_endpoint}. The usual {@code AWS_} environment variables fill in the rest.
+   * {@code aws_endpoint}. The usual environment variables fill in the rest.
    */
   public static TableOptions of(Map<String, String> storage) {
     return defaults().with(copy -> copy.storage = Map.copyOf(storage));
+  }
+
+  /** Uses these credentials in place of any that the storage options or the environment name. */
+  public TableOptions credentials(CredentialsProvider provider) {
+    return with(
+        copy -> copy.credentials = Providers.of(Objects.requireNonNull(provider, "provider")));
   }
 
   public TableOptions freshness(Freshness freshness) {
@@ -88,14 +95,21 @@ public final class TableOptions {
     return timeoutNanos;
   }
 
+  WireWriter writeStorage(WireWriter request) {
+    request.list(
+        storage.entrySet(), (list, option) -> list.text(option.getKey()).text(option.getValue()));
+    return request.optional(credentials, Providers::write);
+  }
+
   WireWriter write(WireWriter request) {
-    Arguments.writeStorage(request, storage).writeLong(freshness.lagNanos);
+    writeStorage(request).writeLong(freshness.lagNanos);
     return Values.write(request, at).optional(autoMerge, WireWriter::flag).writeInt(backlogLimit);
   }
 
   private TableOptions with(Consumer<TableOptions> change) {
     TableOptions copy = new TableOptions();
     copy.storage = storage;
+    copy.credentials = credentials;
     copy.freshness = freshness;
     copy.at = at;
     copy.autoMerge = autoMerge;

@@ -7,7 +7,8 @@ import org.jspecify.annotations.Nullable;
 /**
  * Opens and makes tables in the {@linkplain Session#global() global session}.
  *
- * <p>A URI is a local path, or begins with {@code file://}, {@code s3://} or {@code memory://}.
+ * <p>A URI is a local path, or has a scheme such as {@code s3}, {@code gs}, {@code az} or {@code
+ * memory}.
  *
  * <pre>{@code
  * try (Table table = Tarn.open("s3://bucket/photos")) {

@@ -199,7 +199,7 @@ class BridgeTest {
 
       assertThat(table.getClass().getMethod("count").invoke(table)).isEqualTo(3L);
       assertThat(session.getClass().getMethod("stats").invoke(session).toString())
-          .startsWith("storesBuilt=1, storeHits=0");
+          .contains("stores.built=1, stores.hits=0");
     }
   }
 }

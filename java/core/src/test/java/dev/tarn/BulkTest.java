@@ -138,7 +138,7 @@ class BulkTest {
       assertThat(blob.read(end)).isEqualTo(-1);
       assertThat(blob.read(1_000_000, 3))
           .isEqualTo(Arrays.copyOfRange(bytes, 1_000_000, 1_000_003));
-      assertThat(session.stats().bytesRead()).isLessThan(250_000);
+      assertThat(session.stats().counters().get("store.read.bytes")).isLessThan(250_000);
       assertThat(Channels.newInputStream(blob.position(0)).readAllBytes()).isEqualTo(bytes);
     }
     assertThat(table.getBlob("large", "image")).contains(bytes);

@@ -6,6 +6,7 @@ import static dev.tarn.testing.Fields.STRING;
 import static dev.tarn.testing.Fields.field;
 import static dev.tarn.testing.Fields.vector;
 
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.UUID;
@@ -44,6 +45,12 @@ final class Samples {
 
   static List<Row> rows(long from, long to) {
     return LongStream.range(from, to).mapToObj(Samples::row).toList();
+  }
+
+  static Map<String, String> with(Map<String, String> options, String name, String value) {
+    Map<String, String> more = new HashMap<>(options);
+    more.put(name, value);
+    return more;
   }
 
   static Session newSession() {

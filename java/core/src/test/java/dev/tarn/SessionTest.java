@@ -36,7 +36,7 @@ class SessionTest extends OnS3 {
     SessionStats stats = session.stats();
     assertThat(stats.storesBuilt()).isEqualTo(1);
     assertThat(stats.storeHits()).isEqualTo(143);
-    assertThat(stats.activeStores()).isEqualTo(1);
+    assertThat(stats.gauges()).containsEntry("stores.active", 1L);
     assertThat(traffic.requests()).isEqualTo(stats.requests()).isLessThanOrEqualTo(36);
     assertThat(traffic.connections()).isBetween(1, 3);
   }

@@ -3,7 +3,6 @@ package dev.tarn.cli;
 import dev.tarn.InvalidInputException;
 import dev.tarn.Row;
 import dev.tarn.Table;
-import dev.tarn.Tarn;
 import dev.tarn.VersionInfo;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -69,7 +68,7 @@ final class HistoryCommands {
   static final class Drop extends UriCommand {
     @Override
     void run() {
-      Tarn.drop(uri, options());
+      session.drop(uri, options());
     }
   }
 }

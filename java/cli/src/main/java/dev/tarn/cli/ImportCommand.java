@@ -6,7 +6,6 @@ import dev.tarn.Row;
 import dev.tarn.Source;
 import dev.tarn.Table;
 import dev.tarn.TableNotFoundException;
-import dev.tarn.Tarn;
 import java.nio.file.Path;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -68,6 +67,6 @@ final class ImportCommand extends TableCommand {
 
   private Table create() {
     isNew = true;
-    return Tarn.create(uri, Input.parquet(files), key, options());
+    return session.create(uri, Input.parquet(files), key, options());
   }
 }

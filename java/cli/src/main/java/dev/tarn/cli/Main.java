@@ -42,6 +42,7 @@ import picocli.CommandLine.Command;
       MaintenanceCommands.MergeWal.class,
       MaintenanceCommands.Compact.class,
       MaintenanceCommands.Cleanup.class,
+      MaintenanceCommands.Prewarm.class,
       MaintenanceCommands.Verify.class,
       MaintenanceCommands.SetAside.class
     },

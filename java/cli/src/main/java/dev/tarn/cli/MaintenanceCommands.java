@@ -70,6 +70,16 @@ final class MaintenanceCommands {
     }
   }
 
+  @Command(
+      name = "prewarm",
+      description = "Load the keys and indexes into the cache that TARN_CACHE names.")
+  static final class Prewarm extends TableCommand {
+    @Override
+    void run(Table table) {
+      table.prewarm();
+    }
+  }
+
   @Command(name = "verify", description = "Read everything, and check checksums, keys and indexes.")
   static final class Verify extends TableCommand {
     @Override

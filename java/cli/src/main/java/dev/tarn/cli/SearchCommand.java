@@ -8,7 +8,6 @@ import dev.tarn.Search;
 import dev.tarn.Session;
 import dev.tarn.Table;
 import dev.tarn.TableOptions;
-import dev.tarn.Tarn;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Iterator;
@@ -63,7 +62,7 @@ final class SearchCommand extends TableCommand {
   @Override
   Table open() {
     try (Table newest = super.open()) {
-      return Tarn.open(newest.snapshot(), options());
+      return session.open(newest.snapshot(), options());
     }
   }
 

@@ -1,7 +1,6 @@
 package dev.tarn.cli;
 
 import dev.tarn.Table;
-import dev.tarn.Tarn;
 import java.io.IOException;
 
 /** A command on an open table. */
@@ -16,6 +15,6 @@ abstract class TableCommand extends UriCommand {
   }
 
   Table open() {
-    return Tarn.open(uri, options());
+    return session.open(uri, options());
   }
 }

@@ -2,6 +2,7 @@ package dev.tarn.cli;
 
 import dev.tarn.Changes;
 import dev.tarn.Row;
+import dev.tarn.Session;
 import dev.tarn.TableOptions;
 import java.io.IOException;
 import java.util.LinkedHashMap;
@@ -18,7 +19,7 @@ abstract class UriCommand implements Callable<Integer> {
   @Parameters(
       index = "0",
       paramLabel = "URI",
-      description = "The table: a path, or s3://BUCKET/PREFIX.")
+      description = "The table: a path, or a URI such as s3://BUCKET/PREFIX.")
   String uri;
 
   @Option(
@@ -33,6 +34,10 @@ abstract class UriCommand implements Callable<Integer> {
 
   int exitCode;
 
+  /** Its own, since closing it waits for the second cache. */
+  @SuppressWarnings("NullAway.Init")
+  Session session;
+
   abstract void run() throws IOException, InterruptedException;
 
   Console console() {
@@ -45,7 +50,8 @@ abstract class UriCommand implements Callable<Integer> {
 
   @Override
   public final Integer call() throws IOException, InterruptedException {
-    try {
+    try (Session own = Session.builder().build()) {
+      session = own;
       run();
     } finally {
       console().output().flush();

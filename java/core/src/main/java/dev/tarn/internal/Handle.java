@@ -5,6 +5,7 @@ import java.lang.ref.Cleaner;
 import java.lang.ref.Reference;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The id of a native object. Ids are never used again, so a call that races {@link #close} either
@@ -17,10 +18,14 @@ public final class Handle implements AutoCloseable {
 
   private final long id;
   private final long timeoutNanos;
+  private final @Nullable Object needed;
   private final Cleaner.Cleanable release;
 
-  /** Each call fails after {@code timeoutNanos}, unless that is 0. */
-  public Handle(long id, long timeoutNanos) {
+  /**
+   * Each call fails after {@code timeoutNanos}, unless that is 0. It keeps {@code needed} alive.
+   */
+  public Handle(long id, long timeoutNanos, @Nullable Object needed) {
+    this.needed = needed;
     this.id = id;
     this.timeoutNanos = timeoutNanos;
     this.release = CLEANER.register(this, () -> Native.release(id, EMPTY, 0, 0));
@@ -38,7 +43,7 @@ public final class Handle implements AutoCloseable {
 
   /** For an object that a call on this one has made. */
   public Handle adopt(long childId) {
-    return new Handle(childId, timeoutNanos);
+    return new Handle(childId, timeoutNanos, needed);
   }
 
   /** For a method that never waits, and so works on an interrupted thread too. */

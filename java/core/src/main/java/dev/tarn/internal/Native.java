@@ -20,7 +20,10 @@ public final class Native {
   public static native byte[] collectCompletions(
       long handle, byte[] request, long timeout, long ticket);
 
-  public static native byte[] globalSession(long handle, byte[] request, long timeout, long ticket);
+  public static native byte[] collectEvents(long handle, byte[] request, long timeout, long ticket);
+
+  public static native byte[] supplyCredentials(
+      long handle, byte[] request, long timeout, long ticket);
 
   public static native byte[] newSession(long handle, byte[] request, long timeout, long ticket);
 
@@ -49,6 +52,8 @@ public final class Native {
   public static native byte[] tags(long handle, byte[] request, long timeout, long ticket);
 
   public static native byte[] snapshot(long handle, byte[] request, long timeout, long ticket);
+
+  public static native byte[] prewarm(long handle, byte[] request, long timeout, long ticket);
 
   public static native byte[] get(long handle, byte[] request, long timeout, long ticket);
 

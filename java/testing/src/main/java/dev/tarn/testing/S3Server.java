@@ -3,15 +3,11 @@ package dev.tarn.testing;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.net.HttpURLConnection;
-import java.net.InetAddress;
-import java.net.ServerSocket;
 import java.net.URI;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.time.Duration;
-import java.time.Instant;
-import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.UUID;
 import org.jspecify.annotations.Nullable;
 
@@ -21,46 +17,61 @@ public final class S3Server implements AutoCloseable {
 
   private static final String ACCESS_KEY = "tarn-test";
   private static final String SECRET_KEY = "tarn-test-secret";
-  private static final Duration MAX_START = Duration.ofMinutes(1);
 
   private static @Nullable S3Server shared;
 
-  private final S3Program program;
-  private final int port;
-  private final Process process;
+  private final boolean isMinio;
+  private final Server server;
 
-  private S3Server(Path folder) throws IOException, InterruptedException {
-    program = S3Program.findOrInstall();
-    try (var probe = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
-      port = probe.getLocalPort();
-    }
-    Path data = folder.resolve("data");
-    Files.createDirectories(data.resolve(BUCKET));
+  private S3Server(Path folder) throws IOException {
+    String data = Files.createDirectories(folder.resolve("data").resolve(BUCKET)).getParent() + "";
     Path log = folder.resolve("server.log");
-    var builder =
-        new ProcessBuilder(command(data)).redirectErrorStream(true).redirectOutput(log.toFile());
-    builder
-        .environment()
-        .putAll(
-            Map.of(
-                "MINIO_ROOT_USER",
-                ACCESS_KEY,
-                "MINIO_ROOT_PASSWORD",
-                SECRET_KEY,
-                "MINIO_UPDATE",
-                "off",
-                "MINIO_CALLHOME_ENABLE",
-                "off",
-                "MINIO_BROWSER",
-                "off"));
-    process = builder.start();
-    Runtime.getRuntime().addShutdownHook(new Thread(this::close));
-
-    for (Instant deadline = Instant.now().plus(MAX_START); !isReady(); Thread.sleep(50)) {
-      if (!process.isAlive() || Instant.now().isAfter(deadline)) {
-        throw new IOException("the S3 server did not start:\n" + Files.readString(log));
-      }
+    Optional<Path> minio = Tools.fromCondaForge("minio", "minio-server");
+    isMinio = minio.isPresent();
+    if (minio.isPresent()) {
+      var environment =
+          Map.of(
+              "MINIO_ROOT_USER",
+              ACCESS_KEY,
+              "MINIO_ROOT_PASSWORD",
+              SECRET_KEY,
+              "MINIO_UPDATE",
+              "off",
+              "MINIO_CALLHOME_ENABLE",
+              "off",
+              "MINIO_BROWSER",
+              "off");
+      server =
+          new Server(
+              minio.get(),
+              log,
+              environment,
+              S3Server::isHealthy,
+              "server",
+              "--quiet",
+              "--address",
+              "127.0.0.1:PORT",
+              data);
+      return;
     }
+    System.err.println(
+        "WARNING: no MinIO, so S3 is s3s-fs, which has no atomic create. TESTS OF RACING COMMITS ARE SKIPPED.");
+    Path fallback = Tools.fromCrates("s3s-fs", "s3s-fs@0.14.1").orElseThrow();
+    server =
+        new Server(
+            fallback,
+            log,
+            Map.of(),
+            Server::listens,
+            "--host",
+            "127.0.0.1",
+            "--port",
+            "PORT",
+            "--access-key",
+            ACCESS_KEY,
+            "--secret-key",
+            SECRET_KEY,
+            data);
   }
 
   /**
@@ -71,9 +82,6 @@ public final class S3Server implements AutoCloseable {
       return new S3Server(folder);
     } catch (IOException failure) {
       throw new UncheckedIOException(failure);
-    } catch (InterruptedException interrupt) {
-      Thread.currentThread().interrupt();
-      throw new IllegalStateException(interrupt);
     }
   }
 
@@ -89,7 +97,7 @@ public final class S3Server implements AutoCloseable {
 
   /**
    * Returns the options that reach a server of this kind on a port. Nothing is left to the
-   * environment.
+   * environment, and as at AWS, a first write takes no probe.
    */
   public static Map<String, String> options(int port) {
     return Map.of(
@@ -102,6 +110,8 @@ public final class S3Server implements AutoCloseable {
         "aws_region",
         "us-east-1",
         "allow_http",
+        "true",
+        "trust_create_if_absent",
         "true");
   }
 
@@ -110,15 +120,15 @@ public final class S3Server implements AutoCloseable {
   }
 
   public Map<String, String> options() {
-    return options(port);
+    return options(port());
   }
 
   public int port() {
-    return port;
+    return server.port();
   }
 
   public boolean hasAtomicCreate() {
-    return program.isMinio();
+    return isMinio;
   }
 
   /**
@@ -126,39 +136,22 @@ public final class S3Server implements AutoCloseable {
    * too.
    */
   public int tripsToCheckVersion() {
-    return program.isMinio() ? 1 : 2;
+    return isMinio ? 1 : 2;
   }
 
   @Override
   public void close() {
-    process.destroyForcibly().onExit().join();
+    server.close();
   }
 
-  private List<String> command(Path data) {
-    String path = program.path().toString();
-    return program.isMinio()
-        ? List.of(path, "server", "--quiet", "--address", "127.0.0.1:" + port, data.toString())
-        : List.of(
-            path,
-            "--host",
-            "127.0.0.1",
-            "--port",
-            port + "",
-            "--access-key",
-            ACCESS_KEY,
-            "--secret-key",
-            SECRET_KEY,
-            data.toString());
-  }
-
-  private boolean isReady() {
+  private static boolean isHealthy(int port) {
     try {
       var check =
           (HttpURLConnection)
               URI.create("http://127.0.0.1:" + port + "/minio/health/cluster")
                   .toURL()
                   .openConnection();
-      return check.getResponseCode() == 200 || !program.isMinio();
+      return check.getResponseCode() == 200;
     } catch (IOException notListening) {
       return false;
     }

@@ -10,13 +10,13 @@ use std::path::Path;
 use bytes::Bytes;
 use tarn_runtime::Result;
 
-use crate::Listed;
+use super::Listed;
 
 /// Up to here, zeroing a buffer costs less than the seek that it saves.
 const PAGE_READ_BYTES: u64 = 16 << 10;
 
 /// Reads each range, or as much of it as the file has.
-pub(crate) fn read(path: &str, ranges: &[Range<u64>]) -> Result<Vec<Bytes>> {
+pub fn read(path: &str, ranges: &[Range<u64>]) -> Result<Vec<Bytes>> {
     let mut file = File::open(Path::new("/").join(path))?;
     ranges.iter().map(|range| Ok(read_range(&mut file, range)?)).collect()
 }
@@ -36,19 +36,19 @@ fn read_range(file: &mut File, range: &Range<u64>) -> io::Result<Bytes> {
     Ok(bytes.into())
 }
 
-pub(crate) fn read_whole(path: &str) -> Result<Bytes> {
+pub fn read_whole(path: &str) -> Result<Bytes> {
     Ok(fs::read(Path::new("/").join(path))?.into())
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Files {
+pub enum Files {
     Whole,
     /// object_store writes to `name#1`, and then renames.
     All,
 }
 
 /// Lists the first `limit` files under `folder` in name order, from the child `start` on.
-pub(crate) fn list(folder: &str, start: &str, limit: usize, files: Files) -> Result<Vec<Listed>> {
+pub fn list(folder: &str, start: &str, limit: usize, files: Files) -> Result<Vec<Listed>> {
     let mut listing = Listing { limit, files, found: Vec::new() };
     listing.walk(&Path::new("/").join(folder), "", start)?;
     Ok(listing.found)
@@ -91,7 +91,7 @@ impl Listing {
 }
 
 /// Also removes the folders that this leaves empty, but for the outermost, which writers are still using.
-pub(crate) fn delete(folder: &str, name: &str) -> Result<()> {
+pub fn delete(folder: &str, name: &str) -> Result<()> {
     let folder = Path::new("/").join(folder);
     unless_gone(fs::remove_file(folder.join(name)))?;
     let mut parents = Path::new(name).ancestors().skip(1).filter(|parent| parent.iter().count() > 1);

@@ -1,0 +1,46 @@
+//! What native code has to tell Java unasked. It waits here until a Java thread collects it.
+
+use std::mem;
+use std::time::Duration;
+
+use parking_lot::{Condvar, Mutex};
+use tarn_table::Result;
+
+use crate::logs;
+use crate::wire::{Reader, Reply};
+
+/// The collecting thread comes back this often, with the level that it then wants.
+const MAX_WAIT: Duration = Duration::from_secs(1);
+/// Further logs are dropped. Requests for credentials never are: a store has one at a time.
+const MAX_LOGS: usize = 4096;
+
+pub enum Event {
+    Log { level: u8, message: String },
+    CredentialsWanted { provider: u64, request: u64 },
+}
+
+static WAITING: Mutex<Vec<Event>> = Mutex::new(Vec::new());
+static ARRIVAL: Condvar = Condvar::new();
+
+pub fn post(event: Event) {
+    let mut waiting = WAITING.lock();
+    if waiting.len() < MAX_LOGS || !matches!(event, Event::Log { .. }) {
+        waiting.push(event);
+        ARRIVAL.notify_one();
+    }
+}
+
+/// Blocks its thread, which is there for nothing else.
+pub async fn collect(_: u64, request: &mut Reader<'_>) -> Result<Reply> {
+    logs::set_least_level(request.byte()?);
+    let mut waiting = WAITING.lock();
+    if waiting.is_empty() {
+        ARRIVAL.wait_for(&mut waiting, MAX_WAIT);
+    }
+    let mut reply = Reply::new();
+    reply.list(&mem::take(&mut *waiting), |reply, event| match event {
+        Event::Log { level, message } => reply.byte(0).byte(*level).text(message),
+        Event::CredentialsWanted { provider, request } => reply.byte(1).amounts(&[*provider, *request]),
+    });
+    Ok(reply)
+}

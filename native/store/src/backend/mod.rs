@@ -1,0 +1,105 @@
+//! The one interface above object_store and OpenDAL. Paths count from the root of the bucket or server.
+
+pub mod local;
+mod object_store;
+mod opendal;
+mod web;
+
+use std::ops::Range;
+
+use async_trait::async_trait;
+use bytes::Bytes;
+
+use tarn_runtime::Result;
+
+pub use self::object_store::ObjectStore;
+pub use self::opendal::OpenDal;
+pub use web::Web;
+
+/// The most keys that S3 lists or deletes in one request.
+pub const PAGE_KEYS: usize = 1000;
+
+#[async_trait]
+pub trait Backend: Send + Sync {
+    async fn read(&self, path: &str, part: Part) -> Result<Bytes>;
+
+    async fn put(&self, path: &str, pieces: Vec<Bytes>) -> Result<()>;
+
+    /// Fails as `Unsupported` where the service has no such request.
+    async fn create(&self, path: &str, bytes: Bytes) -> Result<Created>;
+
+    async fn start_upload(&self, path: &str) -> Result<Box<dyn Parts>>;
+
+    /// The first `limit` objects under `prefix` in name order, at any depth, from the name `start` on.
+    async fn list(&self, prefix: &str, start: &str, limit: usize) -> Result<Vec<Listed>>;
+
+    /// An object that is missing is no error.
+    async fn delete(&self, paths: Vec<String>) -> Result<()>;
+
+    /// Fails as `Unsupported` where the bytes must pass through here.
+    async fn copy(&self, from: &str, to: &str) -> Result<()>;
+}
+
+/// An object that is being written in parts, and appears when they are finished.
+#[async_trait]
+pub trait Parts: Send {
+    async fn write(&mut self, bytes: Bytes) -> Result<()>;
+
+    async fn finish(self: Box<Self>) -> Result<()>;
+
+    async fn abort(self: Box<Self>);
+}
+
+#[derive(Clone)]
+pub enum Part {
+    Whole,
+    /// At least this many bytes from the start, or all of a shorter object.
+    Start(u64),
+    /// Not empty. The answer may be short, or a corruption error, where the object ends early.
+    Range(Range<u64>),
+}
+
+/// The outcome of a create-if-absent that got an answer.
+pub enum Created {
+    Yes {
+        etag: Option<String>,
+    },
+    /// Proves nothing about who wrote it: a retry of a request that had landed gets this too.
+    AlreadyExists,
+}
+
+#[derive(Clone, Debug)]
+pub struct Listed {
+    /// Relative to the folder that was listed.
+    pub name: String,
+    pub size: u64,
+    /// Absent where the store has none that surely changes with the content.
+    pub etag: Option<String>,
+}
+
+/// Lists a service that gives one folder at a time. `children` ends the name of a folder with a slash.
+async fn walk<Children>(
+    children: impl Fn(String) -> Children,
+    prefix: &str,
+    start: &str,
+    limit: usize,
+) -> Result<Vec<Listed>>
+where
+    Children: Future<Output = Result<Vec<Listed>>>,
+{
+    /// A link that leads in a circle must not be followed for ever.
+    const MAX_DEPTH: usize = 8;
+    let (mut found, mut waiting) = (Vec::new(), vec![Listed { name: String::new(), size: 0, etag: None }]);
+    while let Some(next) = waiting.pop().filter(|_| found.len() < limit) {
+        if !next.name.is_empty() && !next.name.ends_with('/') {
+            found.push(next);
+        } else if next.name.matches('/').count() < MAX_DEPTH {
+            let mut inside = children([prefix, &next.name].concat()).await?;
+            inside.iter_mut().for_each(|child| child.name.insert_str(0, &next.name));
+            inside.retain(|child| child.name.as_str() >= start && child.name != next.name);
+            inside.sort_unstable_by(|a, b| b.name.cmp(&a.name));
+            waiting.append(&mut inside);
+        }
+    }
+    Ok(found)
+}
