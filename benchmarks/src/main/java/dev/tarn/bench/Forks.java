@@ -27,7 +27,13 @@ final class Forks {
 
   static void run(String benchmark, boolean usesS3) throws IOException, RunnerException {
     run(benchmark, 0, Rig.s3());
-    if (usesS3 && Rig.canAddDelay()) {
+    if (usesS3) {
+      runDelayed(benchmark);
+    }
+  }
+
+  static void runDelayed(String benchmark) throws IOException, RunnerException {
+    if (Rig.canAddDelay()) {
       try (S3Front front = Rig.front(DELAY_MILLIS)) {
         System.setProperty(Rig.FRONT_PORT, String.valueOf(front.port()));
         run(benchmark, DELAY_MILLIS, Rig.s3(DELAY_MILLIS));
