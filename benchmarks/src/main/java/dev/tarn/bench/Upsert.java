@@ -46,6 +46,7 @@ public abstract class Upsert {
   public enum Way {
     TARN,
     TARN_COLD,
+    TARN_PREWARMED,
     TARN_IN_150_MIB,
     LANCE,
     LANCE_NO_INDEX
@@ -71,6 +72,11 @@ public abstract class Upsert {
   private long round;
 
   abstract Job job();
+
+  /** How far apart the written rows are. */
+  long step(long round) {
+    return job().template().rows() / job().rows();
+  }
 
   @Setup
   public void copy() {
@@ -104,6 +110,9 @@ public abstract class Upsert {
       session = newSession();
     }
     Table table = session.open(fixtures.workingCopy(job().template()), Rig.local().options());
+    if (job().way() == Way.TARN_PREWARMED) {
+      table.prewarm();
+    }
     upsert =
         () ->
             Rig.require(
@@ -129,7 +138,7 @@ public abstract class Upsert {
 
   /** Each round takes other keys, where there are any. */
   private Items nextItems() {
-    long step = job().template().rows() / job().rows();
+    long step = step(round);
     return new Items(allocator, job().columns(), round++ % step, job().rows(), step);
   }
 
@@ -199,7 +208,7 @@ public abstract class Upsert {
   @Warmup(iterations = 20)
   @Measurement(iterations = 21)
   public static class Growth extends Upsert {
-    @Param({"TARN", "TARN_COLD", "LANCE"})
+    @Param({"TARN", "TARN_COLD", "TARN_PREWARMED", "LANCE"})
     public Way way;
 
     @Param({"1000000", "10000000"})
@@ -212,6 +221,12 @@ public abstract class Upsert {
           rows == Recipes.NARROW.rows() ? Recipes.NARROW : Recipes.NARROW_LARGE,
           Items.NARROW,
           1000);
+    }
+
+    /** Keys are multiples of one number, so a fixed step can bunch them in few key blocks. */
+    @Override
+    long step(long round) {
+      return super.step(round) - round;
     }
   }
 
