@@ -43,7 +43,7 @@ final class NativeEvents {
       for (Runnable event : reply.list(next -> read(next, log))) {
         try {
           event.run();
-        } catch (RuntimeException | OutOfMemoryError failure) {
+        } catch (RuntimeException | LinkageError | OutOfMemoryError failure) {
           // Credentials depend on this thread, so a broken logger must not end it.
           Thread.currentThread()
               .getUncaughtExceptionHandler()
