@@ -54,7 +54,7 @@ final class Forks {
             .param("delayMillis", String.valueOf(delayMillis))
             .forks(1)
             .shouldFailOnError(true)
-            .jvm(launcher(s3).toString())
+            .jvm(launcher(benchmark, s3).toString())
             .jvmArgs(arguments.toArray(String[]::new));
     for (RunResult run : new Runner(options.build()).run()) {
       Result<?> score = run.getPrimaryResult();
@@ -70,7 +70,7 @@ final class Forks {
    * drops the options of its table, and would otherwise turn to AWS. A configured base is there
    * already.
    */
-  private static Path launcher(Base s3) throws IOException {
+  private static Path launcher(String benchmark, Base s3) throws IOException {
     Path java = Path.of(System.getProperty("java.home"), "bin", "java");
     if (!Rig.canAddDelay()) {
       return java;
@@ -84,6 +84,10 @@ final class Forks {
                         + "="
                         + option.getValue())
             .collect(joining(" "));
+    if (benchmark.equals("Upsert.ByBTree")) {
+      // Lance's join of all wide rows fails in its default pool of 100 MB.
+      variables += " LANCE_MEM_POOL_SIZE=" + (4L << 30);
+    }
     Path script = Rig.FOLDER.resolve("java").toAbsolutePath();
     Files.writeString(script, "#!/bin/sh\n" + variables + " exec '" + java + "' \"$@\"\n");
     return Files.setPosixFilePermissions(script, PosixFilePermissions.fromString("rwx------"));
