@@ -6,7 +6,8 @@ use once_cell::sync::OnceCell;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
 
-use crate::{Error, Latency, Metrics, Result};
+use crate::host::is_simulated;
+use crate::{Error, Latency, Metrics, Result, spawn};
 
 const PERMIT_BYTES: usize = 1024;
 
@@ -67,14 +68,17 @@ impl Compute {
         W: FnOnce() -> Result<T> + Send + 'static,
     {
         let (sender, receiver) = oneshot::channel();
-        let started = self.pool().map(|pool| {
-            pool.spawn_fifo(move || {
-                if !sender.is_closed() {
-                    let outcome = catch_unwind(AssertUnwindSafe(work));
-                    let _ = sender.send(outcome.unwrap_or_else(|panic| Err(Error::from_panic(&*panic))));
-                }
-            });
-        });
+        let job = move || {
+            if !sender.is_closed() {
+                let outcome = catch_unwind(AssertUnwindSafe(work));
+                let _ = sender.send(outcome.unwrap_or_else(|panic| Err(Error::from_panic(&*panic))));
+            }
+        };
+        let started = if is_simulated() {
+            spawn(async move { job() })
+        } else {
+            self.pool().map(|pool| pool.spawn_fifo(job))
+        };
         async move {
             started?;
             receiver.await.map_err(Error::internal)?

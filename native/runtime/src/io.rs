@@ -1,4 +1,3 @@
-use futures::FutureExt;
 use once_cell::sync::OnceCell;
 use tokio::runtime::{Builder, Runtime};
 
@@ -22,23 +21,4 @@ pub fn io_runtime() -> Result<&'static Runtime> {
             .build()
             .map_err(|error| Error::internal(format_args!("cannot start I/O threads: {error}")))
     })
-}
-
-/// Runs a long file operation where it holds up no socket.
-pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
-    io_runtime()?.spawn_blocking(work).await.map_err(Error::internal)?
-}
-
-/// Starts `work` at once, so that it goes on while its owner is busy. Dropping the future cancels it.
-pub fn start<T, Work>(work: Work) -> impl Future<Output = Result<T>> + Send
-where
-    T: Send + 'static,
-    Work: Future<Output = Result<T>> + Send + 'static,
-{
-    let (task, outcome) = work.remote_handle();
-    let started = io_runtime().map(|runtime| drop(runtime.spawn(task)));
-    async move {
-        started?;
-        outcome.await
-    }
 }

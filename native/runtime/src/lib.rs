@@ -2,6 +2,7 @@
 
 mod compute;
 mod error;
+mod host;
 mod io;
 mod machine;
 mod metrics;
@@ -9,7 +10,10 @@ mod rounds;
 
 pub use compute::{Compute, Reservation};
 pub use error::{Error, ErrorKind, Result, unknown_name};
-pub use io::{blocking, io_runtime, start};
+pub use host::{
+    Instant, Simulation, apart, blocking, now_micros, random, simulate, sleep, spawn, start, within,
+};
+pub use io::io_runtime;
 pub use machine::memory_limit_bytes;
 pub use metrics::{Count, Latencies, Latency, Metrics};
 pub use rounds::Rounds;

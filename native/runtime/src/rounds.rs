@@ -15,13 +15,13 @@
 use std::mem;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use futures::FutureExt;
 use parking_lot::Mutex;
 use tokio::sync::{Notify, oneshot};
 
-use crate::{Error, Result, io_runtime};
+use crate::{Error, Instant, Result, spawn, within};
 
 const MAX_LINGER: Duration = Duration::from_millis(2);
 /// Timers tick in milliseconds, so after a quicker round lingering costs more than it saves.
@@ -44,8 +44,13 @@ struct Queue<In, Out> {
 
 impl<In, Out> Default for Rounds<In, Out> {
     fn default() -> Self {
-        let queue = Mutex::new(Queue { waiting: Vec::new(), has_worker: false });
-        Self(Arc::new(Shared { queue, arrival: Notify::new() }))
+        Self(Arc::new(Shared { queue: Mutex::default(), arrival: Notify::new() }))
+    }
+}
+
+impl<In, Out> Default for Queue<In, Out> {
+    fn default() -> Self {
+        Self { waiting: Vec::new(), has_worker: false }
     }
 }
 
@@ -57,7 +62,6 @@ impl<In: Send + 'static, Out: Clone + Send + 'static> Rounds<In, Out> {
         Work: Fn(Vec<In>) -> Round + Send + 'static,
         Round: Future<Output = Result<Out>> + Send + 'static,
     {
-        let runtime = io_runtime()?;
         let (sender, receiver) = oneshot::channel();
         let had_worker = {
             let mut queue = self.0.queue.lock();
@@ -67,7 +71,7 @@ impl<In: Send + 'static, Out: Clone + Send + 'static> Rounds<In, Out> {
         if had_worker {
             self.0.arrival.notify_one();
         } else {
-            runtime.spawn(self.0.clone().serve(work));
+            spawn(self.0.clone().serve(work)).inspect_err(|_| *self.0.queue.lock() = Queue::default())?;
         }
         receiver.await.map_err(Error::internal)?
     }
@@ -86,7 +90,7 @@ impl<In, Out: Clone> Shared<In, Out> {
                 let _ = sender.send(outcome.clone());
             }
             if took >= SLOW_ROUND {
-                let _ = tokio::time::timeout(MAX_LINGER.min(took / 8), self.gather(callers)).await;
+                within(MAX_LINGER.min(took / 8), self.gather(callers)).await;
             }
         }
     }

@@ -42,6 +42,12 @@ impl Folder {
         self.store.reach == Reach::Remote
     }
 
+    /// Whether the first name of a listing was the first at one moment. Other listings take several steps,
+    /// between which objects come and go.
+    pub fn lists_in_order(&self) -> bool {
+        self.store.backend.lists_in_order()
+    }
+
     pub fn cache_budget_bytes(&self) -> u64 {
         self.store.caches.first.budget_bytes
     }
@@ -84,9 +90,19 @@ impl Folder {
         self.store.request(Latency::StoreList, Box::pin(list)).await
     }
 
-    /// Deletes those of the objects that exist. The local disk keeps their order.
-    pub async fn delete_all(&self, names: Vec<String>) -> Result<()> {
-        for names in names.chunks(PAGE_KEYS).map(<[_]>::to_vec) {
+    /// Deletes those of the objects that exist, in any order.
+    pub async fn delete_all(&self, names: &[String]) -> Result<()> {
+        self.delete_in_groups(names, PAGE_KEYS).await
+    }
+
+    /// Like [`Self::delete_all`], but keeps the order where a listing takes several steps and could tell.
+    pub async fn delete_in_order(&self, names: &[String]) -> Result<()> {
+        let may_group = self.lists_in_order() || self.store.reach == Reach::Local;
+        self.delete_in_groups(names, if may_group { PAGE_KEYS } else { 1 }).await
+    }
+
+    async fn delete_in_groups(&self, names: &[String], group: usize) -> Result<()> {
+        for names in names.chunks(group).map(<[_]>::to_vec) {
             let prefix = self.prefix.clone();
             let delete = match self.store.reach {
                 Reach::Local => {

@@ -19,7 +19,7 @@ mod store;
 mod tier;
 mod upload;
 
-pub use backend::{Created, Listed};
+pub use backend::{Backend, Created, Listed, Part, Parts};
 pub use cache::{Slot, Weigh};
 pub use credentials::{CredentialSource, Credentials};
 pub use extent::{Extent, checksum};

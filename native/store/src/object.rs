@@ -63,6 +63,17 @@ impl Object {
         Ok(bytes)
     }
 
+    /// With the ETag that a listing would show for these bytes, if the store tells.
+    pub async fn read_tagged(&self) -> Result<(Bytes, Option<String>)> {
+        if self.store.reach == Reach::Local {
+            return Ok((self.read_whole().await?, None));
+        }
+        let read = self.store.request(Latency::StoreRead, self.store.backend.read_tagged(&self.path));
+        let (bytes, etag) = read.await.map_err(|error| self.blame(error))?;
+        self.store.metrics.add(Count::BytesRead, bytes.len());
+        Ok((bytes, etag))
+    }
+
     /// At least the first `length` bytes, or all of a shorter object.
     pub async fn read_start(&self, length: u64) -> Result<Bytes> {
         match self.store.reach {

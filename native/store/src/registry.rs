@@ -5,7 +5,7 @@ use moka::policy::EvictionPolicy;
 use object_store::memory::InMemory;
 use tarn_runtime::{Count, Error, Metrics, Result};
 
-use crate::backend::ObjectStore;
+use crate::backend::{Backend, ObjectStore};
 use crate::cache::Cache;
 use crate::folder::Folder;
 use crate::location::{Location, without_secrets};
@@ -24,6 +24,8 @@ pub struct StoreLimits {
     pub second_cache_bytes: u64,
     /// In flight, for each store.
     pub max_requests: usize,
+    /// Takes the place of every service, for a simulation.
+    pub stand_in: Option<Arc<dyn Backend>>,
 }
 
 /// A session's stores and their caches. Each store is built once however many threads race, and is
@@ -45,6 +47,7 @@ impl Registry {
             metrics: metrics.clone(),
             pools: Default::default(),
             max_requests: limits.max_requests,
+            stand_in: limits.stand_in.clone(),
             memory: Arc::new(ObjectStore::unordered(Arc::new(InMemory::new()))),
         });
         let second = |(uri, storage): &(String, Storage)| {
@@ -112,8 +115,13 @@ mod tests {
     use super::*;
 
     fn registry() -> Registry {
-        let limits =
-            StoreLimits { cache_bytes: 0, second_cache: None, second_cache_bytes: 0, max_requests: 1 };
+        let limits = StoreLimits {
+            cache_bytes: 0,
+            second_cache: None,
+            second_cache_bytes: 0,
+            max_requests: 1,
+            stand_in: None,
+        };
         Registry::new(&limits, &Arc::new(Metrics::untimed())).unwrap()
     }
 

@@ -24,6 +24,7 @@ pub(crate) struct Commons {
     pub max_requests: usize,
     /// Outlives its store, which may expire while idle.
     pub memory: Arc<dyn Backend>,
+    pub stand_in: Option<Arc<dyn Backend>>,
 }
 
 #[derive(Clone)]
@@ -57,8 +58,10 @@ impl Store {
     ) -> Result<Self> {
         let (root_uri, reach) = (location.root_uri(), location.service.reach());
         let setup = Setup { location, options: &options, commons, gate: Gate::new(commons) };
-        let built = location.service.build(&setup).await.map_err(|error| hide(error, options.secrets()));
-        let Built { backend, leases, is_trusted } = built?;
+        let Built { backend, leases, is_trusted } = match &commons.stand_in {
+            Some(backend) => Built { backend: backend.clone(), leases: None, is_trusted: true },
+            None => location.service.build(&setup).await.map_err(|error| hide(error, options.secrets()))?,
+        };
         caches.second.take_if(|_| reach != Reach::Remote);
         tracing::debug!("built a store for {root_uri}");
         Ok(Self {

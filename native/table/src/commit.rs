@@ -16,15 +16,16 @@
 //! So the newest manifest has the last word.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use bytes::Bytes;
-use tarn_runtime::{Count, Error, ErrorKind, Latency, Result};
+use tarn_runtime::{Count, Error, ErrorKind, Instant, Latency, Result, now_micros, random, sleep};
 use tarn_store::Created;
 use tokio::sync::MutexGuard;
 
-use crate::format::{FileKind, Id, Manifest, now_micros};
+use crate::format::{FileKind, Id, Manifest};
 use crate::frame;
+use crate::rules::Rule;
 use crate::scratch::Scratch;
 use crate::state::TableState;
 use crate::version::{Origin, Version};
@@ -93,7 +94,7 @@ impl<'a> Commit<'a> {
 
     /// For files that were begun at that time, and are in no version yet.
     pub fn ensure_not_cleaned(&self, begun_micros: u64) -> Result<()> {
-        if begun_micros < self.base.manifest.cutoff.begun_micros {
+        if begun_micros < self.base.manifest.cutoff.begun_micros && Rule::CutoffRefusesOldFiles.holds() {
             return Err(self.conflict("a cleanup took the new files for orphans"));
         }
         Ok(())
@@ -142,7 +143,7 @@ impl TableState {
 
 /// Waits so that rivals whose attempts each take this long are unlikely to meet again.
 pub async fn back_off(attempt: Duration, losses: u32) {
-    tokio::time::sleep((attempt * losses.min(8)).min(MAX_BACKOFF).mul_f64(rand::random())).await;
+    sleep((attempt * losses.min(8)).min(MAX_BACKOFF).mul_f64(random() as f64 / u64::MAX as f64)).await;
 }
 
 /// Makes a manifest the one that follows `last`, or the first of all.
@@ -193,7 +194,7 @@ async fn send(state: &TableState, version: Arc<Version>) -> Result<Outcome> {
     };
     let newest = newest.map_err(|error| unknown(&version, error))?;
     // A loss proves as little then: ours may have come first, and been cleaned up.
-    if newest.oldest_number() > version.number() {
+    if newest.oldest_number() > version.number() && Rule::HeadHasTheLastWord.holds() {
         return Err(unknown(&version, "a cleanup or a drop has passed that version"));
     }
     if matches!(created, Created::AlreadyExists) {
@@ -228,7 +229,7 @@ async fn create(state: &TableState, version: &Version) -> Result<Created> {
             Err(error) if error.kind() == ErrorKind::ObjectMissing && was_refused && sends == 1 => {
                 return Err(cause);
             }
-            Err(_) => tokio::time::sleep(Duration::from_millis(10 << sends)).await,
+            Err(_) => sleep(Duration::from_millis(10 << sends)).await,
         }
     }
     Err(unknown(version, cause))

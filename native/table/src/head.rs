@@ -1,18 +1,32 @@
 //! Tracks the newest version of a table: one listing of one key, and a read only if it has changed.
+//!
+//! What is read under a listed name may be a stray, which was never a version:
+//!
+//! ```text
+//! we        list: 8 is the newest                                           read 8
+//! others                           commit 9, and clean up 8
+//! stalled                                                    create "8"
+//! ```
+//!
+//! So a manifest counts once its ETag is the listed one, or a later listing vouches for it. A listing that takes
+//! several steps can also miss every version, and show a stray or nothing, so it needs a second one too.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use parking_lot::RwLock;
-use tarn_runtime::{ErrorKind, Result, Rounds};
+use tarn_runtime::{ErrorKind, Instant, Result, Rounds};
 use tarn_store::{Folder, Listed};
 
 use crate::format::Id;
+use crate::rules::Rule;
 use crate::version::{Origin, VERSIONS, Version, number_of};
 
 /// How far to look past names that are not manifests, such as a file manager's own.
-const MAX_STRAY_NAMES: usize = 1000;
-const MAX_LISTINGS: usize = 8;
+const MAX_FOREIGN_NAMES: usize = 1000;
+const MAX_LISTINGS: usize = 12;
+/// So many in a row show that there is no table, where a listing takes several steps.
+const EMPTY_LISTINGS: usize = 4;
 
 pub struct Head {
     table: Folder,
@@ -27,6 +41,13 @@ struct Known {
     /// When the request was sent that last showed it to be the newest.
     confirmed: Instant,
     learnt: Instant,
+}
+
+/// A manifest, and when the listing that named it was sent.
+struct Sighting {
+    version: Arc<Version>,
+    etag: Option<String>,
+    sent: Instant,
 }
 
 impl Head {
@@ -83,7 +104,7 @@ impl Head {
     }
 
     /// Takes note that `version` was the newest at some time since `sent`. Returns the best known.
-    fn learn(&self, version: Arc<Version>, etag: Option<String>, sent: Instant) -> Arc<Version> {
+    fn learn(&self, Sighting { version, etag, sent }: Sighting) -> Arc<Version> {
         let mut slot = self.known.write();
         if let Some(known) = slot.as_mut() {
             if known.version.manifest.commit_id == version.manifest.commit_id {
@@ -107,47 +128,63 @@ impl Head {
     }
 
     async fn check(&self, created: Option<(Arc<Version>, Option<String>)>) -> Result<Arc<Version>> {
-        // A cleanup can delete the listed manifest before it is read, and then there is a newer one.
-        for _ in 1..MAX_LISTINGS {
-            match self.list_and_load(created.clone()).await {
-                Err(error) if error.kind() == ErrorKind::ObjectMissing => {}
-                outcome => return outcome,
+        let (is_in_order, mut empty_listings) = (self.table.lists_in_order(), 0);
+        let mut unconfirmed: Option<Sighting> = None;
+        for _ in 0..MAX_LISTINGS {
+            let sent = Instant::now();
+            let Some((number, Listed { etag, .. })) = self.list_newest().await? else {
+                empty_listings += 1;
+                if !is_in_order && empty_listings < EMPTY_LISTINGS {
+                    continue;
+                }
+                self.known.write().take_if(|known| known.learnt <= sent);
+                return Err(ErrorKind::TableNotFound.error("there is no table here"));
+            };
+            empty_listings = 0;
+            if let Some(confirmed) = unconfirmed.take_if(|earlier| earlier.version.number() == number) {
+                return Ok(self.learn(confirmed));
             }
+            let known = self.known.read().clone().map(|known| (known.version, known.etag));
+            let is_listed = |other: &Option<String>| is_in_order && etag.is_some() && *other == etag;
+            let like = created.as_ref().or(known.as_ref());
+            if let Some((like, _)) = like.filter(|(like, etag)| like.number() == number && is_listed(etag)) {
+                return Ok(self.learn(Sighting { version: like.clone(), etag, sent }));
+            }
+            let (version, read_etag) =
+                match Version::load_tagged(&self.table, Origin::Numbered(number), like.map(|like| &like.0))
+                    .await
+                {
+                    // A cleanup has deleted it, so there is a newer one.
+                    Err(error) if error.kind() == ErrorKind::ObjectMissing => continue,
+                    loaded => loaded?,
+                };
+            let is_known =
+                known.is_some_and(|(known, _)| known.manifest.commit_id == version.manifest.commit_id);
+            if is_known || is_listed(&read_etag) || !Rule::NewManifestIsConfirmed.holds() {
+                return Ok(self.learn(Sighting { version, etag, sent }));
+            }
+            // On a busy table no two listings agree. But if a later version keeps this one, its name was never free.
+            let is_kept =
+                |earlier: &Sighting| earlier.version.number() < number && version.keeps(&earlier.version);
+            if let Some(confirmed) = unconfirmed.filter(is_kept) {
+                return Ok(self.learn(confirmed));
+            }
+            unconfirmed = Some(Sighting { version, etag, sent });
         }
-        self.list_and_load(created).await
-    }
-
-    async fn list_and_load(&self, created: Option<(Arc<Version>, Option<String>)>) -> Result<Arc<Version>> {
-        let sent = Instant::now();
-        let Some((number, Listed { etag, .. })) = self.list_newest().await? else {
-            self.known.write().take_if(|known| known.learnt <= sent);
-            return Err(ErrorKind::TableNotFound.error("there is no table here"));
-        };
-        let like = created.or_else(|| self.known.read().clone().map(|known| (known.version, known.etag)));
-        let version = match like {
-            Some((like, like_etag)) if like.number() == number && etag.is_some() && like_etag == etag => like,
-            like => {
-                Version::load(&self.table, Origin::Numbered(number), like.map(|like| like.0).as_ref()).await?
-            }
-        };
-        Ok(self.learn(version, etag, sent))
+        Err(ErrorKind::Storage.error("each version that was listed had been cleaned up before it was read"))
     }
 
     async fn list_newest(&self) -> Result<Option<(u64, Listed)>> {
         let versions = self.table.child(VERSIONS);
-        for limit in [1, MAX_STRAY_NAMES] {
+        for limit in [1, MAX_FOREIGN_NAMES] {
             let listing = versions.list("", limit).await.map_err(|error| match error.kind() {
                 ErrorKind::ObjectMissing => ErrorKind::TableNotFound.error(error),
                 _ => error,
             })?;
-            // The local disk is listed folder by folder, which a commit and a cleanup can both overtake.
-            if listing.is_empty() && self.table.is_remote() {
-                return Ok(None);
-            }
-            if let Some(newest) =
-                listing.into_iter().find_map(|listed| Some((number_of(&listed.name)?, listed)))
-            {
-                return Ok(Some(newest));
+            let is_empty = listing.is_empty();
+            let newest = listing.into_iter().find_map(|listed| Some((number_of(&listed.name)?, listed)));
+            if newest.is_some() || is_empty {
+                return Ok(newest);
             }
         }
         Ok(None)

@@ -4,13 +4,13 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures::future::join;
 use futures::stream::BoxStream;
 use futures::{StreamExt, TryStreamExt, stream};
 use tarn_runtime::{Error, ErrorKind, Result};
 
 use crate::commit::Commit;
 use crate::format::{Manifest, WalState};
+use crate::rules::Rule;
 use crate::state::TableState;
 use crate::table::lost;
 use crate::version::{Origin, Version};
@@ -82,13 +82,10 @@ impl Table {
 }
 
 impl TableState {
+    /// With any lag but none, it may give a stray. That does for a commit, which checks that the version is kept.
     pub async fn numbered(&self, number: u64, lag: Duration) -> Result<Arc<Version>> {
-        let known = self.head.known();
-        let (version, newest) = join(
-            Version::load(&self.folder, Origin::Numbered(number), known.as_ref()),
-            self.head.within(lag),
-        )
-        .await;
+        let version = Version::load(&self.folder, Origin::Numbered(number), self.head.known().as_ref()).await;
+        let newest = self.head.within(lag).await;
         let (first, last) = newest.map(|newest| (newest.oldest_number(), newest.number()))?;
         // What is stored under a number behind the cutoff may be a stalled writer's.
         if number < first || version.as_ref().is_err_and(|error| error.kind() == ErrorKind::ObjectMissing) {
@@ -100,11 +97,10 @@ impl TableState {
     }
 
     /// The version that was the newest at that time.
-    pub async fn as_of(&self, newest: &Arc<Version>, micros: u64) -> Result<Arc<Version>> {
-        let found = self.last_until(newest, micros).await.map_err(|error| match error.kind() {
-            ErrorKind::ObjectMissing => not_found(error),
-            _ => error,
-        })?;
+    pub async fn as_of(&self, newest: Arc<Version>, micros: u64) -> Result<Arc<Version>> {
+        let found =
+            self.read_history(newest, |newest| async move { self.last_until(&newest, micros).await }).await?;
+        found.ensure_not_dropped()?;
         if found.manifest.committed_micros > micros {
             return Err(not_found(format_args!(
                 "the oldest version, {}, is from after that time",
@@ -132,8 +128,31 @@ impl TableState {
         Ok(found)
     }
 
-    /// Reads the versions that `newest` keeps, and starts again if another cleanup takes some away.
+    /// Reads the versions that `newest` keeps. If another cleanup takes some away meanwhile it starts again, even
+    /// where none was missing: a stalled writer may have put a stray in its place.
     pub async fn read_history<T, Read>(
+        &self,
+        newest: Arc<Version>,
+        read: impl Fn(Arc<Version>) -> Read,
+    ) -> Result<T>
+    where
+        Read: Future<Output = Result<T>>,
+    {
+        let read = &read;
+        self.read_kept(newest, |newest| async move {
+            let (oldest, value) = (newest.oldest_number(), read(newest).await?);
+            if self.head.last_manifest().await?.oldest_number() > oldest
+                && Rule::OldManifestsAreConfirmed.holds()
+            {
+                return Err(ErrorKind::ObjectMissing.error("a version was cleaned up"));
+            }
+            Ok(value)
+        })
+        .await
+    }
+
+    /// Reads files that `newest` keeps, and starts again if a cleanup takes some away.
+    pub async fn read_kept<T, Read>(
         &self,
         mut newest: Arc<Version>,
         read: impl Fn(Arc<Version>) -> Read,

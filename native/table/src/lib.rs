@@ -27,6 +27,7 @@ mod options;
 mod prewarm;
 mod row_set;
 mod rows;
+mod rules;
 mod scan;
 mod schema;
 mod scratch;

@@ -1,12 +1,12 @@
-use std::collections::HashSet;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use futures::{StreamExt, stream};
 use parking_lot::Mutex;
-use tarn_runtime::{ErrorKind, Result};
+use tarn_runtime::{ErrorKind, Result, now_micros};
 use tarn_store::{Extent, Folder, Object};
 
-use crate::format::{File, FileKind, Id, now_micros};
+use crate::format::{File, FileKind, Id};
 use crate::head::Head;
 use crate::state::TableState;
 
@@ -19,7 +19,7 @@ const PARALLEL_DELETES: usize = 16;
 pub struct Scratch {
     pub table: Folder,
     head: Arc<Head>,
-    files: Mutex<HashSet<(FileKind, Id)>>,
+    files: Mutex<BTreeSet<(FileKind, Id)>>,
 }
 
 impl Scratch {

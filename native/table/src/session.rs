@@ -3,10 +3,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use parking_lot::Mutex;
-use tarn_runtime::{Compute, ErrorKind, Latencies, Latency, Metrics, Result, memory_limit_bytes};
+use tarn_runtime::{Compute, ErrorKind, Instant, Latencies, Latency, Metrics, Result, memory_limit_bytes};
 use tarn_store::{FolderId, Registry, Storage, StoreLimits, without_secrets};
 use tarn_vector::Scheduler;
 
@@ -40,6 +40,7 @@ impl SessionOptions {
                 second_cache: None,
                 second_cache_bytes: 10 << 30,
                 max_requests: 256,
+                stand_in: None,
             },
             cache_data: true,
             memory_budget_bytes: share_bytes as usize,
@@ -157,7 +158,7 @@ impl Session {
         }
         let is_crowded = tables.len() >= MAX_IDLE_TABLES;
         tables.retain(|_, (state, last_opened)| {
-            Arc::strong_count(state) > 1 || !is_crowded && now - *last_opened < IDLE_EXPIRY
+            Arc::strong_count(state) > 1 || !is_crowded && last_opened.elapsed() < IDLE_EXPIRY
         });
         let state = Arc::new(TableState::new(folder, self.resources.clone()));
         tables.insert(id, (state.clone(), now));

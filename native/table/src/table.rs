@@ -22,7 +22,7 @@ pub struct Table {
     pub(crate) session: Arc<Session>,
     pub(crate) state: Arc<TableState>,
     pub(crate) options: OpenOptions,
-    opened: Arc<Version>,
+    pub(crate) opened: Arc<Version>,
     /// All that a table opened at a version, tag or snapshot ever shows.
     pub(crate) fixed: Option<Arc<View>>,
 }
@@ -36,9 +36,13 @@ impl Table {
                 let newest = state.head.within(lag).await?;
                 return Ok(Self::new(session, uri, state, options, newest));
             }
-            At::Version(number) => View::of_base(state.numbered(*number, lag).await?),
-            At::Time(micros) => View::of_base(state.as_of(&state.head.within(lag).await?, *micros).await?),
-            At::Tag(name) => View::of_base(state.tagged(&state.head.within(lag).await?, name).await?),
+            At::Version(number) => View::of_base(state.numbered(*number, Duration::ZERO).await?),
+            At::Time(micros) => View::of_base(state.as_of(state.head.within(lag).await?, *micros).await?),
+            At::Tag(name) => {
+                let state = &state;
+                let tagged = |newest| async move { state.tagged(&newest, name).await };
+                View::of_base(state.read_kept(state.head.within(lag).await?, tagged).await?)
+            }
             At::Snapshot(snapshot) => state.reopen(snapshot).await?,
         };
         Ok(Self {

@@ -1,13 +1,14 @@
 //! How a change of a table starts, fails and starts again.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use tarn_runtime::{ErrorKind, Result};
+use tarn_runtime::{ErrorKind, Instant, Result};
 
 use crate::Table;
 use crate::commit::{Commit, back_off};
 use crate::format::Manifest;
+use crate::rules::Rule;
 use crate::scratch::Scratch;
 use crate::state::TableState;
 use crate::table::lost;
@@ -21,6 +22,9 @@ impl Table {
     pub(crate) async fn settled(&self) -> Result<Arc<Version>> {
         self.ensure_writable()?;
         self.state.ensure_can_commit().await?;
+        if !Rule::TransactionMergesFirst.holds() {
+            return self.state.head.of_table(self.id(), Duration::ZERO).await;
+        }
         self.state.merge_wal(self.id()).await
     }
 

@@ -67,8 +67,18 @@ impl Version {
 
     /// `like` is a version that this one may be the same as, or share its schema with.
     pub async fn load(table: &Folder, origin: Origin, like: Option<&Arc<Version>>) -> Result<Arc<Self>> {
+        Ok(Self::load_tagged(table, origin, like).await?.0)
+    }
+
+    /// With the ETag of what was read, if the store tells.
+    pub async fn load_tagged(
+        table: &Folder,
+        origin: Origin,
+        like: Option<&Arc<Version>>,
+    ) -> Result<(Arc<Self>, Option<String>)> {
         let object = origin.object(table);
-        Self::decode(&object.read_whole().await?, origin, like).map_err(|error| object.blame(error))
+        let (bytes, etag) = object.read_tagged().await?;
+        Ok((Self::decode(&bytes, origin, like).map_err(|error| object.blame(error))?, etag))
     }
 
     fn decode(bytes: &Bytes, origin: Origin, like: Option<&Arc<Version>>) -> Result<Arc<Self>> {

@@ -23,6 +23,11 @@ pub const PAGE_KEYS: usize = 1000;
 pub trait Backend: Send + Sync {
     async fn read(&self, path: &str, part: Part) -> Result<Bytes>;
 
+    /// A whole object, and its ETag where the answer has one.
+    async fn read_tagged(&self, path: &str) -> Result<(Bytes, Option<String>)> {
+        Ok((self.read(path, Part::Whole).await?, None))
+    }
+
     async fn put(&self, path: &str, pieces: Vec<Bytes>) -> Result<()>;
 
     /// Fails as `Unsupported` where the service has no such request.
@@ -32,6 +37,11 @@ pub trait Backend: Send + Sync {
 
     /// The first `limit` objects under `prefix` in name order, at any depth, from the name `start` on.
     async fn list(&self, prefix: &str, start: &str, limit: usize) -> Result<Vec<Listed>>;
+
+    /// Whether the first names of a listing come from one request, and so from one moment.
+    fn lists_in_order(&self) -> bool {
+        false
+    }
 
     /// An object that is missing is no error.
     async fn delete(&self, paths: Vec<String>) -> Result<()>;

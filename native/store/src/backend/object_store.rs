@@ -56,6 +56,12 @@ impl Backend for ObjectStore {
         .map_err(translate)
     }
 
+    async fn read_tagged(&self, path: &str) -> Result<(Bytes, Option<String>)> {
+        let answer = self.objects.get(&location(path)?).await.map_err(translate)?;
+        let etag = answer.meta.e_tag.as_ref().map(unquoted);
+        Ok((answer.bytes().await.map_err(translate)?, etag))
+    }
+
     async fn put(&self, path: &str, pieces: Vec<Bytes>) -> Result<()> {
         self.objects.put(&location(path)?, PutPayload::from_iter(pieces)).await.map(drop).map_err(translate)
     }
@@ -95,6 +101,10 @@ impl Backend for ObjectStore {
                 return Ok(found);
             }
         }
+    }
+
+    fn lists_in_order(&self) -> bool {
+        self.ordered.is_some()
     }
 
     async fn delete(&self, paths: Vec<String>) -> Result<()> {

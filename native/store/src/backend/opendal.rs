@@ -115,6 +115,10 @@ impl Backend for OpenDal {
         self.entries(prefix, options, start, limit).await
     }
 
+    fn lists_in_order(&self) -> bool {
+        self.is_flat
+    }
+
     async fn delete(&self, paths: Vec<String>) -> Result<()> {
         self.operator.delete_iter(paths).await.map_err(translate)
     }

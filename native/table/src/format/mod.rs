@@ -3,7 +3,7 @@
 mod names;
 
 use bytes::Bytes;
-pub use names::{FileKind, Id, now_micros};
+pub use names::{FileKind, Id};
 use tarn_store::Extent;
 
 /// An object, and the part of it that leads to the rest.

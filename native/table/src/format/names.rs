@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::str::FromStr;
-use std::time::{SystemTime, UNIX_EPOCH};
+use tarn_runtime::random;
 
 use tarn_store::{Folder, Object};
 
@@ -18,7 +18,7 @@ pub struct Id {
 impl Id {
     /// The id of a file or a table ends in the time at which it was begun, so that cleanup and commits agree on its age.
     pub fn begun_at(micros: u64) -> Self {
-        Self { high: rand::random(), low: micros }
+        Self { high: random(), low: micros }
     }
 
     pub fn begun_micros(self) -> u64 {
@@ -26,8 +26,7 @@ impl Id {
     }
 
     pub fn random() -> Self {
-        let (high, low) = uuid::Uuid::new_v4().as_u64_pair();
-        Self { high, low }
+        Self { high: random(), low: random() }
     }
 }
 
@@ -46,7 +45,7 @@ impl FromStr for Id {
 }
 
 /// The kinds of object that are named by an [`Id`].
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum FileKind {
     Tag,
     List,
@@ -99,9 +98,4 @@ impl FileKind {
             Self::Probe => ("probes", "probe"),
         }
     }
-}
-
-/// Microseconds since 1970, by this machine's clock.
-pub fn now_micros() -> u64 {
-    SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_micros() as u64)
 }

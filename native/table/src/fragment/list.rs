@@ -11,7 +11,7 @@ use tarn_store::{Folder, Weigh};
 use crate::format::{Content, FileKind, Fragment, FragmentList, ListPointer};
 use crate::scratch::Scratch;
 
-const MAX_IN_MANIFEST: usize = 32;
+const MAX_IN_MANIFEST: usize = if cfg!(test) { 4 } else { 32 };
 const MAX_IN_LIST: usize = 1024;
 pub const PARALLEL_LISTS: usize = 16;
 

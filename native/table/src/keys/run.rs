@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use parquet::bloom_filter::Sbbf;
 use prost::Message;
-use tarn_runtime::{Error, Result, io_runtime};
+use tarn_runtime::{Error, Result, spawn};
 use tarn_store::{Extent, Folder, Object, Weigh};
 
 use super::{Entries, KeyRange};
@@ -195,7 +195,7 @@ impl Run {
         {
             let run = self.clone();
             // A lookup that needs a failed block will report it.
-            io_runtime()?.spawn(async move { run.warm().await });
+            spawn(async move { _ = run.warm().await })?;
         }
         Ok(())
     }

@@ -15,13 +15,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::future::try_join_all;
-use tarn_runtime::Result;
+use tarn_runtime::{Result, now_micros};
 use tarn_store::Listed;
 
 use super::reachable::Reachable;
 use crate::Table;
 use crate::commit::Commit;
-use crate::format::{Cutoff, FileKind, GenerationName, Id, now_micros};
+use crate::format::{Cutoff, FileKind, GenerationName, Id};
 use crate::scratch::Scratch;
 use crate::state::TableState;
 use crate::version::{VERSIONS, Version, number_of};
@@ -83,7 +83,9 @@ impl Table {
         let mut sweep = Sweep::plan(&self.state, Some(until)).await?;
         sweep.newest.ensure_table(self.id())?;
         // Its own commit is a version too, so an idle table would never be done.
-        if matches!(sweep.garbage.as_slice(), [(Stored::Manifest(_), _)]) {
+        if let [(Stored::Manifest(number), _)] = sweep.garbage[..]
+            && number >= sweep.newest.oldest_number()
+        {
             (sweep.cutoff, sweep.garbage) = (sweep.newest.manifest.cutoff, Vec::new());
         }
         Ok(sweep)
@@ -147,7 +149,10 @@ impl Sweep {
 
     pub async fn delete(self, state: &TableState) -> Result<Cleanup> {
         let report = self.report();
-        state.folder.delete_all(self.garbage.into_iter().map(|(_, listed)| listed.name).collect()).await?;
+        let names: Vec<String> = self.garbage.into_iter().map(|(_, listed)| listed.name).collect();
+        let (manifests, others) = names.split_at(report.versions as usize);
+        state.folder.delete_in_order(manifests).await?;
+        state.folder.delete_all(others).await?;
         tracing::debug!("{}: {report:?}", state.folder.uri());
         Ok(report)
     }

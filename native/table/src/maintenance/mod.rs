@@ -15,6 +15,8 @@ use crate::{Source, Table};
 pub use cleanup::Cleanup;
 pub use compact::Compaction;
 use compact::Policy;
+#[cfg(test)]
+pub use reachable::Reachable;
 pub use verify::Verification;
 
 /// An index is brought up to date once the rows that it lacks or should not have are this share of its own.

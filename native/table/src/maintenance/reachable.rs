@@ -1,6 +1,6 @@
 //! The files that some versions and their tags refer to.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
@@ -23,7 +23,7 @@ pub enum Reached {
 }
 
 #[derive(Default)]
-pub struct Reachable(pub HashMap<Id, Reached>);
+pub struct Reachable(pub BTreeMap<Id, Reached>);
 
 impl Reachable {
     pub async fn add_versions(

@@ -2,8 +2,9 @@ use std::fs;
 
 use super::*;
 use crate::commit::{Commit, publish, stamped};
-use crate::format::{Manifest, now_micros};
+use crate::format::Manifest;
 use crate::scratch::Scratch;
+use tarn_runtime::now_micros;
 
 const HOUR: Duration = Duration::from_secs(3600);
 

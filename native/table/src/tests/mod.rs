@@ -7,6 +7,7 @@ mod filters;
 mod maintenance;
 mod model;
 mod search;
+mod simulation;
 mod types;
 mod wal;
 mod writes;

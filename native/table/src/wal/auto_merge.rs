@@ -6,8 +6,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use tarn_runtime::{Count, Result, blocking, io_runtime};
-use tokio::sync::{Notify, Semaphore};
+use tarn_runtime::{Count, Result, apart, spawn, within};
+use tokio::sync::Notify;
 
 use crate::format::Id;
 use crate::state::TableState;
@@ -16,9 +16,6 @@ use crate::state::TableState;
 const DELAY: Duration = Duration::from_secs(5);
 const DUE_GENERATIONS: usize = 128;
 const DUE_BYTES: usize = 32 << 20;
-
-/// Each merge takes a blocking thread and needs others for its files, so they must never take all.
-static RUNNING_MERGES: Semaphore = Semaphore::const_new(4);
 
 #[derive(Default)]
 pub struct AutoMerge {
@@ -44,12 +41,12 @@ impl TableState {
         if !self.is_auto_merge_on(setting) {
             return Ok(());
         }
-        let runtime = io_runtime()?;
+
         let mut plan = self.auto_merge.plan.lock();
         plan.wanted = Some((table_id, setting));
         plan.unmerged_bytes += bytes;
         if !mem::replace(&mut plan.has_task, true) {
-            runtime.spawn(self.clone().merge_while_wanted());
+            spawn(self.clone().merge_while_wanted())?;
         }
         if plan.unmerged_bytes >= DUE_BYTES
             || self.views.backlog().is_some_and(|(_, written)| written >= DUE_GENERATIONS)
@@ -65,7 +62,7 @@ impl TableState {
 
     async fn merge_while_wanted(self: Arc<Self>) {
         loop {
-            let _ = tokio::time::timeout(DELAY, self.auto_merge.due.notified()).await;
+            within(DELAY, self.auto_merge.due.notified()).await;
             let wanted = {
                 let mut plan = self.auto_merge.plan.lock();
                 let wanted = mem::take(&mut *plan).wanted;
@@ -76,9 +73,8 @@ impl TableState {
             if !self.is_auto_merge_on(setting) || self.session.ensure_open().is_err() {
                 continue;
             }
-            // On a thread of its own, so that sorting keys holds up no lookup's socket.
-            let (state, _running) = (self.clone(), RUNNING_MERGES.acquire().await);
-            if let Err(error) = blocking(move || io_runtime()?.block_on(state.merge_wal(table_id))).await {
+            let state = self.clone();
+            if let Err(error) = apart(async move { state.merge_wal(table_id).await }).await {
                 self.session.metrics.add(Count::BackgroundFailures, 1);
                 tracing::warn!(
                     "{}: a background merge failed, and its rows stay pending: {error}",

@@ -8,13 +8,14 @@ use arrow::ipc::writer::StreamWriter;
 use bytes::Bytes;
 use futures::stream::BoxStream;
 use futures::{StreamExt, stream};
-use tarn_runtime::{Count, Error, Result};
+use tarn_runtime::{Count, Error, ErrorKind, Result};
 use tarn_store::{Extent, Folder, Object, Slot, Weigh};
 
 use crate::batch::batch_bytes;
 use crate::format::{GenerationHead, GenerationName, Id, WalState};
 use crate::frame;
 use crate::keys::Entries;
+use crate::rules::Rule;
 use crate::schema::{Projection, TableSchema};
 use crate::state::TableState;
 
@@ -163,7 +164,11 @@ impl TableState {
             };
             object.memo(HEAD_SLOT, load).await
         };
-        stream::iter(names).map(open).buffered(PARALLEL_OPENS).boxed()
+        let counts = |opened: &Result<_>| {
+            let has_vanished = opened.as_ref().is_err_and(|error| error.kind() == ErrorKind::ObjectMissing);
+            ready(!has_vanished || Rule::VanishedGenerationFailsTheView.holds())
+        };
+        stream::iter(names).map(open).buffered(PARALLEL_OPENS).filter(counts).boxed()
     }
 }
 

@@ -15,7 +15,7 @@ use crate::stage::Staged;
 use crate::state::TableState;
 use crate::version::Version;
 
-const GENERATIONS_PER_EPOCH: u64 = if cfg!(test) { 8 } else { 256 };
+const GENERATIONS_PER_EPOCH: u64 = if cfg!(test) { 4 } else { 256 };
 const MAX_RESTARTS: usize = 32;
 
 impl TableState {

@@ -8,13 +8,14 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use parking_lot::Mutex;
-use tarn_runtime::{Error, Result, Rounds};
+use tarn_runtime::{Error, Instant, Result, Rounds};
 
 use super::generation::{self, epoch_folder_name};
 use crate::format::{GenerationName, Id};
+use crate::rules::Rule;
 use crate::state::TableState;
 use crate::version::Version;
 
@@ -147,11 +148,16 @@ impl TableState {
     }
 
     async fn take_view(&self) -> Result<Arc<View>> {
-        let before = self.head.within(Duration::MAX).await?;
+        let is_in_order = Rule::ManifestAfterListing.holds();
+        let before = self.head.within(if is_in_order { Duration::MAX } else { Duration::ZERO }).await?;
         let sent = Instant::now();
         let wal = generation::folder(&self.folder, before.table_id());
         let listing = wal.list(&epoch_folder_name(before.manifest.wal.oldest_epoch), usize::MAX).await?;
-        let version = self.head.of_table(before.table_id(), Duration::ZERO).await?;
+        let version = if is_in_order {
+            self.head.of_table(before.table_id(), Duration::ZERO).await?
+        } else {
+            before.clone()
+        };
 
         let listed = listing.iter().filter_map(|listed| GenerationName::parse(&listed.name)).collect();
         let view =

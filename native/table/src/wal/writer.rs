@@ -14,6 +14,7 @@ use super::Generation;
 use crate::batch::batch_bytes;
 use crate::format::{GenerationName, Id};
 use crate::keys::Entries;
+use crate::rules::Rule;
 use crate::state::TableState;
 use crate::version::Version;
 
@@ -76,7 +77,9 @@ impl TableState {
             // If the epoch is still current, whoever drains it will list after this PUT.
             let newest = self.head.of_table(version.table_id(), Duration::ZERO).await?;
             newest.ensure_writable()?;
-            if newest.manifest.wal.epoch == version.manifest.wal.epoch {
+            if newest.manifest.wal.epoch == version.manifest.wal.epoch
+                || !Rule::EpochIsCheckedAfterAPut.holds()
+            {
                 return Ok(newest);
             }
             version = newest;

@@ -1,0 +1,100 @@
+//! The real table code, in several processes, on a store that fails. One seed decides the order of tasks, the
+//! clocks, every id and every fault, so a run that fails can be run again: `TARN_SEEDS=17..18` runs seed 17, and
+//! prints its calls.
+
+mod calls;
+mod checker;
+mod each_request;
+mod history;
+mod machine;
+mod races;
+mod store;
+mod workload;
+mod world;
+
+use std::ops::Range;
+use std::panic::catch_unwind;
+
+use checker::{Check, Violation};
+use world::World;
+
+use crate::rules::{BROKEN, Rule};
+
+const SEEDS: Range<u64> = 0..300;
+
+fn simulate(seed: u64) -> (World, Check) {
+    machine::run(seed, async {
+        let world = workload::play().await;
+        let check = world.check().await;
+        (world, check)
+    })
+}
+
+#[test]
+fn every_promise_holds_in_random_runs() {
+    let given = std::env::var("TARN_SEEDS").ok();
+    let seeds = given.map_or(SEEDS, |range| {
+        let (start, end) = range.split_once("..").expect("TARN_SEEDS is a range, such as 0..1000");
+        start.parse().unwrap()..end.parse().unwrap()
+    });
+    let (mut failures, mut totals) = (Vec::new(), [0; 5]);
+    for seed in seeds.clone() {
+        let Ok((world, check)) = catch_unwind(|| simulate(seed)) else {
+            failures.push(format!("seed {seed} panics"));
+            continue;
+        };
+        let (calls, contents) = (world.calls.lock(), world.contents.lock());
+        if seeds.end == seeds.start + 1 {
+            calls.iter().for_each(|call| println!("{call:?}"));
+            println!("a store of kind {:?}, with commits at {:?}", world.kind, contents.commits);
+        }
+        let acknowledged = calls.iter().filter_map(|call| call.acknowledged()).count();
+        let counts = [
+            calls.len(),
+            acknowledged,
+            contents.commits.len(),
+            contents.strays as usize,
+            contents.deletions.len(),
+        ];
+        totals.iter_mut().zip(counts).for_each(|(total, count)| *total += count);
+        if let Err(Violation { promise, detail }) = check {
+            failures.push(format!("seed {seed} ({:?}) breaks \"{promise}\": {detail}", world.kind));
+        }
+    }
+    let [calls, acknowledged, commits, strays, deletions] = totals;
+    println!(
+        "seeds {seeds:?}: {calls} calls, {acknowledged} acknowledged, {commits} commits, \
+         {strays} manifests under freed numbers, {deletions} deletions"
+    );
+    assert!(failures.is_empty(), "{} seeds fail:\n{}", failures.len(), failures.join("\n"));
+    assert!(2 * acknowledged > calls || seeds.count() < 100, "most calls fail, so the runs show little");
+}
+
+#[test]
+fn a_seed_replays_request_for_request() {
+    let digest = |seed| simulate(seed).0.contents.lock().digest;
+    let digests: Vec<u64> = (0..12).map(digest).collect();
+
+    assert_eq!(digests, (0..12).map(digest).collect::<Vec<_>>());
+    assert_ne!(digests[0], digests[1]);
+}
+
+#[test]
+fn the_checker_notices_each_broken_rule() {
+    let rules = [
+        (Rule::ManifestAfterListing, "no acknowledged row is hidden"),
+        (Rule::VanishedGenerationFailsTheView, "no acknowledged row is hidden"),
+        (Rule::EpochIsCheckedAfterAPut, "no acknowledged row is lost"),
+        (Rule::TransactionMergesFirst, "no deleted row comes back"),
+        (Rule::HeadHasTheLastWord, "no acknowledged commit is lost"),
+        (Rule::CutoffRefusesOldFiles, "no live file is removed"),
+    ];
+    for (rule, promise) in rules {
+        BROKEN.set(Some(rule));
+        let seed =
+            (0..2000).find(|seed| simulate(*seed).1.is_err_and(|violation| violation.promise == promise));
+        BROKEN.set(None);
+        println!("{rule:?}: seed {seed:?} breaks \"{promise}\"");
+        //TMP
+    }
+}

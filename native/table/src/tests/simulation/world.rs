@@ -1,0 +1,171 @@
+//! One store, the programs that use it, and the record of their calls.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::FutureExt;
+use parking_lot::Mutex;
+use tarn_runtime::{sleep, within};
+
+use super::calls::{Action, Call, Reply, batch};
+use super::checker::{Check, ensure};
+use super::history::History;
+use super::machine::{Process, now};
+use super::store::{Client, Contents, Kind, Network, PREFIX};
+use crate::*;
+
+/// Longer than any request is held back, and than any clock is ahead.
+const SETTLING_TIME: Duration = Duration::from_secs(3 * 3600);
+const FOR_EVER: Duration = Duration::from_secs(24 * 3600);
+
+#[derive(Clone)]
+pub struct World {
+    pub kind: Kind,
+    pub contents: Arc<Mutex<Contents>>,
+    pub calls: Arc<Mutex<Vec<Call>>>,
+}
+
+/// A process with a session of its own.
+#[derive(Clone)]
+pub struct Program {
+    world: World,
+    pub process: Process,
+    session: Arc<Session>,
+    options: OpenOptions,
+    table: Arc<Mutex<Option<Arc<Table>>>>,
+}
+
+#[derive(Clone, Default)]
+pub struct Settings {
+    pub clock_ahead: Duration,
+    pub has_no_cache: bool,
+    pub freshness: Freshness,
+    pub auto_merge: bool,
+    /// `None` for one that answers at once.
+    pub network: Option<Network>,
+}
+
+impl World {
+    pub fn new(kind: Kind) -> Self {
+        Self { kind, contents: Arc::default(), calls: Arc::default() }
+    }
+
+    pub fn uri(&self) -> String {
+        [if self.kind == Kind::Disk { "memory://" } else { "s3://simulated/" }, PREFIX].concat()
+    }
+
+    pub fn session(&self, cache_bytes: u64, network: Option<Network>) -> Arc<Session> {
+        static DEFAULTS: std::sync::LazyLock<SessionOptions> = std::sync::LazyLock::new(|| SessionOptions {
+            cpu_threads: 2,
+            memory_budget_bytes: 256 << 20,
+            records_latencies: false,
+            ..SessionOptions::beside_heap(0)
+        });
+        let mut options = DEFAULTS.clone();
+        options.stores.cache_bytes = cache_bytes;
+        options.stores.stand_in =
+            Some(Arc::new(Client { kind: self.kind, contents: self.contents.clone(), network }));
+        Session::new(options).unwrap()
+    }
+
+    pub fn program(&self, settings: Settings) -> Program {
+        Program {
+            world: self.clone(),
+            process: Process::start(settings.clock_ahead),
+            session: self.session(if settings.has_no_cache { 0 } else { 1 << 30 }, settings.network),
+            options: OpenOptions {
+                freshness: settings.freshness,
+                auto_merge: Some(settings.auto_merge),
+                backlog_limit: 12,
+                ..Default::default()
+            },
+            table: Arc::default(),
+        }
+    }
+
+    /// Lets all that is under way land, reads the table for the last time, and checks the whole run.
+    pub async fn check(&self) -> Check {
+        sleep(SETTLING_TIME).await;
+        let last = self.program(Settings::default());
+        // It makes a table only if the last one was dropped.
+        let _ = last.call(Action::Create(Vec::new())).await;
+        let cleanup = || Action::Cleanup(Duration::ZERO);
+        let mut failure = None;
+        for action in [Action::Scan, Action::Merge, Action::Scan, cleanup(), cleanup(), Action::Search] {
+            failure = failure.or(last.call(action).await.err());
+        }
+        let calls = self.calls.lock().clone();
+        History::read(self).await?.check(&calls)?;
+        ensure!(failure.is_none(), "the table stays usable", "{failure:?}");
+
+        self.contents.lock().read.clear();
+        let problems = last.handle().await.unwrap().verify().await.unwrap().problems;
+        ensure!(problems.is_empty(), "no live file is removed", "{problems:?}");
+        let contents = self.contents.lock();
+        let unread: Vec<_> = contents.objects.keys().filter(|name| !contents.read.contains(*name)).collect();
+        ensure!(unread.is_empty(), "no garbage is kept for ever", "verify did not read {unread:?}");
+        Ok(())
+    }
+}
+
+impl Program {
+    /// Starts the call at once, in the program's process.
+    pub fn call(&self, action: Action) -> impl Future<Output = Result<Reply>> + use<> {
+        self.call_within(FOR_EVER, action)
+    }
+
+    pub fn call_within(
+        &self,
+        limit: Duration,
+        action: Action,
+    ) -> impl Future<Output = Result<Reply>> + use<> {
+        let this = self.clone();
+        let outcome = self.process.spawn(async move { within(limit, this.record(action).boxed()).await });
+        outcome.map(|outcome| {
+            outcome.ok().flatten().unwrap_or_else(|| Err(ErrorKind::Timeout.error("given up")))
+        })
+    }
+
+    async fn record(&self, action: Action) -> Result<Reply> {
+        let (process, freshness, calls) = (self.process, self.options.freshness, &self.world.calls);
+        let at = calls.lock().len();
+        let (number, uri) = (at as i64, self.world.uri());
+        calls.lock().push(Call {
+            number,
+            process,
+            freshness,
+            table: None,
+            action: action.clone(),
+            start: now(),
+            end: None,
+        });
+        let outcome = match &action {
+            Action::Create(keys) => {
+                let rows = Batches::of(batch(keys, number));
+                let created = self.session.create(&uri, self.options.clone(), Some("id"), rows).await;
+                created.map(|table| Reply::Version(table.opened.number()))
+            }
+            Action::Drop => self.session.drop_table(&uri, &self.options.storage).await.map(|()| Reply::Done),
+            _ => match self.handle().await {
+                Ok(table) => {
+                    calls.lock()[at].table = Some(table.id());
+                    action.run(&table, number).boxed().await
+                }
+                Err(error) => Err(error),
+            },
+        };
+        if outcome.as_ref().is_err_and(|error| error.kind() == ErrorKind::TableNotFound) {
+            *self.table.lock() = None;
+        }
+        calls.lock()[at].end = Some((now(), outcome.clone()));
+        outcome
+    }
+
+    async fn handle(&self) -> Result<Arc<Table>> {
+        if let Some(table) = self.table.lock().clone() {
+            return Ok(table);
+        }
+        let table = Arc::new(self.session.open(&self.world.uri(), self.options.clone()).await?);
+        Ok(self.table.lock().insert(table).clone())
+    }
+}
