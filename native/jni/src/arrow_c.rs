@@ -1,11 +1,12 @@
 //! Bulk data crosses through Arrow's C data interface, without a copy. Java vouches for each address.
 
 use arrow::array::{Array, RecordBatch, RecordBatchIterator, RecordBatchReader, StructArray};
+use arrow::buffer::Buffer;
 use arrow::datatypes::{Schema, SchemaRef};
 use arrow::error::ArrowError;
 use arrow::ffi::FFI_ArrowArray;
 use arrow::ffi_stream::{FFI_ArrowArrayStream, RecordBatchStreamReader};
-use arrow::ipc::reader::StreamReader;
+use arrow::ipc::reader::{StreamDecoder, StreamReader};
 use arrow::ipc::writer::StreamWriter;
 use futures::{StreamExt, TryStreamExt, stream};
 use tarn_table::{Batches, Error, Result};
@@ -35,10 +36,14 @@ pub fn import_stream(address: u64) -> Result<Batches> {
     })
 }
 
+pub fn to_c(batch: RecordBatch) -> FFI_ArrowArray {
+    FFI_ArrowArray::new(&StructArray::from(batch).into_data())
+}
+
 pub fn export_batch(batch: RecordBatch, address: u64) -> Result<()> {
     let target = pointer::<FFI_ArrowArray>(address)?;
     // SAFETY: the caller gave the address of an ArrowArray that holds nothing, and waits for this call.
-    unsafe { target.write(FFI_ArrowArray::new(&StructArray::from(batch).into_data())) };
+    unsafe { target.write(to_c(batch)) };
     Ok(())
 }
 
@@ -60,4 +65,15 @@ pub fn schema_bytes(schema: &Schema) -> Result<Vec<u8>> {
 
 pub fn parse_schema(bytes: &[u8]) -> Result<SchemaRef> {
     StreamReader::try_new(bytes, None).map(|reader| reader.schema()).map_err(Error::invalid)
+}
+
+pub fn parse_stream(bytes: Vec<u8>) -> Result<Batches> {
+    let failed = |error| Error::invalid(format_args!("not an Arrow IPC stream that can be read: {error}"));
+    let (mut decoder, mut rest, mut batches) = (StreamDecoder::new(), Buffer::from_vec(bytes), Vec::new());
+    while !rest.is_empty() {
+        batches.extend(decoder.decode(&mut rest).map_err(failed)?);
+    }
+    decoder.finish().map_err(failed)?;
+    let schema = decoder.schema().ok_or_else(|| Error::invalid("the Arrow IPC stream is empty"))?;
+    Ok(Batches { schema, stream: stream::iter(batches).map(Ok).boxed() })
 }

@@ -33,3 +33,8 @@ pub fn remove(id: u64) {
     let object = HANDLES.write().remove(&id);
     drop(object);
 }
+
+/// Of all sessions.
+pub fn count() -> u64 {
+    HANDLES.read().len() as u64
+}

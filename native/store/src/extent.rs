@@ -3,7 +3,8 @@ use std::ops::Range;
 use tarn_runtime::{Error, Result};
 
 pub fn checksum(bytes: &[u8]) -> u64 {
-    xxhash_rust::xxh3::xxh3_64(bytes)
+    // The fuzzer must get past the checksums to reach the parsers.
+    if cfg!(fuzzing) { 0 } else { xxhash_rust::xxh3::xxh3_64(bytes) }
 }
 
 /// A checksummed part of an object.

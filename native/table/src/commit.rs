@@ -23,7 +23,7 @@ use tarn_runtime::{Count, Error, ErrorKind, Instant, Latency, Result, now_micros
 use tarn_store::Created;
 use tokio::sync::MutexGuard;
 
-use crate::format::{FileKind, Id, Manifest};
+use crate::format::{Content, FileKind, Id, Manifest};
 use crate::frame;
 use crate::rules::Rule;
 use crate::scratch::Scratch;
@@ -85,6 +85,12 @@ impl<'a> Commit<'a> {
         Ok(Manifest { reset_version: draft.version, ..draft })
     }
 
+    /// Like [`Self::reset_draft`], with the columns and no rows.
+    pub fn emptied_draft(&self) -> Result<Manifest> {
+        let content = Content { schema: self.base.schema.stored.clone(), ..Default::default() };
+        Ok(Manifest { content, ..self.reset_draft()? })
+    }
+
     /// A draft for a change that owes nothing to the rows that it started from.
     pub fn independent_draft(&self) -> Result<Manifest> {
         self.base.ensure_writable()?;
@@ -94,7 +100,7 @@ impl<'a> Commit<'a> {
 
     /// For files that were begun at that time, and are in no version yet.
     pub fn ensure_not_cleaned(&self, begun_micros: u64) -> Result<()> {
-        if begun_micros < self.base.manifest.cutoff.begun_micros && Rule::CutoffRefusesOldFiles.holds() {
+        if self.base.may_have_cleaned(begun_micros) {
             return Err(self.conflict("a cleanup took the new files for orphans"));
         }
         Ok(())
@@ -227,12 +233,22 @@ async fn create(state: &TableState, version: &Version) -> Result<Created> {
             Ok(stored) if stored == bytes => return Ok(Created::Yes { etag: None }),
             Ok(_) => return Ok(Created::AlreadyExists),
             Err(error) if error.kind() == ErrorKind::ObjectMissing && was_refused && sends == 1 => {
-                return Err(cause);
+                return Err(unless_cleaned_up(state, version, cause).await);
             }
             Err(_) => sleep(Duration::from_millis(10 << sends)).await,
         }
     }
     Err(unknown(version, cause))
+}
+
+/// A manifest that is absent after an error may have been stored, built upon and cleaned up since.
+async fn unless_cleaned_up(state: &TableState, version: &Version, refusal: Error) -> Error {
+    match state.head.last_manifest().await {
+        _ if !Rule::AbsenceIsConfirmed.holds() => refusal,
+        Ok(newest) if newest.oldest_number() <= version.number() => refusal,
+        Err(error) if error.kind() == ErrorKind::TableNotFound => refusal,
+        _ => unknown(version, refusal),
+    }
 }
 
 fn unknown(version: &Version, cause: impl std::fmt::Display) -> Error {

@@ -44,7 +44,8 @@ impl Table {
         view.version.ensure_writable()?;
         let (source, table_id) = (&self.state.folder, target.new_id());
         let mut copies = Copies { source, target, new_ids: HashMap::new(), planned: Vec::new() };
-        let mut manifest = Manifest { table_id, reset_version: 0, ..view.version.manifest.clone() };
+        let mut manifest =
+            Manifest { table_id, reset_version: 0, streams: Vec::new(), ..view.version.manifest.clone() };
         copies.plan(&mut manifest.content).await?;
         for tag in &mut manifest.tags {
             let tagged = self.state.tagged(&view.version, &tag.name).await?;

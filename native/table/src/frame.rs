@@ -12,6 +12,7 @@ pub const MANIFEST: Magic = *b"TRNM";
 pub const GENERATION: Magic = *b"TRNG";
 pub const SNAPSHOT: Magic = *b"TRNS";
 pub const INDEX_STEP: Magic = *b"TRNI";
+pub const STAGED_WRITE: Magic = *b"TRNW";
 
 const CHECKED_FROM: usize = 12;
 const HEADER_BYTES: usize = 36;
@@ -56,11 +57,19 @@ pub fn decode<M: Message + Default>(magic: Magic, bytes: &Bytes) -> Result<Unfra
         (frame.get_u32_le(), frame.get_u64_le(), frame.get_u64_le());
     if format_version > FORMAT_VERSION || reader_flags != 0 {
         return Err(ErrorKind::Unsupported.error(format_args!(
-            "written by a newer Tarn (format {format_version}, features {reader_flags:#x}); upgrade to read it"
+            "it has format version {format_version} and features {reader_flags:#x}, and Tarn {} reads version \
+             {FORMAT_VERSION} without features; upgrade dev.tarn:tarn-core to read it",
+            env!("CARGO_PKG_VERSION")
         )));
     }
     let message = M::decode(frame).map_err(Error::corrupt)?;
     Ok(Unframed { message, writable: writer_flags == 0 })
+}
+
+/// For what a caller has carried from another machine.
+pub fn decode_handed<M: Message + Default>(magic: Magic, bytes: &[u8], what: &str) -> Result<M> {
+    let unframed = decode(magic, &Bytes::copy_from_slice(bytes));
+    Ok(unframed.map_err(|error| Error::invalid(error).context(format_args!("not {what}")))?.message)
 }
 
 fn truncated() -> Error {

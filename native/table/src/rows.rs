@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use arrow::array::RecordBatch;
 use arrow::compute::interleave_record_batch;
@@ -10,8 +11,10 @@ use futures::future::try_join;
 use futures::{StreamExt, TryStreamExt, stream};
 use tarn_runtime::{Error, Result};
 
+use crate::batch::batch_bytes;
 use crate::format::Fragment;
 use crate::fragment::{Caching, FragmentReader};
+use crate::limits::{ensure_call_holds, fixed_row_bytes};
 use crate::schema::Projection;
 use crate::state::TableState;
 use crate::version::Version;
@@ -94,16 +97,25 @@ impl TableState {
         if columns.columns.is_empty() {
             return columns.batch(Vec::new(), places.len());
         }
+        ensure_call_holds(places.len(), fixed_row_bytes(columns.arrow.fields()))?;
         let (mut parts, picks) = self.plan(version, places).await?;
+        let held = &AtomicUsize::new(0);
+        let hold = move |bytes: u64| {
+            ensure_call_holds(1, held.fetch_add(bytes as usize, Ordering::Relaxed) + bytes as usize)
+        };
         // The operating system already caches the pages of local files.
         let caching =
             if self.session.cache_data && self.folder.is_remote() { Caching::Pages } else { Caching::None };
         let read = |part| async move {
             match part {
-                Part::Generation(generation) => generation.rows(columns).await,
+                Part::Generation(generation) => {
+                    hold(generation.size_bytes())?;
+                    generation.rows(columns).await
+                }
                 Part::Fragment(fragment, row_ids) => {
                     let reader = FragmentReader::open(&self.folder, &fragment).await?;
                     let rows = reader.runs_of(&row_ids)?;
+                    hold(reader.stored_bytes(columns) * row_ids.len() as u64 / reader.rows.max(1) as u64)?;
                     match purpose {
                         Purpose::Lookup => reader.fetch(columns.clone(), rows, caching).await?.decode(),
                         Purpose::Bulk => {
@@ -124,6 +136,15 @@ impl TableState {
         }
         if picks.iter().any(|&(batch, row)| row >= batches[batch].num_rows()) {
             return Err(Error::corrupt("a generation has keys for rows that it lacks"));
+        }
+        // A large row that is asked for many times is read once, and copied each time.
+        if ensure_call_holds(picks.len(), held.load(Ordering::Relaxed)).is_err()
+            && picks.len() > batches.iter().map(RecordBatch::num_rows).sum()
+        {
+            ensure_call_holds(
+                1,
+                picks.iter().map(|&(batch, row)| batch_bytes(&batches[batch].slice(row, 1))).sum(),
+            )?;
         }
         interleave_record_batch(&batches.iter().collect::<Vec<_>>(), &picks).map_err(Error::invalid)
     }

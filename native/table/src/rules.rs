@@ -10,6 +10,7 @@ pub enum Rule {
     CutoffRefusesOldFiles,
     NewManifestIsConfirmed,
     OldManifestsAreConfirmed,
+    AbsenceIsConfirmed,
 }
 
 #[cfg(test)]

@@ -9,6 +9,7 @@ use tarn_store::{Extent, Folder, Object};
 use crate::format::{File, FileKind, Id};
 use crate::head::Head;
 use crate::state::TableState;
+use crate::version::Version;
 
 const PARALLEL_DELETES: usize = 16;
 
@@ -16,21 +17,29 @@ const PARALLEL_DELETES: usize = 16;
 ///
 /// They are deleted only when it is certain that no commit named them. An operation that is dropped
 /// halfway can't know that, and leaves them to cleanup.
+#[derive(Clone)]
 pub struct Scratch {
     pub table: Folder,
     head: Arc<Head>,
-    files: Mutex<BTreeSet<(FileKind, Id)>>,
+    files: Arc<Mutex<BTreeSet<(FileKind, Id)>>>,
+    /// The cutoff of a fixed view, whose session may know no newest version.
+    least_micros: u64,
 }
 
 impl Scratch {
     pub fn new(state: &TableState) -> Self {
-        Self { table: state.folder.clone(), head: state.head.clone(), files: Mutex::default() }
+        Self { table: state.folder.clone(), head: state.head.clone(), files: Arc::default(), least_micros: 0 }
+    }
+
+    /// For files that another machine will commit on top of `version`.
+    pub fn after(state: &TableState, version: &Version) -> Self {
+        Self { least_micros: version.manifest.cutoff.begun_micros, ..Self::new(state) }
     }
 
     pub fn new_id(&self) -> Id {
         // A writer whose clock is behind a cleanup's must still be able to commit.
         let cutoff = self.head.known().map_or(0, |known| known.manifest.cutoff.begun_micros);
-        Id::begun_at(now_micros().max(cutoff))
+        Id::begun_at(now_micros().max(cutoff).max(self.least_micros))
     }
 
     pub fn new_file(&self, kind: FileKind) -> (Id, Object) {

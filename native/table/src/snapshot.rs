@@ -3,8 +3,7 @@
 use std::future::ready;
 use std::sync::Arc;
 
-use bytes::Bytes;
-use tarn_runtime::{Error, ErrorKind, Result};
+use tarn_runtime::{ErrorKind, Result};
 use tarn_store::Slot;
 
 use crate::format::{Id, Snapshot};
@@ -43,8 +42,7 @@ impl Table {
 
 impl TableState {
     pub async fn reopen(&self, snapshot: &[u8]) -> Result<Arc<View>> {
-        let snapshot = frame::decode::<Snapshot>(frame::SNAPSHOT, &Bytes::copy_from_slice(snapshot));
-        let snapshot = snapshot.map_err(|error| Error::invalid(error).context("not a snapshot"))?.message;
+        let snapshot: Snapshot = frame::decode_handed(frame::SNAPSHOT, snapshot, "a snapshot")?;
         let origin = snapshot.tag_manifest.map_or(Origin::Numbered(snapshot.version), Origin::Tag);
         let load = async {
             match Version::load(&self.folder, origin, self.head.known().as_ref()).await {

@@ -11,17 +11,20 @@ use crate::batch::take_fitting;
 use crate::format::{Fragment, KeyRun, Manifest};
 use crate::fragment::{Cutter, RowIds};
 use crate::keys::{NewKeys, SortedKeys};
+use crate::limits::fixed_row_bytes;
 use crate::schema::TableSchema;
 use crate::scratch::Scratch;
 use crate::state::TableState;
 
 /// A larger batch goes in pieces, between which its keys can spill.
 const PIECE_ROWS: usize = 1 << 16;
+/// Columns that are left out are filled with nulls a piece at a time.
+const PIECE_FIXED_BYTES: usize = 32 << 20;
 
 /// Written rows that no version has yet. Their ids count from 0.
 #[derive(Default)]
 pub struct Staged {
-    fragments: Vec<Fragment>,
+    pub fragments: Vec<Fragment>,
     pub rows: u64,
     pub keys: Option<SortedKeys>,
 }
@@ -45,39 +48,45 @@ impl Staged {
     }
 
     /// Gives the rows the manifest's next ids.
-    pub fn add_to(&self, manifest: &mut Manifest) {
+    pub fn added_to(&self, mut manifest: Manifest) -> Manifest {
         let (base, content) = (manifest.next_row_id, &mut manifest.content);
         let placed =
             |fragment: &Fragment| Fragment { first_row_id: base + fragment.first_row_id, ..fragment.clone() };
         content.fragments.extend(self.fragments.iter().map(placed));
-        content.key_runs.extend(self.keys.iter().map(|keys| KeyRun { row_id_base: base, ..keys.run }));
+        content.key_runs.extend(
+            self.keys.iter().map(|keys| KeyRun { row_id_base: base + keys.run.row_id_base, ..keys.run }),
+        );
         content.rows += self.rows;
         manifest.next_row_id += self.rows;
+        manifest
     }
 }
 
-pub struct Stager<'a> {
-    schema: &'a TableSchema,
-    cutter: Cutter<'a>,
+pub struct Stager {
+    schema: Arc<TableSchema>,
+    cutter: Cutter,
     /// With the key column's position.
-    keys: Option<(usize, NewKeys<'a>)>,
+    keys: Option<(usize, NewKeys)>,
     rows: u64,
 }
 
-impl<'a> Stager<'a> {
-    pub fn new(state: &'a TableState, scratch: &'a Scratch, schema: &'a Arc<TableSchema>) -> Self {
+impl Stager {
+    pub fn new(state: &TableState, scratch: &Scratch, schema: &Arc<TableSchema>) -> Self {
         let compute = &state.session.compute;
         let keys = schema
             .key()
             .ok()
             .map(|(position, key_type)| (position, NewKeys::new(compute, scratch, key_type)));
-        Self { schema, cutter: Cutter::new(compute, scratch, schema), keys, rows: 0 }
+        Self { schema: schema.clone(), cutter: Cutter::new(compute, scratch, schema), keys, rows: 0 }
     }
 
     pub async fn push(&mut self, batch: &RecordBatch) -> Result<()> {
-        let mut rest = self.schema.conform(batch)?;
+        let piece_rows =
+            (PIECE_FIXED_BYTES / fixed_row_bytes(self.schema.all.arrow.fields()).max(1)).clamp(1, PIECE_ROWS);
+        let mut rest = batch.clone();
         while rest.num_rows() > 0 {
-            let (first_row, piece) = (self.rows, take_fitting(&mut rest, PIECE_ROWS, usize::MAX));
+            let (first_row, piece) =
+                (self.rows, self.schema.conform(&take_fitting(&mut rest, piece_rows, usize::MAX))?);
             self.rows += piece.num_rows() as u64;
             if let Some((position, keys)) = &mut self.keys {
                 keys.add(piece.column(*position), first_row).await?;

@@ -9,6 +9,7 @@ use tarn_store::{Folder, Object, Weigh};
 use crate::deleted::Deleted;
 use crate::format::{Content, FileKind, Id, Manifest};
 use crate::frame;
+use crate::rules::Rule;
 use crate::schema::TableSchema;
 
 pub const VERSIONS: &str = "versions";
@@ -115,6 +116,11 @@ impl Version {
             }
     }
 
+    /// For a file that was begun at that time, and is in no version.
+    pub fn may_have_cleaned(&self, begun_micros: u64) -> bool {
+        begun_micros < self.manifest.cutoff.begun_micros && Rule::CutoffRefusesOldFiles.holds()
+    }
+
     pub fn content(&self) -> &Content {
         &self.manifest.content
     }
@@ -140,7 +146,8 @@ impl Version {
         if self.writable {
             return Ok(());
         }
-        Err(ErrorKind::Unsupported.error("the table uses a feature of a newer Tarn; upgrade to change it"))
+        Err(ErrorKind::Unsupported
+            .error("the table uses a feature of a newer Tarn; upgrade dev.tarn:tarn-core to change it"))
     }
 }
 

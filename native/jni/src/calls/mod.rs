@@ -8,6 +8,7 @@ mod maintenance;
 mod read;
 mod scan;
 mod session;
+mod staged;
 mod table;
 mod write;
 
@@ -17,6 +18,7 @@ use crate::wire::{Reader, Reply};
 
 crate::entry::export! {
     "release" => release,
+    "panic" => panic,
     "collectCompletions" => crate::completions::collect,
     "collectEvents" => crate::events::collect,
     "supplyCredentials" => crate::credentials::supply,
@@ -28,6 +30,7 @@ crate::entry::export! {
     "open" => session::open,
     "create" => session::create,
     "drop" => session::drop_table,
+    "listTables" => session::list_tables,
 
     "version" => table::version,
     "schema" => table::schema,
@@ -39,7 +42,7 @@ crate::entry::export! {
 
     "get" => read::get,
     "take" => read::take,
-    "count" => read::count,
+
     "search" => read::search,
     "openBlob" => read::open_blob,
     "readBlob" => read::read_blob,
@@ -48,6 +51,16 @@ crate::entry::export! {
     "nextRows" => scan::next_rows,
     "nextBatch" => scan::next_batch,
     "exportScan" => scan::export,
+    "lendBatch" => scan::lend_batch,
+    "count" => scan::count,
+    "splitScan" => scan::split,
+
+    "newWriter" => staged::new_writer,
+    "write" => staged::write,
+    "deleteRows" => staged::delete_rows,
+    "finishWriter" => staged::finish,
+    "giveUpWriter" => staged::give_up,
+    "commitStaged" => staged::commit,
 
     "append" => write::append,
     "overwrite" => write::overwrite,
@@ -88,4 +101,10 @@ crate::entry::export! {
 async fn release(handle: u64, _: &mut Reader<'_>) -> Result<Reply> {
     crate::handles::remove(handle);
     Ok(Reply::new())
+}
+
+/// Lets Java's tests see what becomes of a bug.
+#[expect(clippy::panic)]
+async fn panic(_: u64, request: &mut Reader<'_>) -> Result<Reply> {
+    panic!("{}", request.text()?)
 }

@@ -29,13 +29,6 @@ pub async fn take(handle: u64, request: &mut Reader<'_>) -> Result<Reply> {
     rows_reply(&handles::get::<Table>(handle)?.take(&positions, columns.as_deref()).await?)
 }
 
-pub async fn count(handle: u64, request: &mut Reader<'_>) -> Result<Reply> {
-    handles::get::<Table>(handle)?
-        .count(request.source()?, request.optional(Reader::sql)?.as_ref())
-        .await
-        .map(Reply::of_long)
-}
-
 pub async fn search(handle: u64, request: &mut Reader<'_>) -> Result<Reply> {
     let search = Search {
         column: request.string()?,

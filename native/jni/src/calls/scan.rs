@@ -1,9 +1,10 @@
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
+use arrow::ffi::FFI_ArrowArray;
 use futures::stream::BoxStream;
 use futures::{StreamExt, stream};
-use tarn_table::{Batches, Result, Table};
+use tarn_table::{Batches, Result, ScanPart, Table};
 use tokio::sync::Mutex;
 
 use super::read::rows_reply;
@@ -11,26 +12,52 @@ use crate::arrow_c;
 use crate::handles::{self, Held};
 use crate::wire::{Reader, Reply};
 
-struct Scan(Mutex<BoxStream<'static, Result<RecordBatch>>>);
+struct Scan {
+    batches: Mutex<BoxStream<'static, Result<RecordBatch>>>,
+    /// The batch that Java is reading in place.
+    lent: parking_lot::Mutex<Option<Box<FFI_ArrowArray>>>,
+}
 
 impl Held for Scan {
     const NAME: &str = "scan";
 }
 
 async fn batches(table: u64, request: &mut Reader<'_>) -> Result<Batches> {
-    handles::get::<Table>(table)?
-        .scan(
-            &request.read_options()?,
-            request.optional(Reader::sql)?.as_ref(),
-            request.optional(Reader::amount)?,
-        )
-        .await
+    handles::get::<Table>(table)?.scan(&described(request)?).await
+}
+
+fn described(request: &mut Reader) -> Result<tarn_table::Scan> {
+    let part = |part: &mut Reader| {
+        let (view, row_ids) = (part.long()? as u64, part.amount()?..part.amount()?);
+        Ok(ScanPart { view, row_ids, has_pending: part.flag()?, ..Default::default() })
+    };
+    Ok(tarn_table::Scan {
+        read: request.read_options()?,
+        filter: request.optional(Reader::sql)?,
+        limit: request.optional(Reader::amount)?,
+        part: request.optional(part)?,
+        has_row_ids: request.flag()?,
+    })
+}
+
+pub async fn count(handle: u64, request: &mut Reader<'_>) -> Result<Reply> {
+    handles::get::<Table>(handle)?.count_scan(described(request)?).await.map(Reply::of_long)
+}
+
+pub async fn split(handle: u64, request: &mut Reader<'_>) -> Result<Reply> {
+    let parts = handles::get::<Table>(handle)?.split_scan(&described(request)?, request.amount()?).await?;
+    let mut reply = Reply::new();
+    reply.list(&parts, |reply, part| {
+        reply.amounts(&[part.view, part.row_ids.start, part.row_ids.end]).byte(part.has_pending.into());
+        reply.amounts(&[part.rows, part.bytes])
+    });
+    Ok(reply)
 }
 
 /// Once a batch has failed, every later call fails too. Going on would skip its rows.
 async fn next(scan: u64) -> Result<Option<RecordBatch>> {
     let scan = handles::get::<Scan>(scan)?;
-    let mut batches = scan.0.lock().await;
+    let mut batches = scan.batches.lock().await;
     batches
         .next()
         .await
@@ -41,7 +68,8 @@ async fn next(scan: u64) -> Result<Option<RecordBatch>> {
 pub async fn start(handle: u64, request: &mut Reader<'_>) -> Result<Reply> {
     let Batches { schema, stream } = batches(handle, request).await?;
     let schema = arrow_c::schema_bytes(&schema)?;
-    let mut reply = Reply::of_long(handles::insert(Arc::new(Scan(Mutex::new(stream.fuse().boxed())))));
+    let scan = Scan { batches: Mutex::new(stream.fuse().boxed()), lent: None.into() };
+    let mut reply = Reply::of_long(handles::insert(Arc::new(scan)));
     reply.bytes(&schema);
     Ok(reply)
 }
@@ -57,6 +85,14 @@ pub async fn next_batch(handle: u64, request: &mut Reader<'_>) -> Result<Reply> 
         Some(batch) => arrow_c::export_batch(batch, request.long()? as u64).map(|()| Reply::of_long(1)),
         None => Ok(Reply::of_long(0)),
     }
+}
+
+/// Replies with the address of a batch that stays the scan's, or with 0 at the end.
+pub async fn lend_batch(handle: u64, _: &mut Reader<'_>) -> Result<Reply> {
+    let batch = next(handle).await?.map(|batch| Box::new(arrow_c::to_c(batch)));
+    let address = batch.as_deref().map_or(0, |batch| std::ptr::from_ref(batch).expose_provenance());
+    *handles::get::<Scan>(handle)?.lent.lock() = batch;
+    Ok(Reply::of_long(address as u64))
 }
 
 pub async fn export(handle: u64, request: &mut Reader<'_>) -> Result<Reply> {

@@ -39,7 +39,8 @@ pub async fn close(handle: u64, _: &mut Reader<'_>) -> Result<Reply> {
 }
 
 pub async fn stats(handle: u64, _: &mut Reader<'_>) -> Result<Reply> {
-    let (stats, mut reply) = (handles::get::<Session>(handle)?.stats().await, Reply::new());
+    let (mut stats, mut reply) = (handles::get::<Session>(handle)?.stats().await, Reply::new());
+    stats.gauges.push(("handles.open", handles::count()));
     for values in [stats.counts, stats.gauges] {
         reply.list(&values, |reply, (name, value)| reply.text(name).amounts(&[*value]));
     }
@@ -74,4 +75,11 @@ pub async fn create(handle: u64, request: &mut Reader<'_>) -> Result<Reply> {
 pub async fn drop_table(handle: u64, request: &mut Reader<'_>) -> Result<Reply> {
     handles::get::<Session>(handle)?.drop_table(request.text()?, &request.storage()?).await?;
     Ok(Reply::new())
+}
+
+pub async fn list_tables(handle: u64, request: &mut Reader<'_>) -> Result<Reply> {
+    let tables = handles::get::<Session>(handle)?.list_tables(request.text()?, &request.storage()?).await?;
+    let mut reply = Reply::new();
+    reply.list(&tables, |reply, path| reply.text(path));
+    Ok(reply)
 }

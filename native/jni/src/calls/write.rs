@@ -14,7 +14,7 @@ async fn whole_rows(table: &Table, request: &mut Reader<'_>) -> Result<Batches> 
     }
 }
 
-fn changes_reply(Changes { version, inserted, updated, deleted }: Changes) -> Reply {
+pub(super) fn changes_reply(Changes { version, inserted, updated, deleted }: Changes) -> Reply {
     Reply::of_amounts(&[version, inserted, updated, deleted])
 }
 

@@ -11,7 +11,7 @@ use arrow::buffer::{Buffer, NullBuffer, OffsetBuffer};
 use arrow::compute::{CastOptions, cast_with_options};
 use arrow::datatypes::{ArrowPrimitiveType, DataType, Field, FieldRef, Fields, Float16Type, SchemaRef, i256};
 use arrow::error::ArrowError;
-use tarn_table::{Error, ErrorKind, Result, unknown_name};
+use tarn_table::{Error, ErrorKind, Result, ensure_call_holds, fixed_bytes, fixed_row_bytes, unknown_name};
 
 use super::{Value, temporal};
 
@@ -37,6 +37,7 @@ fn refusal(data_type: &DataType, value: &Value) -> Error {
 
 /// The columns of rows, of which some may be null.
 fn build_fields(fields: &Fields, rows: &Values) -> Result<Vec<ArrayRef>> {
+    ensure_call_holds(rows.len(), fixed_row_bytes(fields).max(fields.len() * size_of::<&Value>()))?;
     let mut columns = vec![vec![&Value::Null; rows.len()]; fields.len()];
     for (row, given) in rows.iter().enumerate() {
         let mut place = |hint: usize, name: &str, value| {
@@ -72,6 +73,7 @@ fn build_fields(fields: &Fields, rows: &Values) -> Result<Vec<ArrayRef>> {
 
 fn build(data_type: &DataType, values: &Values) -> Result<ArrayRef> {
     use DataType::*;
+    ensure_call_holds(values.len(), fixed_bytes(data_type))?;
     if values.iter().all(|value| value.is_null()) {
         return Ok(new_null_array(data_type, values.len()));
     }
@@ -198,15 +200,20 @@ fn build_lists(data_type: &DataType, item: &FieldRef, values: &Values) -> Result
     })?;
     let lengths = lengths.into_iter().map(|length| length.or(size).unwrap_or(0));
 
+    let filling = vec![0.0; size.unwrap_or(0)];
     let vectors: Option<Vec<&[f32]>> = values
         .iter()
-        .map(|value| if let Value::Floats(floats) = value { Some(floats.as_slice()) } else { None })
+        .map(|value| match value {
+            Value::Floats(floats) => Some(floats.as_slice()),
+            other => other.is_null().then_some(filling.as_slice()),
+        })
         .collect();
     let items = match vectors {
         Some(vectors) if item.data_type() == &DataType::Float32 => {
             Arc::new(Float32Array::from(vectors.concat()))
         }
         _ => {
+            ensure_call_holds(lengths.clone().sum(), size_of::<Value>())?;
             let mut items = Vec::new();
             for value in values {
                 match value {

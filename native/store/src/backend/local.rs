@@ -30,7 +30,8 @@ fn read_range(file: &mut File, range: &Range<u64>) -> io::Result<Bytes> {
         }
     }
     let mut bytes = Vec::new();
-    bytes.try_reserve_exact(length as usize)?;
+    // A damaged length must not become an allocation.
+    bytes.try_reserve_exact(length.min(file.metadata()?.len()) as usize)?;
     file.seek(SeekFrom::Start(range.start))?;
     file.take(length).read_to_end(&mut bytes)?;
     Ok(bytes.into())
@@ -52,6 +53,12 @@ pub fn list(folder: &str, start: &str, limit: usize, files: Files) -> Result<Vec
     let mut listing = Listing { limit, files, found: Vec::new() };
     listing.walk(&Path::new("/").join(folder), "", start)?;
     Ok(listing.found)
+}
+
+pub fn subfolders(folder: &str) -> Result<Vec<String>> {
+    let entries = unless_gone(fs::read_dir(Path::new("/").join(folder)))?.into_iter().flatten();
+    let folders = entries.flatten().filter(|entry| entry.path().is_dir());
+    Ok(folders.filter_map(|entry| entry.file_name().into_string().ok()).collect())
 }
 
 struct Listing {

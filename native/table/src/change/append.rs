@@ -2,7 +2,7 @@ use tarn_runtime::Result;
 
 use super::Change;
 use crate::commit::Commit;
-use crate::format::{Content, Manifest};
+
 use crate::scratch::Scratch;
 use crate::stage::Staged;
 use crate::version::Version;
@@ -22,12 +22,7 @@ impl Table {
     pub async fn overwrite(&self, rows: Batches) -> Result<u64> {
         self.transact(|start, scratch| async move {
             let staged = self.stage(&start, &scratch, rows).await?;
-            let draft = |commit: &Commit| {
-                let content = Content { schema: commit.base.schema.stored.clone(), ..Default::default() };
-                let mut draft = Manifest { content, ..commit.reset_draft()? };
-                staged.add_to(&mut draft);
-                Ok(draft)
-            };
+            let draft = |commit: &Commit| Ok(staged.added_to(commit.emptied_draft()?));
             Ok(Commit::begin(&self.state, &start, &scratch, "overwrite").await?.run(draft).await?.number())
         })
         .await

@@ -33,14 +33,14 @@ impl Table {
         let (vacancy, scratch) = (state.vacancy().await?, Scratch::new(&state));
         state.ensure_can_commit().await?;
         let first = scratch.guard(async {
-            let mut manifest = Manifest {
+            let manifest = Manifest {
                 table_id: scratch.new_id(),
                 content: Content { schema: schema.stored.clone(), ..Default::default() },
                 last_field_id: schema.all.columns.len() as u32,
                 ..Default::default()
             };
-            Staged::write(&state, &scratch, &schema, rows.stream).await?.add_to(&mut manifest);
-            vacancy.fill(manifest, "create").await
+            let staged = Staged::write(&state, &scratch, &schema, rows.stream).await?;
+            vacancy.fill(staged.added_to(manifest), "create").await
         });
         let first = first.await?;
         Ok(Self::new(session, uri, state, options, first))

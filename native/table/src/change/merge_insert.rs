@@ -67,9 +67,9 @@ struct Merger<'a> {
     condition: Option<(Filter, Vec<Side>)>,
     key_name: &'a str,
     key_type: KeyType,
-    stager: Stager<'a>,
+    stager: Stager,
     /// A repeated key shows among these, among the matched rows, or among the staged keys.
-    skipped: NewKeys<'a>,
+    skipped: NewKeys,
     matched: RowSet,
     removed: RowSet,
     updated: u64,

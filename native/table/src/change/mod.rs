@@ -4,7 +4,9 @@ mod append;
 mod create;
 mod delete;
 mod merge_insert;
+mod staged;
 mod update;
+mod writer;
 
 use std::sync::Arc;
 
@@ -20,7 +22,9 @@ use crate::stage::Staged;
 use crate::state::TableState;
 use crate::version::Version;
 pub use merge_insert::{MergeInsert, WhenAbsent, WhenMatched};
+pub use staged::WriteMode;
 pub use update::Update;
+pub use writer::Writer;
 
 /// What a transaction did, in rows.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -69,11 +73,22 @@ impl Change {
     /// Commits on top of whatever has landed, unless there is nothing to do. A row that is replaced counts as
     /// inserted and as deleted.
     pub async fn commit(
+        self,
+        state: &TableState,
+        start: &Version,
+        scratch: &Scratch,
+        operation: &'static str,
+    ) -> Result<Changes> {
+        self.commit_drafts(state, start, scratch, operation, |commit| commit.draft()).await
+    }
+
+    async fn commit_drafts(
         mut self,
         state: &TableState,
         start: &Version,
         scratch: &Scratch,
         operation: &'static str,
+        draft: impl Fn(&Commit) -> Result<Manifest>,
     ) -> Result<Changes> {
         let inserted = self.staged.rows;
         if inserted == 0 && self.removed.0.is_empty() {
@@ -82,7 +97,7 @@ impl Change {
         // The long part is done before the turn to commit is taken.
         self.check_keys(&state.folder, start).await?;
         let commit = Commit::begin(state, start, scratch, operation).await?;
-        let (version, deleted) = self.commit_as(commit, Commit::draft).await?;
+        let (version, deleted) = self.commit_as(commit, draft).await?;
         Ok(Changes { version: version.number(), inserted, updated: 0, deleted })
     }
 
@@ -105,8 +120,7 @@ impl Change {
                 run_merge = RunMerge::if_due(scratch, &commit.base).await?;
             }
             run_merge.iter().for_each(|merge| merge.apply(&mut draft.content.key_runs));
-            self.staged.add_to(&mut draft);
-            if let Some(version) = commit.attempt(draft).await? {
+            if let Some(version) = commit.attempt(self.staged.added_to(draft)).await? {
                 if let Some(merge) = run_merge {
                     merge.discard_unless_in(scratch, &version).await;
                 }

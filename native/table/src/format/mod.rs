@@ -1,8 +1,10 @@
 //! The stored messages. See docs/format.md.
 
+mod handed;
 mod names;
 
 use bytes::Bytes;
+pub use handed::{BuiltPart, Snapshot, StagedWrite, TrainedIndex};
 pub use names::{FileKind, Id};
 use tarn_store::Extent;
 
@@ -49,6 +51,17 @@ pub struct Manifest {
     /// The marker that a drop leaves. It has a table id of its own, and nothing else but a cutoff.
     #[prost(bool, tag = "13")]
     pub is_dropped: bool,
+    /// The last batch of each stream that commits its batches once. The latest to have committed comes last.
+    #[prost(message, repeated, tag = "14")]
+    pub streams: Vec<StreamPosition>,
+}
+
+#[derive(Clone, PartialEq, prost::Message)]
+pub struct StreamPosition {
+    #[prost(string, tag = "1")]
+    pub name: String,
+    #[prost(uint64, tag = "2")]
+    pub batch: u64,
 }
 
 /// What cleanup may have deleted. Neither part ever goes back.
@@ -275,40 +288,6 @@ pub struct Index {
     pub deleted_before: u64,
 }
 
-/// What an `IndexModel` holds.
-#[derive(Clone, PartialEq, prost::Message)]
-pub struct TrainedIndex {
-    #[prost(message, required, tag = "1")]
-    pub id: Id,
-    #[prost(message, required, tag = "2")]
-    pub table_id: Id,
-    #[prost(uint64, tag = "3")]
-    pub version: u64,
-    /// Without segments.
-    #[prost(message, required, tag = "4")]
-    pub index: Index,
-    #[prost(bytes = "vec", tag = "5")]
-    pub model: Vec<u8>,
-    /// Row ids that cut the rows into equal shares, from 0 to the index's end.
-    #[prost(uint64, repeated, tag = "6")]
-    pub marks: Vec<u64>,
-}
-
-/// What an `IndexSegment` holds.
-#[derive(Clone, Copy, PartialEq, prost::Message)]
-pub struct BuiltPart {
-    #[prost(message, required, tag = "1")]
-    pub model_id: Id,
-    #[prost(uint32, tag = "2")]
-    pub part: u32,
-    #[prost(uint32, tag = "3")]
-    pub parts: u32,
-    #[prost(message, required, tag = "4")]
-    pub file: File,
-    #[prost(uint64, tag = "5")]
-    pub rows: u64,
-}
-
 #[derive(Clone, PartialEq, prost::Message)]
 pub struct Tag {
     #[prost(string, tag = "1")]
@@ -354,19 +333,4 @@ pub struct GenerationHead {
     /// The rows. The offset counts from the end of the frame.
     #[prost(message, required, tag = "3")]
     pub body: Extent,
-}
-
-/// What a `SnapshotRef` holds beside its URI.
-#[derive(Clone, PartialEq, prost::Message)]
-pub struct Snapshot {
-    #[prost(message, required, tag = "1")]
-    pub commit_id: Id,
-    #[prost(uint64, tag = "2")]
-    pub version: u64,
-    /// Present if the manifest is a tag's.
-    #[prost(message, optional, tag = "3")]
-    pub tag_manifest: Option<Id>,
-    /// The last pending generation of each shard that has one.
-    #[prost(message, repeated, tag = "4")]
-    pub wal_ends: Vec<GenerationName>,
 }

@@ -12,6 +12,7 @@ use tarn_runtime::{Compute, Error, Result, start};
 use super::writer::encode;
 use crate::batch::{batch_bytes, take_fitting};
 use crate::format::{FileKind, Fragment};
+use crate::limits::MAX_ROW_BYTES;
 use crate::row_set::RowSet;
 use crate::schema::TableSchema;
 use crate::scratch::Scratch;
@@ -29,10 +30,10 @@ pub fn fragment_bytes(compute: &Compute) -> usize {
     MAX_FRAGMENT_BYTES.min(compute.budget_bytes() / 16).max(1)
 }
 
-pub struct Cutter<'a> {
-    compute: &'a Compute,
-    scratch: &'a Scratch,
-    schema: &'a Arc<TableSchema>,
+pub struct Cutter {
+    compute: Compute,
+    scratch: Scratch,
+    schema: Arc<TableSchema>,
     held: Held,
     in_flight: VecDeque<BoxFuture<'static, Result<Fragment>>>,
     fragments: Vec<Fragment>,
@@ -53,12 +54,12 @@ pub enum RowIds<'a> {
     Each(&'a [u64]),
 }
 
-impl<'a> Cutter<'a> {
-    pub fn new(compute: &'a Compute, scratch: &'a Scratch, schema: &'a Arc<TableSchema>) -> Self {
+impl Cutter {
+    pub fn new(compute: &Compute, scratch: &Scratch, schema: &Arc<TableSchema>) -> Self {
         Self {
-            compute,
-            scratch,
-            schema,
+            compute: compute.clone(),
+            scratch: scratch.clone(),
+            schema: schema.clone(),
             held: Held::default(),
             in_flight: VecDeque::new(),
             fragments: Vec::new(),
@@ -67,11 +68,17 @@ impl<'a> Cutter<'a> {
 
     /// `rest` has the table's schema.
     pub async fn push(&mut self, mut rest: RecordBatch, row_ids: RowIds<'_>) -> Result<()> {
-        let (full_bytes, mut done) = (fragment_bytes(self.compute), 0);
+        let (full_bytes, mut done) = (fragment_bytes(&self.compute), 0);
         while rest.num_rows() > 0 {
             let held = &mut self.held;
             let piece = take_fitting(&mut rest, MAX_FRAGMENT_ROWS - held.rows, full_bytes - held.bytes);
-            let end = done + piece.num_rows();
+            let (end, bytes) = (done + piece.num_rows(), batch_bytes(&piece));
+            if bytes > MAX_ROW_BYTES {
+                let most = MAX_ROW_BYTES >> 20;
+                return Err(Error::invalid(format_args!(
+                    "a row takes at most {most} MiB, and one has {bytes} bytes"
+                )));
+            }
             match row_ids {
                 RowIds::From(first) => held.row_ids.0.insert_range(first + done as u64..first + end as u64),
                 RowIds::Each(ids) => {
@@ -79,7 +86,7 @@ impl<'a> Cutter<'a> {
                 }
             };
             done = end;
-            held.bytes += batch_bytes(&piece) + ARRAY_OVERHEAD_BYTES * piece.num_columns();
+            held.bytes += bytes + ARRAY_OVERHEAD_BYTES * piece.num_columns();
             held.rows += piece.num_rows();
             held.batches.push(piece);
             if rest.num_rows() > 0 || held.bytes >= full_bytes || held.rows == MAX_FRAGMENT_ROWS {

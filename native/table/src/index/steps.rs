@@ -3,7 +3,6 @@
 
 use std::sync::Arc;
 
-use bytes::Bytes;
 use prost::Message;
 use tarn_runtime::{Error, ErrorKind, Result};
 use tarn_vector::{Builder, IndexSpec, Metric, Model, Query};
@@ -22,8 +21,7 @@ const SHARES: u64 = 4096;
 impl Table {
     /// Trains on all rows that the table has now, and gives the model for indexing just those.
     pub async fn train_index(&self, column: &str, options: &IndexOptions) -> Result<Vec<u8>> {
-        self.run(async {
-            let version = self.settled().await?;
+        self.transact(|version, _| async move {
             let trained = self.state.train(&self.state.builder(), &version, column, options).await?;
             Ok(frame::encode(frame::INDEX_STEP, &trained))
         })
@@ -32,8 +30,8 @@ impl Table {
 
     /// Stores a segment for one of `parts` shares of the rows. No version has it yet.
     pub async fn build_index_segment(&self, model: &[u8], part: u32, parts: u32) -> Result<Vec<u8>> {
-        let scratch = Scratch::new(&self.state);
-        self.run(scratch.guard(async {
+        let scratch = Scratch::after(&self.state, &self.known());
+        self.run(async {
             if part >= parts {
                 return Err(Error::invalid(format_args!(
                     "there is no part {part} of {parts}; they count from 0"
@@ -45,12 +43,10 @@ impl Table {
                 version = self.state.head.newest().await?;
             }
             trained.ensure_applies_to(&version)?;
-            let built = self
-                .state
-                .build_part(&self.state.builder(), &scratch, &version, &trained, (part, parts))
-                .await?;
-            Ok(frame::encode(frame::INDEX_STEP, &built))
-        }))
+            let builder = self.state.builder();
+            let build = self.state.build_part(&builder, &scratch, &version, &trained, (part, parts));
+            Ok(frame::encode(frame::INDEX_STEP, &self.state.guard(&version, &scratch, build).await?))
+        })
         .await
     }
 
@@ -67,8 +63,7 @@ impl Table {
 }
 
 fn unframe<M: Message + Default>(bytes: &[u8]) -> Result<M> {
-    let unframed = frame::decode(frame::INDEX_STEP, &Bytes::copy_from_slice(bytes));
-    Ok(unframed.map_err(|error| Error::invalid(error).context("not a step of an index build"))?.message)
+    frame::decode_handed(frame::INDEX_STEP, bytes, "a step of an index build")
 }
 
 impl TrainedIndex {

@@ -17,8 +17,8 @@ use crate::scratch::Scratch;
 
 const BLOCKS_AT_ONCE: usize = 64;
 
-pub struct NewKeys<'a> {
-    scratch: &'a Scratch,
+pub struct NewKeys {
+    scratch: Scratch,
     key_type: KeyType,
     /// More keys than this are sorted in parts, which wait in the store as runs.
     max_held_bytes: usize,
@@ -34,10 +34,21 @@ pub struct SortedKeys {
     held: Option<Entries>,
 }
 
-impl<'a> NewKeys<'a> {
-    pub fn new(compute: &Compute, scratch: &'a Scratch, key_type: KeyType) -> Self {
+impl NewKeys {
+    pub fn new(compute: &Compute, scratch: &Scratch, key_type: KeyType) -> Self {
         let max_held_bytes = if cfg!(test) { 4 << 10 } else { fragment_bytes(compute) };
-        Self { scratch, key_type, max_held_bytes, held: Entries::default(), parts: Vec::new() }
+        Self {
+            scratch: scratch.clone(),
+            key_type,
+            max_held_bytes,
+            held: Entries::default(),
+            parts: Vec::new(),
+        }
+    }
+
+    /// Takes keys that were sorted elsewhere.
+    pub fn add_run(&mut self, run: KeyRun) {
+        self.parts.push(run);
     }
 
     pub async fn add(&mut self, column: &dyn Array, first_row: u64) -> Result<()> {
@@ -53,7 +64,7 @@ impl<'a> NewKeys<'a> {
         let held = Some(self.write_part().await?).filter(|_| is_whole);
         while self.parts.len() > 1 {
             let inputs: Vec<KeyRun> = self.parts.drain(..self.parts.len().min(MAX_FAN_IN)).collect();
-            self.parts.extend(merge(self.scratch, &inputs, &Deleted::default(), self.key_type).await?);
+            self.parts.extend(merge(&self.scratch, &inputs, &Deleted::default(), self.key_type).await?);
             for input in inputs {
                 self.scratch.discard(FileKind::KeyRun, input.file.id).await;
             }
@@ -66,7 +77,7 @@ impl<'a> NewKeys<'a> {
         if self.parts.is_empty() {
             return self.held.sorted(|key| Err(self.key_type.repeated(key))).map(drop);
         }
-        let scratch = self.scratch;
+        let scratch = self.scratch.clone();
         if let Some(keys) = self.finish().await? {
             scratch.discard(FileKind::KeyRun, keys.run.file.id).await;
         }
@@ -75,7 +86,7 @@ impl<'a> NewKeys<'a> {
 
     async fn write_part(&mut self) -> Result<Entries> {
         let sorted = mem::take(&mut self.held).sorted(|key| Err(self.key_type.repeated(key)))?;
-        self.parts.extend(RunWriter::write_all(self.scratch, &sorted).await?);
+        self.parts.extend(RunWriter::write_all(&self.scratch, &sorted).await?);
         Ok(sorted)
     }
 }

@@ -6,11 +6,13 @@ mod drop;
 mod reachable;
 mod verify;
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use tarn_runtime::Result;
 
 use crate::index::VectorColumn;
+use crate::wal::View;
 use crate::{Source, Table};
 pub use cleanup::Cleanup;
 pub use compact::Compaction;
@@ -36,7 +38,8 @@ impl Table {
     pub async fn maintain(&self, older_than: Duration) -> Result<Maintenance> {
         let generations_merged = self.run(self.view(Source::All)).await?.pending.len() as u64;
         let compaction = self.compact_by(Policy::AS_NEEDED).await?;
-        let indexes_optimized = self.run(self.lagging_indexes()).await?;
+        let indexes_optimized =
+            self.run(self.read_view(Source::Base, |view| self.lagging_indexes(view))).await?;
         for column in &indexes_optimized {
             self.start_index_job(column, None).await?.outcome().await?;
         }
@@ -48,14 +51,14 @@ impl Table {
         })
     }
 
-    async fn lagging_indexes(&self) -> Result<Vec<String>> {
-        let (table, version, mut columns) = (&self.state.folder, self.known(), Vec::new());
+    async fn lagging_indexes(&self, view: Arc<View>) -> Result<Vec<String>> {
+        let (table, version, mut columns) = (&self.state.folder, &view.version, Vec::new());
         for index in &version.content().indexes {
             let lacking = version.live_rows_in(table, index.end_row_id..u64::MAX).await?;
             if (lacking + index.stale_rows(version.deleted(table).await?)) as f64
                 > INDEX_LAG_SHARE * index.rows as f64
             {
-                columns.push(VectorColumn::with_id(&version, index.field_id)?.column.field.name().clone());
+                columns.push(VectorColumn::with_id(version, index.field_id)?.column.field.name().clone());
             }
         }
         Ok(columns)

@@ -1,22 +1,27 @@
 //! Streams a view: the base in row order, and then the pending rows.
 
+mod parts;
 mod plan;
 mod window;
 
 use std::future::ready;
 use std::sync::Arc;
 
-use arrow::array::RecordBatch;
-use arrow::datatypes::SchemaRef;
+use arrow::array::{Int64Array, RecordBatch};
+use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 use futures::stream::BoxStream;
 use futures::{StreamExt, TryStreamExt, stream};
-use tarn_runtime::Result;
+use tarn_runtime::{Error, Result};
+use window::Window;
 
 use crate::filter::{Filter, Sql};
 use crate::version::Version;
 use crate::wal::{PendingRows, View};
 use crate::{ReadOptions, Source, Table};
+pub use parts::ScanPart;
 pub(crate) use plan::BaseScan;
+
+const ROW_ID_COLUMN: &str = "_row_id";
 
 /// Rows on their way into or out of a table.
 pub struct Batches {
@@ -36,31 +41,49 @@ impl Version {
     }
 }
 
+/// What to stream.
+#[derive(Default)]
+pub struct Scan {
+    pub read: ReadOptions,
+    pub filter: Option<Sql>,
+    pub limit: Option<u64>,
+    /// `None` for all.
+    pub part: Option<ScanPart>,
+    /// Adds a last column, which is -1 for pending rows.
+    pub has_row_ids: bool,
+}
+
 impl Table {
     pub async fn count(&self, source: Source, filter: Option<&Sql>) -> Result<u64> {
+        self.count_scan(Scan {
+            read: ReadOptions { columns: None, source },
+            filter: filter.cloned(),
+            ..Default::default()
+        })
+        .await
+    }
+
+    pub async fn count_scan(&self, scan: Scan) -> Result<u64> {
+        let source = scan.read.source;
+        let scan =
+            &Scan { read: ReadOptions { columns: Some(Vec::new()), source }, has_row_ids: false, ..scan };
         let count = |view: Arc<View>| async move {
-            if filter.is_some() {
-                let options = ReadOptions { columns: Some(Vec::new()), source };
-                let batches = self.scan_view(view, &options, filter, u64::MAX)?.stream;
+            if scan.filter.is_some() || scan.part.is_some() {
+                let batches = self.scan_view(view, scan)?.stream;
                 return batches.try_fold(0, |rows, batch| ready(Ok(rows + batch.num_rows() as u64))).await;
             }
             let pending: usize =
                 self.state.surviving_rows(&view).await?.rows.iter().map(|pending| pending.rows.len()).sum();
-            Ok(pending as u64 + if source == Source::Wal { 0 } else { view.version.content().rows })
+            let rows = pending as u64 + if source == Source::Wal { 0 } else { view.version.content().rows };
+            Ok(rows.min(scan.limit.unwrap_or(rows)))
         };
         self.run(self.read_view(source, count)).await
     }
 
-    pub async fn scan(
-        &self,
-        options: &ReadOptions,
-        filter: Option<&Sql>,
-        limit: Option<u64>,
-    ) -> Result<Batches> {
+    pub async fn scan(&self, scan: &Scan) -> Result<Batches> {
         self.run(async {
-            let view = self.view(options.source).await?;
-            let Batches { schema, stream } =
-                self.scan_view(view.clone(), options, filter, limit.unwrap_or(u64::MAX))?;
+            let view = self.view(scan.read.source).await?;
+            let Batches { schema, stream } = self.scan_view(view.clone(), scan)?;
             let (state, blame) = (self.state.clone(), Arc::new(self.blame()));
             let explain = move |error| {
                 let (state, view, blame) = (state.clone(), view.clone(), blame.clone());
@@ -71,33 +94,60 @@ impl Table {
         .await
     }
 
-    fn scan_view(
-        &self,
-        view: Arc<View>,
-        options: &ReadOptions,
-        filter: Option<&Sql>,
-        limit: u64,
-    ) -> Result<Batches> {
-        let columns = view.version.schema.project(options.columns.as_deref())?;
-        let (schema, filter) = (columns.arrow.clone(), view.version.filter(filter)?);
+    fn scan_view(&self, mut view: Arc<View>, scan: &Scan) -> Result<Batches> {
+        let columns = view.version.schema.project(scan.read.columns.as_deref())?;
+        let (filter, limit) = (view.version.filter(scan.filter.as_ref())?, scan.limit.unwrap_or(u64::MAX));
+        let mut row_ids = if scan.read.source == Source::Wal { 0..0 } else { 0..u64::MAX };
+        if let Some(part) = &scan.part {
+            part.ensure_is_of(self.fixed.as_deref())?;
+            row_ids = part.row_ids.start..part.row_ids.end.min(row_ids.end);
+            if !part.has_pending {
+                view = View::of_base(view.version.clone());
+            }
+        }
         let base = BaseScan {
             filter: filter.clone(),
-            row_ids: if options.source == Source::Wal { 0..0 } else { 0..u64::MAX },
+            row_ids,
             limit: if filter.is_some() { u64::MAX } else { limit },
             ..BaseScan::of(&view.version, columns.clone())
         };
-        let base = base.windows(&self.state).map_ok(|window| window.rows);
-
-        let state = self.state.clone();
+        let (state, base, schema) = (self.state.clone(), base.windows(&self.state), columns.arrow.clone());
         let pending = async move {
             let rows = PendingRows::filtered(state.surviving_rows(&view).await?.rows, filter.as_ref()).await;
             rows.map(|rows| PendingRows::stream(rows, columns))
         };
-        Ok(Batches {
-            schema,
-            stream: limited(base.chain(stream::once(pending).try_flatten()).boxed(), limit),
-        })
+        let pending = stream::once(pending).try_flatten();
+        let Batches { schema, stream } = match scan.has_row_ids {
+            true => with_row_ids(&schema, base, pending.boxed())?,
+            false => Batches { schema, stream: base.map_ok(|window| window.rows).chain(pending).boxed() },
+        };
+        Ok(Batches { schema, stream: limited(stream, limit) })
     }
+}
+
+fn with_row_ids(
+    selected: &Schema,
+    base: BoxStream<'static, Result<Window>>,
+    pending: BoxStream<'static, Result<RecordBatch>>,
+) -> Result<Batches> {
+    if selected.column_with_name(ROW_ID_COLUMN).is_some() {
+        return Err(Error::invalid(format_args!(
+            "this scan adds a column {ROW_ID_COLUMN:?}, so it can't select the table's"
+        )));
+    }
+    let added = Arc::new(Field::new(ROW_ID_COLUMN, DataType::Int64, false));
+    let schema = Arc::new(Schema::new([selected.fields(), &[added][..]].concat()));
+    let base =
+        base.map_ok(|window| (window.row_ids().into_iter().map(|id| id as i64).collect(), window.rows));
+    let pending = pending.map_ok(|rows| (Int64Array::from_value(-1, rows.num_rows()), rows));
+    let whole = schema.clone();
+    let add = move |(row_ids, rows): (Int64Array, RecordBatch)| {
+        ready(
+            RecordBatch::try_new(whole.clone(), [rows.columns(), &[Arc::new(row_ids)]].concat())
+                .map_err(Error::internal),
+        )
+    };
+    Ok(Batches { schema, stream: base.chain(pending).and_then(add).boxed() })
 }
 
 /// Leaves out empty batches, and reads nothing past the limit.

@@ -18,6 +18,7 @@ use crate::format::{Fragment, Statistics};
 use crate::fragment::statistics::ZONE_ROWS;
 use crate::fragment::{Caching, FragmentReader};
 use crate::keys::rows_in_ranges;
+use crate::limits::{fixed_row_bytes, pieces_ahead};
 use crate::row_set::RowSet;
 use crate::schema::Projection;
 use crate::state::TableState;
@@ -73,6 +74,12 @@ impl BaseScan {
         let fragments = if self.row_ids.is_empty() { Vec::new() } else { self.fragments(&state).await? };
         let local_ahead = (2 * state.session.compute.threads()).min(REMOTE_WINDOWS_AHEAD);
         let ahead = if state.folder.is_remote() { REMOTE_WINDOWS_AHEAD } else { local_ahead };
+        // A row that is larger than a fragment should be has a fragment of its own, and so a window.
+        let largest_row = fragments
+            .iter()
+            .map(|(fragment, _)| fragment.value_bytes / u64::from(fragment.rows.max(1)))
+            .max();
+        let ahead = pieces_ahead(largest_row.unwrap_or(0), ahead);
         let (scan, opener) = (Arc::new(self), state.clone());
         // Each step is a task, so that a reader that pauses holds up nobody who waits for the same cache entry.
         let cut = move |(fragment, limit)| start(scan.clone().spans(opener.clone(), fragment, limit));
@@ -82,7 +89,7 @@ impl BaseScan {
     }
 
     /// Those that may have rows to give, each with how many the limit leaves it.
-    async fn fragments(&mut self, state: &TableState) -> Result<Vec<(Fragment, u64)>> {
+    pub(super) async fn fragments(&mut self, state: &TableState) -> Result<Vec<(Fragment, u64)>> {
         let (table, content) = (&state.folder, self.version.content());
         let by_key = async {
             match self.filter.as_ref().and_then(|filter| filter.key_ranges(&self.version.schema)) {
@@ -132,6 +139,8 @@ impl BaseScan {
         }
         let tested_bytes = self.filter.as_ref().map_or(0, |filter| reader.stored_bytes(&filter.columns));
         let row_bytes = reader.stored_bytes(&self.columns).max(tested_bytes) / reader.rows.max(1) as u64;
+        // Nulls take no room in the file, and their full size in memory.
+        let row_bytes = row_bytes.max(fixed_row_bytes(self.columns.arrow.fields()) as u64);
         let step = (WINDOW_BYTES / row_bytes.max(1)).clamp(1, MAX_WINDOW_ROWS) as usize;
         let span = |first_position: usize| Span {
             scan: self.clone(),

@@ -29,8 +29,11 @@ impl TableSchema {
     /// For each column, whether the input has it.
     fn given(&self, input: &Schema) -> Result<Vec<bool>> {
         let mut seen = vec![false; self.all.columns.len()];
-        for given in input.fields() {
-            let position = position(self.all.arrow.fields(), given.name()).map_err(mismatch)?;
+        for (at, given) in input.fields().iter().enumerate() {
+            let position = match self.all.arrow.fields().get(at) {
+                Some(same) if same.name() == given.name() => at,
+                _ => position(self.all.arrow.fields(), given.name()).map_err(mismatch)?,
+            };
             let stored = self.all.arrow.field(position);
             if std::mem::replace(&mut seen[position], true) {
                 return Err(column_mismatch(stored, "is given twice"));

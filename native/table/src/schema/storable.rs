@@ -1,3 +1,4 @@
+use crate::limits::{MAX_DIMENSIONS, MAX_FIXED_ROW_BYTES, MAX_LEAF_COLUMNS, fixed_row_bytes};
 use std::collections::HashSet;
 use std::sync::Arc;
 
@@ -21,7 +22,19 @@ pub fn storable_schema(input: &Schema) -> Result<SchemaRef> {
     if fields.is_empty() {
         return Err(Error::invalid("a table needs at least one column"));
     }
-    Ok(Arc::new(Schema::new_with_metadata(fields, input.metadata().clone())))
+    let schema = Schema::new_with_metadata(fields, input.metadata().clone());
+    if schema.flattened_fields().iter().filter(|field| !field.data_type().is_nested()).count()
+        > MAX_LEAF_COLUMNS
+    {
+        return Err(Error::invalid(format_args!(
+            "a table has at most {MAX_LEAF_COLUMNS} columns, nested ones included"
+        )));
+    }
+    if fixed_row_bytes(schema.fields()) > MAX_FIXED_ROW_BYTES {
+        let most = MAX_FIXED_ROW_BYTES >> 20;
+        return Err(Error::invalid(format_args!("a row's columns of fixed size take at most {most} MiB")));
+    }
+    Ok(Arc::new(schema))
 }
 
 fn field_at(field: &FieldRef, depth: usize) -> Result<FieldRef> {
@@ -39,6 +52,11 @@ fn data_type(given: &DataType, depth: usize) -> Result<DataType> {
         || Err(ErrorKind::Unsupported.error(format_args!("Parquet has no lossless form of {given}")));
     Ok(match given {
         Union(..) | Interval(_) | FixedSizeBinary(..=0) | FixedSizeList(_, ..=0) => return refusal(),
+        FixedSizeList(_, size) if *size > MAX_DIMENSIONS => {
+            return Err(Error::invalid(format_args!(
+                "a vector has at most {MAX_DIMENSIONS} dimensions, not {size}"
+            )));
+        }
         Struct(fields) if fields.is_empty() => return refusal(),
         Dictionary(_, values) => data_type(values, depth + 1)?,
         RunEndEncoded(_, values) => data_type(values.data_type(), depth + 1)?,

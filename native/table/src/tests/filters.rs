@@ -5,7 +5,8 @@ use arrow::array::Float64Array;
 use super::*;
 
 async fn passing(table: &Table, filter: &str) -> Vec<i64> {
-    let batches = table.scan(&from(Source::All), Some(&filter.into()), None).await.unwrap().stream;
+    let batches =
+        table.scan(&Scan { filter: Some(filter.into()), ..Default::default() }).await.unwrap().stream;
     batches.map_ok(|batch| numbers(&batch, "n")).try_concat().await.unwrap()
 }
 

@@ -4,6 +4,7 @@
 mod changes;
 mod damage;
 mod filters;
+mod foreign;
 mod maintenance;
 mod model;
 mod search;
@@ -97,7 +98,7 @@ fn from(source: Source) -> ReadOptions {
 }
 
 async fn scan(table: &Table, source: Source) -> Result<RecordBatch> {
-    let Batches { schema, stream } = table.scan(&from(source), None, None).await?;
+    let Batches { schema, stream } = table.scan(&Scan { read: from(source), ..Default::default() }).await?;
     Ok(concat_batches(&schema, &stream.try_collect::<Vec<_>>().await?).unwrap())
 }
 

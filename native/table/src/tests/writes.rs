@@ -115,7 +115,7 @@ async fn a_scan_with_a_limit_reads_little_and_reaches_into_the_wal() {
     place.create(rows(0..100_000)).await.ingest(rows(100_000..100_005)).await.unwrap();
     let table = place.open().await;
     let limited = async |limit| {
-        let batches = table.scan(&from(Source::All), None, Some(limit)).await.unwrap().stream;
+        let batches = table.scan(&Scan { limit: Some(limit), ..Default::default() }).await.unwrap().stream;
         batches.map_ok(|batch| numbers(&batch, "n")).try_concat().await.unwrap()
     };
     assert_eq!(limited(3).await, [0, 1, 2]);

@@ -2,11 +2,12 @@ use std::time::Duration;
 
 use arrow::array::RecordBatch;
 use futures::future::try_join;
-use tarn_runtime::{ErrorKind, Latency, Result};
+use tarn_runtime::{Error, ErrorKind, Latency, Result};
 
 use crate::Table;
 use crate::batch::batch_bytes;
 use crate::keys::Entries;
+use crate::limits::{MAX_INGEST_BYTES, fixed_row_bytes};
 use crate::schema::TableSchema;
 
 /// Other processes add to the backlog unseen, so it is counted this often on the way to the limit.
@@ -60,6 +61,11 @@ impl Table {
 /// One caller's bad rows must not fail the others of its group.
 fn validate(schema: &TableSchema, rows: &RecordBatch) -> Result<RecordBatch> {
     let (position, key_type) = schema.key()?;
+    let filled_bytes = rows.num_rows().saturating_mul(fixed_row_bytes(schema.all.arrow.fields()));
+    if batch_bytes(rows).max(filled_bytes) > MAX_INGEST_BYTES {
+        let most = MAX_INGEST_BYTES >> 20;
+        return Err(Error::invalid(format_args!("one ingest takes at most {most} MiB; split it, or append")));
+    }
     let rows = schema.conform(rows)?;
     let mut keys = Entries::default();
     key_type.collect(rows.column(position), 0, &mut keys)?;

@@ -12,6 +12,7 @@ use super::generation::PARALLEL_OPENS;
 use super::{Generation, View};
 use crate::filter::Filter;
 use crate::keys::{Entries, Expect};
+use crate::limits::pieces_ahead;
 use crate::row_set::RowSet;
 use crate::schema::Projection;
 use crate::state::TableState;
@@ -55,7 +56,8 @@ impl PendingRows {
             let columns = columns.clone();
             start(async move { rows.read(&columns).await })
         };
-        stream::iter(all).map(read).buffered(PARALLEL_OPENS).boxed()
+        let largest = all.iter().map(|rows| rows.generation.size_bytes()).max().unwrap_or(0);
+        stream::iter(all).map(read).buffered(pieces_ahead(largest, PARALLEL_OPENS)).boxed()
     }
 }
 

@@ -1,8 +1,8 @@
 use std::fs::File;
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use tarn_runtime::{ErrorKind, Result};
+use tarn_runtime::{Error, ErrorKind, Result};
 use tarn_store::checksum;
 
 use super::{Piece, ShuffleReader};
@@ -16,6 +16,7 @@ pub struct Records {
 pub struct ShuffleWriter {
     pub(super) data: File,
     pub(super) offsets: File,
+    folder: PathBuf,
     record_bytes: usize,
     group_bytes: usize,
     held: Vec<Records>,
@@ -27,15 +28,11 @@ pub struct ShuffleWriter {
 
 impl ShuffleWriter {
     pub fn new(folder: &Path, partitions: usize, record_bytes: usize, group_bytes: usize) -> Result<Self> {
-        let spill_file = || {
-            let failed = |error| {
-                ErrorKind::Storage.error(format_args!("cannot spill to {}: {error}", folder.display()))
-            };
-            tempfile::tempfile_in(folder).map_err(failed)
-        };
+        let spill_file = || tempfile::tempfile_in(folder).map_err(|error| cannot_spill(folder, error));
         Ok(Self {
             data: spill_file()?,
             offsets: spill_file()?,
+            folder: folder.to_owned(),
             record_bytes,
             group_bytes,
             held: Vec::new(),
@@ -50,14 +47,14 @@ impl ShuffleWriter {
         self.held_bytes += records.bytes.len();
         self.held.push(records);
         if self.held_bytes >= self.group_bytes {
-            self.flush()?;
+            self.flush().map_err(|error| cannot_spill(&self.folder, error))?;
         }
         Ok(())
     }
 
     pub fn finish(mut self) -> Result<ShuffleReader> {
         if self.held_bytes > 0 {
-            self.flush()?;
+            self.flush().map_err(|error| cannot_spill(&self.folder, error))?;
         }
         ShuffleReader::new(self.data, self.offsets, self.groups, self.partition_bytes)
     }
@@ -96,4 +93,8 @@ impl ShuffleWriter {
         self.held_bytes = 0;
         Ok(())
     }
+}
+
+fn cannot_spill(folder: &Path, error: io::Error) -> Error {
+    ErrorKind::Storage.error(format_args!("cannot spill to {}: {error}", folder.display()))
 }

@@ -25,6 +25,8 @@ pub enum Action {
     Ingest(Keys),
     Append(Keys),
     Upsert(Keys),
+    /// Each key through a writer of its own, and one commit.
+    StagedUpsert(Keys),
     Update(Keys),
     Delete(Keys),
     Overwrite(Keys),
@@ -36,6 +38,7 @@ pub enum Action {
     DeleteTag(&'static str),
     Compact,
     Index,
+    IndexInSteps,
     Optimize,
     Cleanup(Duration),
     Maintain,
@@ -106,7 +109,7 @@ pub fn rows_of(batch: &RecordBatch) -> Vec<(i64, i64)> {
 
 impl Action {
     /// For all but those that take no handle.
-    pub async fn run(&self, table: &Table, value: i64) -> Result<Reply> {
+    pub async fn run(&self, table: &Arc<Table>, value: i64) -> Result<Reply> {
         let written = |keys: &Keys| Batches::of(batch(keys, value));
         let asked = |keys: &Keys| keys.iter().copied().map(Key::Int).collect::<Vec<_>>();
         let read_at = async |at| {
@@ -119,6 +122,16 @@ impl Action {
             Self::Ingest(keys) => return table.ingest(batch(keys, value)).await.map(|()| Reply::Done),
             Self::Append(keys) => table.append(written(keys)).await?,
             Self::Upsert(keys) => table.merge_insert(&MergeInsert::UPSERT, written(keys)).await?.version,
+            Self::StagedUpsert(keys) => {
+                let mut writes = Vec::new();
+                for key in keys {
+                    let writer = table.writer().await?;
+                    writer.write(written(&vec![*key])).await?;
+                    writes.push(writer.finish().await?);
+                }
+                let writes: Vec<_> = writes.iter().map(Vec::as_slice).collect();
+                table.commit_staged(&writes, WriteMode::Upsert, None).await?.version
+            }
             Self::Update(keys) => {
                 let filter = format!("id IN ({})", format!("{keys:?}").trim_matches(['[', ']']));
                 let update =
@@ -135,6 +148,11 @@ impl Action {
             Self::DeleteTag(name) => return table.delete_tag(name).await.map(|()| Reply::Done),
             Self::Compact => table.compact().await?.version,
             Self::Index => index(Some(options("ivf_flat", Metric::L2))).await?,
+            Self::IndexInSteps => {
+                let model = table.train_index("v", &options("ivf_flat", Metric::L2)).await?;
+                let segment = table.build_index_segment(&model, 0, 1).await?;
+                table.commit_index(&model, &[&segment]).await?
+            }
             Self::Optimize => index(None).await?,
             Self::Cleanup(age) => return table.clean_up(*age).await.map(|_| Reply::Done),
             Self::Maintain => table.maintain(Duration::ZERO).await?.compaction.version,

@@ -110,7 +110,7 @@ impl Checker<'_> {
             (Action::Create(keys), "create") => is_vacant && *new == written(keys),
             (Action::Drop, "drop") => !is_vacant,
             (Action::Append(keys), "append") => is_upsert(keys) && new.len() == old.len() + keys.len(),
-            (Action::Upsert(keys), "upsert") => is_upsert(keys),
+            (Action::Upsert(keys) | Action::StagedUpsert(keys), "upsert") => is_upsert(keys),
             (Action::Overwrite(keys), "overwrite") => *new == written(keys),
             (Action::Update(keys), "update") => {
                 old.keys().eq(new.keys())
@@ -200,7 +200,9 @@ impl Checker<'_> {
                 .iter()
                 .all(|key| until.iter().any(|at| at.rows.get(key).is_none_or(|value| *value == call.number))),
             Action::Merge | Action::Tag(_) | Action::MoveTag(_) => true,
-            Action::Compact | Action::Index | Action::Optimize | Action::Maintain => true,
+            Action::Compact | Action::Index | Action::IndexInSteps | Action::Optimize | Action::Maintain => {
+                true
+            }
             _ => self.may_have_made(call, self.history.0[..version as usize - 1].last(), after),
         };
         ensure!(is_as_said, "no acknowledged commit is lost", "{call:?}");
@@ -228,11 +230,16 @@ impl Checker<'_> {
             let is_fresh = is_hit(at) || at.number() >= self.history.during(since, end)[0].number();
             ensure!(is_fresh && Some(at.table()) == call.table, "a read is fresh", "{}", blame());
             ensure!(at.number() >= floor, "no read goes backwards", "{}", blame());
-            let has_base = at.rows.iter().all(|(key, value)| !is_asked(key) || rows.get(key) == Some(value));
+            let mut due = at.rows.keys().copied().chain(self.owed(at, must_show));
+            ensure!(
+                due.all(|key| !is_asked(&key) || rows.contains_key(&key)),
+                "no acknowledged row is hidden",
+                "{}",
+                blame()
+            );
+            let has_base =
+                rows.iter().all(|(key, value)| at.rows.get(key).is_none_or(|stored| stored == value));
             ensure!(has_base, "a read shows one version", "{}", blame());
-            let has_owed =
-                self.owed(at, must_show).iter().all(|key| !is_asked(key) || rows.contains_key(key));
-            ensure!(has_owed, "no acknowledged row is hidden", "{}", blame());
             let mut pending = rows.iter().filter(|(key, _)| !at.rows.contains_key(key));
             pending
                 .try_for_each(|(key, value)| self.check_pending(*key, *value, at, end))

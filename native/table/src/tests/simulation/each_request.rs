@@ -47,6 +47,7 @@ fn whichever_request_fails_an_operation_is_all_or_nothing_and_the_table_is_sound
         Create(keys()), Drop, Ingest(keys()), Append(vec![7]), Upsert(keys()), Update(keys()), Delete(keys()),
         Overwrite(keys()), Restore(4), RestoreTag("a"), Merge, Tag("b"), MoveTag("a"), DeleteTag("a"), Compact, Index,
         Optimize, Cleanup(Duration::ZERO), Maintain, Get(keys()), Scan, Search, Snapshot, ReadVersion(4), ReadTag("a"),
+        StagedUpsert(keys()), IndexInSteps,
     ];
     let mut runs = 0;
     for action in &actions {

@@ -92,9 +92,9 @@ fn the_checker_notices_each_broken_rule() {
     for (rule, promise) in rules {
         BROKEN.set(Some(rule));
         let seed =
-            (0..2000).find(|seed| simulate(*seed).1.is_err_and(|violation| violation.promise == promise));
+            (0..1000).find(|seed| simulate(*seed).1.is_err_and(|violation| violation.promise == promise));
         BROKEN.set(None);
         println!("{rule:?}: seed {seed:?} breaks \"{promise}\"");
-        //TMP
+        assert!(seed.is_some(), "no seed shows that {rule:?} is needed");
     }
 }

@@ -9,7 +9,7 @@ use tarn_runtime::sleep;
 use super::calls::Action::*;
 use super::checker::Check;
 use super::machine;
-use super::store::{Fate, Kind, Verb, manifest_number};
+use super::store::{Fate, Fault, Kind, Verb, manifest_number};
 use super::world::{Program, Settings, World};
 use crate::rules::{BROKEN, Rule};
 
@@ -38,11 +38,11 @@ fn manifest(verb: Verb, number: u64) -> impl Fn(Verb, &str) -> bool {
     move |own, path| own == verb && manifest_number(path) == Some(number)
 }
 
-fn assert_needs<Race>(rule: Rule, promise: &str, race: impl Fn(World) -> Race)
+fn assert_needs<Race>(rule: Rule, kinds: &[Kind], promise: &str, race: impl Fn(World) -> Race)
 where
     Race: Future<Output = Check> + Send + 'static,
 {
-    for kind in ALL_KINDS {
+    for &kind in kinds {
         machine::run(0, race(World::new(kind))).unwrap();
         BROKEN.set(Some(rule));
         let broken = machine::run(0, race(World::new(kind)));
@@ -53,25 +53,30 @@ where
 
 #[test]
 fn a_stray_that_takes_the_place_of_the_listed_manifest_is_not_read() {
-    assert_needs(Rule::NewManifestIsConfirmed, "a read shows one version", |world| async move {
-        let other = world.program(Settings::default());
-        other.call(Create(vec![1])).await.unwrap();
-        let reader = held_back(&world, seconds(4), 0, manifest(Verb::Read, 2));
-        reader.call(Scan).await.unwrap();
-        let _stray = held_back(&world, seconds(3), 0, manifest(Verb::Create, 2)).call(Overwrite(vec![]));
-        sleep(seconds(1)).await;
-        other.call(Append(vec![2])).await.unwrap();
-        let _read = reader.call(Get(vec![1, 2]));
-        sleep(seconds(1)).await;
-        other.call(Append(vec![3])).await.unwrap();
-        other.call(Cleanup(Duration::ZERO)).await.unwrap();
-        world.check().await
-    });
+    assert_needs(
+        Rule::NewManifestIsConfirmed,
+        &ALL_KINDS,
+        "no acknowledged row is hidden",
+        |world| async move {
+            let other = world.program(Settings::default());
+            other.call(Create(vec![1])).await.unwrap();
+            let reader = held_back(&world, seconds(4), 0, manifest(Verb::Read, 2));
+            reader.call(Scan).await.unwrap();
+            let _stray = held_back(&world, seconds(3), 0, manifest(Verb::Create, 2)).call(Overwrite(vec![]));
+            sleep(seconds(1)).await;
+            other.call(Append(vec![2])).await.unwrap();
+            let _read = reader.call(Get(vec![1, 2]));
+            sleep(seconds(1)).await;
+            other.call(Append(vec![3])).await.unwrap();
+            other.call(Cleanup(Duration::ZERO)).await.unwrap();
+            world.check().await
+        },
+    );
 }
 
 #[test]
 fn a_cleanup_does_not_believe_a_stray_that_claims_to_have_merged_the_wal() {
-    assert_needs(Rule::OldManifestsAreConfirmed, "no live file is removed", |world| async move {
+    assert_needs(Rule::OldManifestsAreConfirmed, &ALL_KINDS, "no live file is removed", |world| async move {
         let other = world.program(Settings::default());
         other.call(Create(vec![1])).await.unwrap();
         // These begin before the ingest, and so don't merge it.
@@ -106,5 +111,45 @@ fn a_listing_in_steps_that_a_cleanup_overtakes_does_not_hide_the_table() {
             read.await.unwrap();
             world.check().await.unwrap();
         });
+    }
+}
+
+#[test]
+fn a_commit_that_landed_in_spite_of_an_error_and_was_cleaned_up_keeps_its_files() {
+    assert_needs(Rule::AbsenceIsConfirmed, &[Kind::Disk], "no live file is removed", |world| async move {
+        let other = world.program(Settings::default());
+        other.call(Create(vec![1])).await.unwrap();
+        let network = |verb, _: &str| match verb {
+            Verb::Create => Fate { after: seconds(2), fault: Some(Fault::ReplyLost), ..Default::default() },
+            _ => Fate::default(),
+        };
+        let writer = world.program(Settings { network: Some(Arc::new(network)), ..Default::default() });
+        let _append = writer.call(Append(vec![2]));
+        sleep(seconds(1)).await;
+        other.call(Append(vec![3])).await.unwrap();
+        other.call(Cleanup(Duration::ZERO)).await.unwrap();
+        world.check().await
+    });
+}
+
+#[test]
+fn maintenance_and_index_steps_whose_files_a_cleanup_takes_blame_no_missing_file() {
+    for action in [Maintain, IndexInSteps] {
+        for request in 0..16 {
+            let action = action.clone();
+            machine::run(0, async move {
+                let world = World::new(Kind::Sorted);
+                let other = world.program(Settings::default());
+                for step in [Create((0..10).collect()), Index, Delete(vec![1])] {
+                    other.call(step).await.unwrap();
+                }
+                let _call = held_back(&world, seconds(2), request, |_, _| true).call(action);
+                sleep(seconds(1)).await;
+                for step in [Overwrite(vec![1]), Cleanup(Duration::ZERO)] {
+                    other.call(step).await.unwrap();
+                }
+                world.check().await.unwrap();
+            });
+        }
     }
 }

@@ -67,7 +67,8 @@ fn mix() -> Vec<fn(&Workload) -> Action> {
         (8, |_| Action::Merge),
         (10, |_| Action::Cleanup(one_of(&[0, 0, 0, 1].map(Duration::from_secs)))),
         (3, |own| Action::Append(own.keys())),
-        (4, |own| Action::Upsert(own.keys())),
+        (3, |own| Action::Upsert(own.keys())),
+        (2, |own| Action::StagedUpsert(own.keys())),
         (2, |own| Action::Update(own.keys())),
         (4, |own| Action::Delete(own.keys())),
         (1, |own| Action::Overwrite(own.keys())),
@@ -80,7 +81,7 @@ fn mix() -> Vec<fn(&Workload) -> Action> {
             )
         }),
         (2, |_| one_of(&[Action::Compact, Action::Maintain])),
-        (2, |_| one_of(&[Action::Index, Action::Optimize])),
+        (2, |_| one_of(&[Action::Index, Action::IndexInSteps, Action::Optimize])),
         (2, |_| one_of(&[Action::Search, Action::Snapshot])),
         (2, |own| one_of(&[Action::ReadVersion(own.recent_version()), Action::ReadTag(one_of(&TAGS))])),
         (1, |_| Action::Drop),

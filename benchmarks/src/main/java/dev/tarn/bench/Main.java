@@ -73,6 +73,7 @@ public final class Main {
               () ->
                   Programs.measure(
                       "cargo", "bench", "--quiet", "--workspace", "--bench", "shuffle")),
+          new Plan("Spark", List.of(), List.of(), Programs::measureSpark),
           new Plan("RealVectors", List.of(), List.of(), RealVectors::run));
 
   private static final Duration ORPHAN_AGE = Duration.ofHours(6);

@@ -2,10 +2,11 @@ package dev.tarn.bench;
 
 import dev.tarn.bench.report.Figures;
 import java.io.IOException;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
 
-/** Runs benchmarks that are not Java. Each prints its figures, one to a line. */
+/** Runs benchmarks that are programs of their own. Each prints its figures, one to a line. */
 final class Programs {
   private Programs() {}
 
@@ -17,6 +18,14 @@ final class Programs {
       throw new IOException(List.of(command) + " failed");
     }
     Figures.addAll(lines);
+  }
+
+  static void measureSpark() throws IOException {
+    List<String> command =
+        new ArrayList<>(List.of(System.getProperty("java.home") + "/bin/java", "-Xmx4g"));
+    command.addAll(System.getProperty("spark.jvm.arguments").lines().toList());
+    command.addAll(List.of("dev.tarn.bench.OnSpark", Rig.FOLDER.resolve("spark").toString()));
+    measure(command.toArray(String[]::new));
   }
 
   /** Runs the vector peers, if {@code TARN_BENCH_PYTHON} names an interpreter that has them. */

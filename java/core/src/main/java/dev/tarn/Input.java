@@ -1,6 +1,7 @@
 package dev.tarn;
 
 import dev.tarn.internal.ArrowBridge;
+import dev.tarn.internal.Schemas;
 import dev.tarn.internal.WireReader;
 import dev.tarn.internal.WireWriter;
 import java.nio.file.Path;
@@ -23,6 +24,7 @@ public final class Input {
   private static final int ROWS = 0;
   private static final int ARROW_STREAM = 1;
   private static final int PARQUET = 2;
+  private static final int ARROW_IPC = 3;
 
   private final BiFunction<WireWriter, Function<WireWriter, WireReader>, WireReader> sender;
 
@@ -41,7 +43,7 @@ public final class Input {
 
   /** Plain rows with a schema, as a new table needs. */
   public static Input rows(Schema schema, Collection<Row> rows) {
-    return withSchema(schema.serializeAsMessage(), rows);
+    return withSchema(Schemas.write(schema), rows);
   }
 
   /**
@@ -63,6 +65,14 @@ public final class Input {
   public static Input arrowStream(long address) {
     return new Input(
         (request, call) -> call.apply(request.writeByte(ARROW_STREAM).writeLong(address)));
+  }
+
+  /**
+   * An Arrow IPC stream without compression, for programs whose Arrow has no C data interface. It
+   * is copied.
+   */
+  public static Input arrowIpc(byte[] stream) {
+    return new Input((request, call) -> call.apply(request.writeByte(ARROW_IPC).bytes(stream)));
   }
 
   /** Local Parquet files, read one after another by the native library. */

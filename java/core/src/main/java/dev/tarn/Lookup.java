@@ -36,7 +36,7 @@ public final class Lookup {
   }
 
   public Optional<Row> get(Object key) {
-    return first(table.call(Native::get, request(Collections.singleton(key))));
+    return first(table.callParking(Native::get, request(Collections.singleton(key))));
   }
 
   public CompletableFuture<Optional<Row>> getAsync(Object key) {
@@ -45,7 +45,7 @@ public final class Lookup {
 
   /** Returns an entry for each key, in order. They come from one view, and share their reads. */
   public List<Optional<Row>> getAll(List<?> keys) {
-    return aligned(table.call(Native::get, request(keys)), keys.size());
+    return aligned(table.callParking(Native::get, request(keys)), keys.size());
   }
 
   public CompletableFuture<List<Optional<Row>>> getAllAsync(List<?> keys) {

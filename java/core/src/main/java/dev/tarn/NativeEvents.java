@@ -5,19 +5,18 @@ import dev.tarn.internal.Native;
 import dev.tarn.internal.WireReader;
 import dev.tarn.internal.WireWriter;
 import java.util.List;
+import java.util.function.BooleanSupplier;
+import java.util.function.Consumer;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
-import org.slf4j.event.Level;
 
 /** One daemon thread that collects the native library's logs and its requests for credentials. */
 final class NativeEvents {
   private static final int LOG = 0;
 
-  /** A level's number is its place here. */
-  private static final List<Level> LEVELS =
-      List.of(Level.DEBUG, Level.INFO, Level.WARN, Level.ERROR);
-
   private static boolean isStarted;
+
+  private record Level(BooleanSupplier isEnabled, Consumer<String> log) {}
 
   private NativeEvents() {}
 
@@ -36,14 +35,22 @@ final class NativeEvents {
 
   private static void collect() {
     Logger log = LoggerFactory.getLogger("dev.tarn");
+    // A level's number is its place here. These methods are in SLF4J 1.7 too.
+    List<Level> levels =
+        List.of(
+            new Level(log::isDebugEnabled, log::debug),
+            new Level(log::isInfoEnabled, log::info),
+            new Level(log::isWarnEnabled, log::warn),
+            new Level(log::isErrorEnabled, log::error));
     while (true) {
-      int least = (int) LEVELS.stream().takeWhile(level -> !log.isEnabledForLevel(level)).count();
+      int least =
+          (int) levels.stream().takeWhile(level -> !level.isEnabled().getAsBoolean()).count();
       WireReader reply =
           Handle.callStatic(Native::collectEvents, new WireWriter().writeByte(least));
-      for (Runnable event : reply.list(next -> read(next, log))) {
+      for (Runnable event : reply.list(next -> read(next, levels))) {
         try {
           event.run();
-        } catch (RuntimeException | LinkageError | OutOfMemoryError failure) {
+        } catch (RuntimeException | Error failure) {
           // Credentials depend on this thread, so a broken logger must not end it.
           Thread.currentThread()
               .getUncaughtExceptionHandler()
@@ -53,11 +60,11 @@ final class NativeEvents {
     }
   }
 
-  private static Runnable read(WireReader event, Logger log) {
+  private static Runnable read(WireReader event, List<Level> levels) {
     if (event.readByte() == LOG) {
-      Level level = LEVELS.get(event.readByte());
+      Level level = levels.get(event.readByte());
       String message = event.text();
-      return () -> log.atLevel(level).log("{}", message);
+      return () -> level.log().accept(message);
     }
     long provider = event.readLong();
     long request = event.readLong();

@@ -57,7 +57,7 @@ final class Providers {
       answer =
           Objects.requireNonNull(credentials, "it gave null")
               .write(new WireWriter().writeLong(request).flag(false));
-    } catch (Exception | LinkageError failure) {
+    } catch (Exception | Error failure) {
       answer = new WireWriter().writeLong(request).optional(failure.toString(), WireWriter::text);
     }
     Handle.callStatic(Native::supplyCredentials, answer);

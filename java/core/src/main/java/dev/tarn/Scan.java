@@ -3,10 +3,13 @@ package dev.tarn;
 import dev.tarn.internal.ArrowBridge;
 import dev.tarn.internal.Handle;
 import dev.tarn.internal.Native;
+import dev.tarn.internal.Schemas;
 import dev.tarn.internal.WireReader;
 import dev.tarn.internal.WireWriter;
 import java.util.Collections;
 import java.util.Iterator;
+import java.util.List;
+import java.util.Objects;
 import java.util.Spliterator;
 import java.util.Spliterators;
 import java.util.function.Consumer;
@@ -22,24 +25,26 @@ import org.jspecify.annotations.Nullable;
  * written meanwhile, and outlives the table's handle.
  */
 public final class Scan {
-  private final Handle table;
-  private final Selection selection;
-  private final @Nullable Sql filter;
-  private final @Nullable Long limit;
+  /** The column that {@link #withRowIds} adds. */
+  public static final String ROW_ID = "_row_id";
 
-  Scan(Handle table, Selection selection, @Nullable Sql filter, @Nullable Long limit) {
+  private final Handle table;
+  private Selection selection = Selection.EVERYTHING;
+  private @Nullable Sql filter;
+  private @Nullable Long limit;
+  private @Nullable ScanPart part;
+  private boolean hasRowIds;
+
+  Scan(Handle table) {
     this.table = table;
-    this.selection = selection;
-    this.filter = filter;
-    this.limit = limit;
   }
 
   public Scan select(String... columns) {
-    return new Scan(table, selection.select(columns), filter, limit);
+    return with(copy -> copy.selection = selection.select(columns));
   }
 
   public Scan source(Source source) {
-    return new Scan(table, selection.from(source), filter, limit);
+    return with(copy -> copy.selection = selection.from(source));
   }
 
   /**
@@ -51,19 +56,41 @@ public final class Scan {
    * tag IN (?)", 10, tags)}.
    */
   public Scan where(String filter, @Nullable Object... parameters) {
-    return new Scan(table, selection, Sql.of(filter, parameters), limit);
+    return with(copy -> copy.filter = Sql.of(filter, parameters));
   }
 
   public Scan limit(long rows) {
-    return new Scan(table, selection, filter, Arguments.atLeast(0, rows, "a limit"));
+    return with(copy -> copy.limit = Arguments.atLeast(0, rows, "a limit"));
+  }
+
+  /**
+   * Adds a last column with each row's id, for {@link TableWriter#delete}. It is -1 for a pending
+   * row.
+   */
+  public Scan withRowIds() {
+    return with(copy -> copy.hasRowIds = true);
+  }
+
+  /**
+   * Cuts the scan into parts that each read about so many stored bytes, for other machines to read
+   * with {@link #part}. Files that the filter rules out are in none. The table must be a fixed
+   * view.
+   */
+  public List<ScanPart> split(long partBytes) {
+    WireWriter request = request().writeLong(Arguments.atLeast(1, partBytes, "a part's size"));
+    return table.call(Native::splitScan, request).list(ScanPart::new);
+  }
+
+  /**
+   * Keeps the rows of one part, which was cut from the same view. A limit then counts within it.
+   */
+  public Scan part(ScanPart part) {
+    return with(copy -> copy.part = Objects.requireNonNull(part, "part"));
   }
 
   /** Returns how many rows the scan would give. */
   public long count() {
-    WireWriter request =
-        Arguments.writeName(new WireWriter(), selection.source()).optional(filter, Sql::write);
-    long rows = table.call(Native::count, request).readLong();
-    return limit == null ? rows : Math.min(rows, limit);
+    return table.call(Native::count, request()).readLong();
   }
 
   /** Streams plain rows. Close a stream that is not read to its end. */
@@ -86,11 +113,33 @@ public final class Scan {
     table.call(Native::exportScan, request().writeLong(streamAddress));
   }
 
+  /**
+   * Streams batches that are read where they lie, for engines that bring no Arrow. The caller
+   * closes them.
+   */
+  public LentBatches lend() {
+    WireReader reply = table.call(Native::scan, request());
+    return new LentBatches(table.adopt(reply.readLong()), Schemas.read(reply.bytes()));
+  }
+
   private WireWriter request() {
     return selection
         .write(new WireWriter())
         .optional(filter, Sql::write)
-        .optional(limit, WireWriter::writeLong);
+        .optional(limit, WireWriter::writeLong)
+        .optional(part, (some, given) -> given.write(some))
+        .flag(hasRowIds);
+  }
+
+  private Scan with(Consumer<Scan> change) {
+    Scan copy = new Scan(table);
+    copy.selection = selection;
+    copy.filter = filter;
+    copy.limit = limit;
+    copy.part = part;
+    copy.hasRowIds = hasRowIds;
+    change.accept(copy);
+    return copy;
   }
 
   private static final class Rows extends Spliterators.AbstractSpliterator<Row> {

@@ -96,7 +96,7 @@ public final class Search {
 
   /** Runs a search for one query. The nearest row comes first. */
   public List<Row> rows() {
-    return Values.readRows(table.call(Native::search, singleRequest()));
+    return Values.readRows(table.callParking(Native::search, singleRequest()));
   }
 
   public CompletableFuture<List<Row>> rowsAsync() {
@@ -105,7 +105,7 @@ public final class Search {
 
   /** Runs the search, and returns the rows of each query. */
   public List<List<Row>> batch() {
-    WireReader reply = table.call(Native::search, request());
+    WireReader reply = table.callParking(Native::search, request());
     var rows = Values.readRows(reply).iterator();
     return reply.list(count -> Stream.generate(rows::next).limit(count.readInt()).toList());
   }

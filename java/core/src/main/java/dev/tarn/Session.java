@@ -5,6 +5,7 @@ import dev.tarn.internal.Native;
 import dev.tarn.internal.WireReader;
 import dev.tarn.internal.WireWriter;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
@@ -113,6 +114,18 @@ public final class Session implements AutoCloseable {
   public void drop(String uri, TableOptions options) {
     handle.call(
         Native::drop, options.writeStorage(new WireWriter().text(uri)), options.timeoutNanos());
+  }
+
+  /**
+   * Returns the tables in a folder and up to three folders below it, as sorted paths from there.
+   */
+  public List<String> listTables(String folderUri, TableOptions options) {
+    return handle
+        .call(
+            Native::listTables,
+            options.writeStorage(new WireWriter().text(folderUri)),
+            options.timeoutNanos())
+        .list(WireReader::text);
   }
 
   /**

@@ -1,8 +1,8 @@
 package dev.tarn;
 
-import dev.tarn.internal.ArrowBridge;
 import dev.tarn.internal.Handle;
 import dev.tarn.internal.Native;
+import dev.tarn.internal.Schemas;
 import dev.tarn.internal.WireReader;
 import dev.tarn.internal.WireWriter;
 import java.time.Duration;
@@ -54,7 +54,7 @@ public final class Table implements AutoCloseable {
   }
 
   public Schema schema() {
-    return ArrowBridge.schema(handle.ask(Native::schema).bytes());
+    return Schemas.read(handle.ask(Native::schema).bytes());
   }
 
   public Optional<String> keyColumn() {
@@ -147,7 +147,7 @@ public final class Table implements AutoCloseable {
   }
 
   public Scan scan() {
-    return new Scan(handle, Selection.EVERYTHING, null, null);
+    return new Scan(handle);
   }
 
   /** Starts a search of a column of fixed-size lists of floats. It needs no index. */
@@ -239,7 +239,7 @@ public final class Table implements AutoCloseable {
    * rewrites any.
    */
   public long addColumns(Field... columns) {
-    byte[] schema = new Schema(List.of(columns)).serializeAsMessage();
+    byte[] schema = Schemas.write(new Schema(List.of(columns)));
     return handle.call(Native::addColumns, new WireWriter().bytes(schema)).readLong();
   }
 
@@ -269,13 +269,26 @@ public final class Table implements AutoCloseable {
    * anything but {@link InvalidInputException} or {@link BacklogFullException} may still land.
    */
   public void ingest(Collection<Row> rows) {
-    handle.call(Native::ingest, Values.writeAll(new WireWriter(), rows));
+    handle.callParking(Native::ingest, Values.writeAll(new WireWriter(), rows));
   }
 
   public CompletableFuture<Void> ingestAsync(Collection<Row> rows) {
     return handle
         .start(Native::ingest, Values.writeAll(new WireWriter(), rows), reply -> reply)
         .thenRun(() -> {});
+  }
+
+  /**
+   * Starts one worker's share of a write that is spread over machines. Give what each {@link
+   * TableWriter#finish} returns to {@link #commit}. The table may be a fixed view.
+   */
+  public TableWriter writer() {
+    return new TableWriter(handle.adopt(handle.call(Native::newWriter).readLong()));
+  }
+
+  /** Starts to make what workers have staged into one version, with their rows in this order. */
+  public StagedCommit commit(Collection<StagedWrite> writes) {
+    return new StagedCommit(handle, List.copyOf(writes), null, 0);
   }
 
   /** Moves all that is pending into the base, and returns the version that has it. */

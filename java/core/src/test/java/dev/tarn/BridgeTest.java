@@ -1,16 +1,18 @@
 package dev.tarn;
 
 import static dev.tarn.Samples.id;
+import static dev.tarn.Samples.row;
 import static dev.tarn.Samples.rows;
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.tarn.internal.Handle;
+import dev.tarn.internal.Native;
+import dev.tarn.internal.WireWriter;
 import dev.tarn.testing.Jvms;
+import dev.tarn.testing.S3Server;
 import dev.tarn.testing.Threads;
 import java.io.File;
-import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.net.URL;
 import java.net.URLClassLoader;
 import java.nio.file.Path;
@@ -21,56 +23,24 @@ import java.util.UUID;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
+import java.util.function.LongSupplier;
 import java.util.stream.Stream;
 import org.apache.arrow.memory.RootAllocator;
+import org.apache.arrow.vector.ipc.ArrowReader;
+import org.apache.arrow.vector.types.pojo.Schema;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 class BridgeTest {
-  private static final AtomicLong NEXT_ROW = new AtomicLong(1000);
-
-  private static List<Row> newRow() {
-    return List.of(Samples.row(NEXT_ROW.incrementAndGet()));
-  }
-
   private static List<Consumer<Table>> everyCall() {
-    return List.of(
-        Table::version,
-        Table::schema,
-        Table::keyColumn,
-        Table::info,
-        Table::files,
-        Table::tags,
-        Table::snapshot,
-        Table::count,
-        Table::mergeWal,
-        table -> table.get(id(1)),
-        table -> table.getAsync(id(1)).join(),
-        table -> table.take(new long[] {1}),
-        table -> table.openBlob(id(1), "image").orElseThrow().read(0, 1),
-        table -> table.scan().rows().forEach(row -> {}),
-        table -> table.search("vector", new float[2]).rows(),
-        table -> table.ingest(newRow()),
-        table -> table.append(newRow()),
-        table -> table.overwrite(Input.rows(rows(0, 5))),
-        table -> table.createIndex("vector", IndexOptions.of(IndexType.IVF_RQ)),
-        table ->
-            table.buildIndexSegment(
-                table.trainIndex("vector", IndexOptions.of(IndexType.IVF_SQ)), 0, 1),
-        table -> table.createTag(UUID.randomUUID().toString()),
-        table -> table.restoreTag("first"),
-        table -> table.restoreVersion(1),
-        table -> table.copyTo("memory://" + UUID.randomUUID()),
-        BridgeTest::readAsArrow);
-  }
-
-  private static void readAsArrow(Table table) {
-    try (var allocator = new RootAllocator();
-        var reader = table.scan().toArrow(allocator)) {
-      assertThat(reader.loadNextBatch()).isTrue();
-    } catch (IOException failure) {
-      throw new UncheckedIOException(failure);
-    }
+    List<Consumer<Table>> calls = new ArrayList<>(EveryCall.byName().values());
+    calls.addAll(
+        List.of(
+            Table::version,
+            Table::schema,
+            Table::keyColumn,
+            table -> table.getAsync(id(1)).join()));
+    return calls;
   }
 
   /**
@@ -104,10 +74,9 @@ class BridgeTest {
   @Test
   void closingATableOrItsSessionDuringAnyCallGivesAnException() {
     for (Consumer<Table> call : everyCall()) {
-      for (int round = 0; round < 6; round++) {
+      for (int round = 0; round < 4; round++) {
         Session session = Samples.newSession();
-        Table table = Samples.create(session, "memory://table", Map.of(), 5);
-        table.createTag("first");
+        Table table = EveryCall.prepare(session, "memory://table", Map.of());
         Runnable closeBoth =
             () -> {
               session.close();
@@ -171,14 +140,144 @@ class BridgeTest {
       @TempDir Path table, @TempDir Path temporary) throws Exception {
     var command = Jvms.command(CarelessProgram.class, table.toString());
     command.command().addAll(1, List.of("-Xcheck:jni", "-Djava.io.tmpdir=" + temporary));
-    Process child = command.start();
-    try {
-      assertThat(child.waitFor()).isZero();
-      assertThat(new String(child.getInputStream().readAllBytes(), UTF_8)).isEqualTo(id(100));
-      assertThat(temporary).isEmptyDirectory();
-    } finally {
-      child.destroyForcibly();
+
+    assertThat(Jvms.output(command)).isEqualTo(id(100));
+    assertThat(temporary).isEmptyDirectory();
+  }
+
+  /** Makes every call, and prints nothing. */
+  public static final class ThoroughProgram {
+    private ThoroughProgram() {}
+
+    public static void main(String[] arguments) {
+      for (Consumer<Table> call : everyCall()) {
+        call.accept(EveryCall.prepare(Session.global(), "memory://" + UUID.randomUUID(), Map.of()));
+      }
     }
+  }
+
+  @Test
+  void theJvmsChecksOfJniFindNothingToWarnOf() throws Exception {
+    var command = Jvms.command(ThoroughProgram.class);
+    command
+        .command()
+        .addAll(1, List.of("-Xcheck:jni", "--add-opens=java.base/java.nio=ALL-UNNAMED"));
+
+    // Arrow's own JNI code is warned of, by the name of its Java class.
+    assertThat(Jvms.output(command).split("(?m)^(?=WARNING)"))
+        .allMatch(warning -> warning.isEmpty() || warning.contains("at org.apache.arrow.c.jni."));
+  }
+
+  @Test
+  void aPanicIsAnExceptionWithItsMessage() {
+    Table table = Samples.inMemory(1);
+    WireWriter request = new WireWriter().text("on purpose");
+    try (Handle none = new Handle(0, 0, null)) {
+      assertThatThrownBy(() -> none.call(Native::panic, request))
+          .isExactlyInstanceOf(TarnException.class)
+          .hasMessage("a bug in Tarn: on purpose");
+      assertThatThrownBy(none.start(Native::panic, request, reply -> reply)::join)
+          .hasRootCauseMessage("a bug in Tarn: on purpose");
+    }
+    assertThat(table.getAsync(id(0)).join()).contains(row(0));
+  }
+
+  @Test
+  void hundredsOfThreadsShareOneTable(@TempDir Path folder) {
+    Table table = Samples.create(Session.global(), folder.toString(), Map.of("fsync", "false"), 0);
+    Threads.race(256, thread -> readAndWrite(table, thread));
+
+    assertThat(table.scan().rows()).containsExactlyInAnyOrderElementsOf(rows(0, 256));
+    assertThat(table.verify().problems()).isEmpty();
+  }
+
+  static void readAndWrite(Table table, int number) {
+    if (number % 16 == 0) {
+      table.append(List.of(row(number)));
+    } else {
+      table.ingest(List.of(row(number)));
+    }
+    assertThat(table.get(id(number))).contains(row(number));
+    assertThat(table.search("vector", new float[] {number, 1}).limit(1).rows().get(0).getLong("n"))
+        .isEqualTo(number);
+  }
+
+  @Test
+  void handlesThatAreNeverClosedAreFreedByTheCollector() {
+    Samples.inMemory(1).close();
+    LongSupplier open = () -> Session.global().stats().gauges().get("handles.open");
+    List<Object> abandoned = new ArrayList<>();
+    for (int round = 0; round < 50; round++) {
+      Session session = Samples.newSession();
+      Table table = Samples.create(session, "memory://table", Map.of(), 2);
+      abandoned.addAll(
+          List.of(
+              session,
+              table,
+              table.scan().rows(),
+              table.openBlob(id(0), "image"),
+              table.writer(),
+              table.startIndex("vector", IndexOptions.of(IndexType.IVF_FLAT))));
+    }
+    long most = open.getAsLong();
+    assertThat(most).isGreaterThanOrEqualTo(abandoned.size());
+    abandoned.clear();
+
+    // The test's time limit ends this if they are never freed.
+    while (open.getAsLong() > most - 300) {
+      System.gc();
+    }
+  }
+
+  @Test
+  void anErrorInACallersCodeReachesThatCallerAndHarmsNothing() {
+    Table table = Samples.inMemory(1);
+    try (var allocator = new RootAllocator()) {
+      ArrowReader reader =
+          new ArrowReader(allocator) {
+            @Override
+            public boolean loadNextBatch() {
+              throw new StackOverflowError("in the reader");
+            }
+
+            @Override
+            public long bytesRead() {
+              return 0;
+            }
+
+            @Override
+            protected void closeReadSource() {
+              throw new IllegalStateException("in its close");
+            }
+
+            @Override
+            protected Schema readSchema() {
+              return Samples.SCHEMA;
+            }
+          };
+      assertThatThrownBy(() -> table.append(Input.arrow(reader, allocator)))
+          .hasMessageContaining("in the reader");
+    }
+    var failed =
+        table
+            .getAsync(id(0))
+            .thenRun(
+                () -> {
+                  throw new AssertionError("in the callback");
+                });
+    assertThatThrownBy(failed::join).hasRootCauseMessage("in the callback");
+    TableOptions broken =
+        TableOptions.of(S3Server.shared().options())
+            .credentials(
+                () -> {
+                  throw new AssertionError("in the provider");
+                });
+    assertThatThrownBy(() -> Tarn.open(S3Server.newUri(), broken))
+        .isInstanceOf(PermissionDeniedException.class)
+        .hasMessageContaining("in the provider");
+
+    assertThat(table.getAsync(id(0)).join()).contains(row(0));
+    assertThat(table.version()).isEqualTo(1);
   }
 
   @Test

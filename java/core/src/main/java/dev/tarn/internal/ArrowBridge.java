@@ -1,30 +1,17 @@
 package dev.tarn.internal;
 
-import java.io.ByteArrayInputStream;
 import java.io.IOException;
-import java.io.UncheckedIOException;
-import java.nio.channels.Channels;
 import java.util.function.LongFunction;
 import org.apache.arrow.c.ArrowArray;
 import org.apache.arrow.c.ArrowArrayStream;
 import org.apache.arrow.c.Data;
 import org.apache.arrow.memory.BufferAllocator;
 import org.apache.arrow.vector.ipc.ArrowReader;
-import org.apache.arrow.vector.ipc.ReadChannel;
-import org.apache.arrow.vector.ipc.message.MessageSerializer;
 import org.apache.arrow.vector.types.pojo.Schema;
 
 /** All that touches Arrow's memory, so that programs that use only rows never load it. */
 public final class ArrowBridge {
   private ArrowBridge() {}
-
-  public static Schema schema(byte[] message) {
-    try (var channel = new ReadChannel(Channels.newChannel(new ByteArrayInputStream(message)))) {
-      return MessageSerializer.deserializeSchema(channel);
-    } catch (IOException unreadable) {
-      throw new UncheckedIOException(unreadable);
-    }
-  }
 
   /** Calls {@code use} with the address of a C stream over the reader, which ends up closed. */
   public static <T> T withStream(
@@ -71,7 +58,7 @@ public final class ArrowBridge {
 
       @Override
       protected Schema readSchema() {
-        return schema(schema);
+        return Schemas.read(schema);
       }
     };
   }

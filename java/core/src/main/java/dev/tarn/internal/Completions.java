@@ -1,5 +1,9 @@
 package dev.tarn.internal;
 
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
+
+import dev.tarn.CallInterruptedException;
+import dev.tarn.CallTimeoutException;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
@@ -18,7 +22,10 @@ import java.util.function.LongConsumer;
 final class Completions {
   private static final int MAX_CALLS = 16_384;
 
-  private static final Semaphore ROOM = new Semaphore(MAX_CALLS);
+  /** A request counts as a call for each piece of this size, so all together take 256 MiB. */
+  private static final int CALL_BYTES = 16 << 10;
+
+  private static final Semaphore ROOM = new Semaphore(MAX_CALLS, true);
   private static final Map<Long, Call<?>> CALLS = new ConcurrentHashMap<>();
   private static final AtomicLong LAST_TICKET = new AtomicLong();
   private static final AtomicBoolean IS_COLLECTING = new AtomicBoolean();
@@ -27,7 +34,7 @@ final class Completions {
 
   /** Holds its handle, so that garbage collection can't release that before the call has begun. */
   private record Call<T>(
-      Handle handle, CompletableFuture<T> future, Function<WireReader, T> decode) {
+      Handle handle, int room, CompletableFuture<T> future, Function<WireReader, T> decode) {
     void complete(byte[] reply) {
       future.completeAsync(() -> decode.apply(WireReader.ofReply(reply)), CALLBACKS);
     }
@@ -35,12 +42,13 @@ final class Completions {
 
   private Completions() {}
 
-  /** Waits only if too many calls are under way. */
+  /** Waits only if too many calls or bytes are under way. */
   static <T> CompletableFuture<T> start(
-      Handle handle, LongConsumer send, Function<WireReader, T> decode) {
-    ROOM.acquireUninterruptibly();
+      Handle handle, int bytes, LongConsumer send, Function<WireReader, T> decode) {
+    int room = Math.min(MAX_CALLS, 1 + bytes / CALL_BYTES);
+    waitForRoom(room, handle.timeoutNanos());
     long ticket = LAST_TICKET.incrementAndGet();
-    var call = new Call<>(handle, new CompletableFuture<>(), decode);
+    var call = new Call<>(handle, room, new CompletableFuture<>(), decode);
     CALLS.put(ticket, call);
     try {
       send.accept(ticket);
@@ -49,6 +57,17 @@ final class Completions {
     }
     ensureCollecting();
     return call.future();
+  }
+
+  private static void waitForRoom(int room, long timeoutNanos) {
+    try {
+      if (!ROOM.tryAcquire(room, timeoutNanos == 0 ? Long.MAX_VALUE : timeoutNanos, NANOSECONDS)) {
+        throw new CallTimeoutException("too many calls were under way for this one to begin");
+      }
+    } catch (InterruptedException interrupt) {
+      Thread.currentThread().interrupt();
+      throw new CallInterruptedException("the thread was interrupted before the call");
+    }
   }
 
   private static void ensureCollecting() {
@@ -80,7 +99,7 @@ final class Completions {
     byte[] reply = entry.bytes();
     Call<?> call = CALLS.remove(ticket);
     if (call != null) {
-      ROOM.release();
+      ROOM.release(call.room());
       call.complete(reply);
     }
     return ticket;
@@ -89,7 +108,7 @@ final class Completions {
   private static void fail(long ticket, Throwable failure) {
     Call<?> call = CALLS.remove(ticket);
     if (call != null) {
-      ROOM.release();
+      ROOM.release(call.room());
       call.future().completeExceptionally(failure);
     }
   }

@@ -4,6 +4,7 @@ import dev.tarn.CallInterruptedException;
 import java.lang.ref.Cleaner;
 import java.lang.ref.Reference;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
@@ -46,7 +47,7 @@ public final class Handle implements AutoCloseable {
     return new Handle(childId, timeoutNanos, needed);
   }
 
-  /** For a method that never waits, and so works on an interrupted thread too. */
+  /** For a method that works on an interrupted thread too. */
   public WireReader ask(Native.Method method) {
     return send(method, EMPTY, 0, 0);
   }
@@ -68,8 +69,31 @@ public final class Handle implements AutoCloseable {
 
   public <T> CompletableFuture<T> start(
       Native.Method method, WireWriter request, Function<WireReader, T> decode) {
+    byte[] bytes = request.toByteArray();
     return Completions.start(
-        this, ticket -> send(method, request.toByteArray(), timeoutNanos, ticket), decode);
+        this, bytes.length, ticket -> send(method, bytes, timeoutNanos, ticket), decode);
+  }
+
+  /**
+   * Like {@link #call}, for a method that may go on after its caller has left. A virtual thread
+   * then waits in Java, since in native code it would keep its carrier from all others.
+   */
+  public WireReader callParking(Native.Method method, WireWriter request) {
+    if (!Thread.currentThread().getClass().getName().equals("java.lang.VirtualThread")) {
+      return call(method, request);
+    }
+    try {
+      return start(method, request, reply -> reply).get();
+    } catch (InterruptedException interrupt) {
+      Thread.currentThread().interrupt();
+      throw new CallInterruptedException("the thread was interrupted; a write may still land");
+    } catch (ExecutionException failed) {
+      if (failed.getCause() instanceof RuntimeException cause) {
+        cause.fillInStackTrace();
+        throw cause;
+      }
+      throw new IllegalStateException(failed.getCause());
+    }
   }
 
   @Override

@@ -137,4 +137,24 @@ public final class Native {
       long handle, byte[] request, long timeout, long ticket);
 
   public static native byte[] commitIndex(long handle, byte[] request, long timeout, long ticket);
+
+  public static native byte[] panic(long handle, byte[] request, long timeout, long ticket);
+
+  public static native byte[] listTables(long handle, byte[] request, long timeout, long ticket);
+
+  public static native byte[] lendBatch(long handle, byte[] request, long timeout, long ticket);
+
+  public static native byte[] splitScan(long handle, byte[] request, long timeout, long ticket);
+
+  public static native byte[] newWriter(long handle, byte[] request, long timeout, long ticket);
+
+  public static native byte[] write(long handle, byte[] request, long timeout, long ticket);
+
+  public static native byte[] deleteRows(long handle, byte[] request, long timeout, long ticket);
+
+  public static native byte[] finishWriter(long handle, byte[] request, long timeout, long ticket);
+
+  public static native byte[] giveUpWriter(long handle, byte[] request, long timeout, long ticket);
+
+  public static native byte[] commitStaged(long handle, byte[] request, long timeout, long ticket);
 }

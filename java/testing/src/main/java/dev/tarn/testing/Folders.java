@@ -5,6 +5,7 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 
 /** Removes and copies local folders. */
 public final class Folders {
@@ -21,10 +22,19 @@ public final class Folders {
     path.toFile().delete();
   }
 
+  /** Returns the files at any depth, sorted. */
+  public static List<Path> files(Path folder) {
+    try (var paths = Files.walk(folder)) {
+      return paths.filter(Files::isRegularFile).sorted().toList();
+    } catch (IOException failure) {
+      throw new UncheckedIOException(failure);
+    }
+  }
+
   /** Makes a copy out of hard links, for files that are never changed. */
   public static void link(Path source, Path target) {
-    try (var paths = Files.walk(source)) {
-      for (Path path : paths.filter(Files::isRegularFile).toList()) {
+    try {
+      for (Path path : files(source)) {
         Path link = target.resolve(source.relativize(path));
         Files.createDirectories(link.getParent());
         Files.createLink(link, path);

@@ -1,5 +1,8 @@
 package dev.tarn.testing;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -10,11 +13,29 @@ public final class Jvms {
 
   /** Its errors go where this process's do. */
   public static ProcessBuilder command(Class<?> main, String... arguments) {
-    String java = Path.of(System.getProperty("java.home"), "bin", "java").toString();
+    return command(Path.of(System.getProperty("java.home")), main, arguments);
+  }
+
+  public static ProcessBuilder command(Path javaHome, Class<?> main, String... arguments) {
+    String java = javaHome.resolve("bin/java").toString();
     List<String> command =
         new ArrayList<>(
             List.of(java, "-cp", System.getProperty("java.class.path"), main.getName()));
     command.addAll(List.of(arguments));
     return new ProcessBuilder(command).redirectError(ProcessBuilder.Redirect.INHERIT);
+  }
+
+  /** Runs a program to its end, which must be a good one, and returns what it printed. */
+  public static String output(ProcessBuilder command) throws IOException, InterruptedException {
+    Process process = command.start();
+    try {
+      String output = new String(process.getInputStream().readAllBytes(), UTF_8);
+      if (process.waitFor() != 0) {
+        throw new IOException("exit code " + process.exitValue() + " after:\n" + output);
+      }
+      return output;
+    } finally {
+      process.destroyForcibly();
+    }
   }
 }

@@ -127,6 +127,11 @@ public final class S3Server implements AutoCloseable {
     return server.port();
   }
 
+  /** Kills it, and starts it again on the same port and objects. */
+  public void restart() throws IOException {
+    server.restart();
+  }
+
   public boolean hasAtomicCreate() {
     return isMinio;
   }

@@ -1,0 +1,62 @@
+package dev.tarn;
+
+import dev.tarn.internal.Handle;
+import dev.tarn.internal.Native;
+import dev.tarn.internal.WireWriter;
+import java.util.List;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A transaction whose rows {@link TableWriter}s have stored. It checks their keys against each
+ * other and the table as a stream, in bounded memory. It never deletes their files, so one that has
+ * surely failed can be run again.
+ */
+public final class StagedCommit {
+  private final Handle table;
+  private final List<StagedWrite> writes;
+  private final @Nullable String stream;
+  private final long batch;
+
+  StagedCommit(Handle table, List<StagedWrite> writes, @Nullable String stream, long batch) {
+    this.table = table;
+    this.writes = writes;
+    this.stream = stream;
+    this.batch = batch;
+  }
+
+  /**
+   * Returns a copy that changes nothing if that stream has committed this batch or a later one. It
+   * is then safe to run again after a {@link CommitUnknownException} too. A table remembers the 256
+   * streams that committed last.
+   */
+  public StagedCommit once(String stream, long batch) {
+    return new StagedCommit(
+        table,
+        writes,
+        Objects.requireNonNull(stream, "stream"),
+        Arguments.atLeast(0, batch, "a batch"));
+  }
+
+  /** Like {@link Table#append}. */
+  public Changes append() {
+    return run("append");
+  }
+
+  /** Like {@link Table#upsert}, but of whole rows: a column that a writer left out becomes null. */
+  public Changes upsert() {
+    return run("upsert");
+  }
+
+  /** Like {@link Table#overwrite}. It replaces the rows that are there when it is called. */
+  public Changes overwrite() {
+    return run("overwrite");
+  }
+
+  private Changes run(String mode) {
+    WireWriter request =
+        new WireWriter().text(mode).list(writes, (list, write) -> list.bytes(write.bytes));
+    request.optional(stream, (some, name) -> some.text(name).writeLong(batch));
+    return new Changes(table.call(Native::commitStaged, request));
+  }
+}

@@ -1,0 +1,59 @@
+package dev.tarn.spark;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.tarn.IndexInfo;
+import dev.tarn.IndexType;
+import dev.tarn.Table;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+
+class ProcedureTest extends OnSpark {
+  @Test
+  void maintenanceAndIndexesAreCalledInSql() throws Exception {
+    JoinTest.points(0, 500)
+        .writeTo("lake.media.points")
+        .tableProperty("key", "id")
+        .tableProperty("vector.v", "16")
+        .create();
+    assertThat(
+            sql(
+                "CALL lake.system.create_index('media.points', 'v', type => 'ivf_sq', partitions => 4, segments => 2)"))
+        .containsExactly("version=3");
+    sql("CALL lake.system.create_tag('media.points', 'full')");
+    sql("DELETE FROM lake.media.points WHERE id < 100");
+    assertThat(sql("CALL lake.system.compact(table => 'lake.media.points')").get(0))
+        .contains("rowsPurged=100");
+    for (String call :
+        List.of(
+            "optimize_index('media.points', 'v')",
+            "merge_wal('media.points')",
+            "maintain('media.points')",
+            "cleanup('media.points', INTERVAL 0 SECONDS)",
+            "restore_tag('media.points', 'full')")) {
+      sql("CALL lake.system." + call);
+    }
+
+    assertThat(sql("CALL lake.system.verify('media.points')").get(0))
+        .contains("baseRows=500", "problems=[]");
+    Table table = TarnSpark.named(spark, "lake.media.points").open();
+    assertThat(table.info().indexes())
+        .singleElement()
+        .returns(IndexType.IVF_SQ, IndexInfo::type)
+        .returns(4, IndexInfo::partitions);
+    assertThat(table.versions()).hasSize(3);
+    assertThatThrownBy(() -> sql("CALL lake.system.cleanup('media.points', NULL)"))
+        .hasStackTraceContaining("older_than can't be null");
+    assertThatThrownBy(() -> sql("CALL lake.system.vacuum('media.points')"))
+        .hasStackTraceContaining("[cleanup, compact,");
+  }
+
+  @Test
+  void typesThatOnlySpark4HasAreRefused() {
+    for (String value : List.of("parse_json('1')", "'a' COLLATE UTF8_LCASE")) {
+      assertThatThrownBy(() -> write(spark.sql("SELECT 1 AS id, " + value + " AS odd")).save(uri()))
+          .hasMessageContaining("column \"odd\" has the type");
+    }
+  }
+}

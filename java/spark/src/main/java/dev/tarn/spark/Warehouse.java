@@ -1,0 +1,285 @@
+package dev.tarn.spark;
+
+import dev.tarn.InvalidInputException;
+import dev.tarn.TableExistsException;
+import dev.tarn.TableNotFoundException;
+import dev.tarn.TableOptions;
+import dev.tarn.UnsupportedException;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.UnaryOperator;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.apache.arrow.vector.types.pojo.Field;
+import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.catalyst.analysis.NoSuchNamespaceException;
+import org.apache.spark.sql.catalyst.analysis.NoSuchTableException;
+import org.apache.spark.sql.catalyst.analysis.TableAlreadyExistsException;
+import org.apache.spark.sql.connector.catalog.Identifier;
+import org.apache.spark.sql.connector.catalog.NamespaceChange;
+import org.apache.spark.sql.connector.catalog.SupportsNamespaces;
+import org.apache.spark.sql.connector.catalog.Table;
+import org.apache.spark.sql.connector.catalog.TableCapability;
+import org.apache.spark.sql.connector.catalog.TableCatalog;
+import org.apache.spark.sql.connector.catalog.TableChange;
+import org.apache.spark.sql.connector.expressions.Transform;
+import org.apache.spark.sql.types.DataTypes;
+import org.apache.spark.sql.types.StructType;
+import org.apache.spark.sql.util.CaseInsensitiveStringMap;
+
+/**
+ * A catalog whose tables are the folders under one URI. A namespace is a folder of folders, and is
+ * not stored.
+ */
+abstract class Warehouse implements TableCatalog, SupportsNamespaces {
+  private static final Pattern FOLDER_NAME =
+      Pattern.compile("[^./\\\\?#%\\p{Cntrl}][^/\\\\?#%\\p{Cntrl}]*");
+
+  /** Those that have been made in this session, and may have no table yet. */
+  private final Set<List<String>> madeNamespaces = ConcurrentHashMap.newKeySet();
+
+  private String name = "";
+  private Options options = new Options(Map.of());
+
+  @Override
+  public void initialize(String name, CaseInsensitiveStringMap options) {
+    this.name = name;
+    this.options = new Options(options);
+  }
+
+  @Override
+  public String name() {
+    return name;
+  }
+
+  /** Worked out each time, since the session's credentials may change. */
+  private Place place(List<String> path) {
+    String root =
+        options
+            .get(Options.WAREHOUSE)
+            .orElseThrow(
+                () ->
+                    new InvalidInputException(
+                        "set spark.sql.catalog." + name + ".warehouse to the URI of a folder"));
+    for (String part : path) {
+      if (!FOLDER_NAME.matcher(part).matches()) {
+        throw new InvalidInputException("\"" + part + "\" can't be the name of a table's folder");
+      }
+    }
+    return Place.of(SparkSession.active(), root, options).child(path);
+  }
+
+  Place place(Identifier table) {
+    return place(Stream.concat(Stream.of(table.namespace()), Stream.of(table.name())).toList());
+  }
+
+  @Override
+  public Table loadTable(Identifier table) throws NoSuchTableException {
+    return load(table, UnaryOperator.identity(), SparkTable.ALL);
+  }
+
+  /** By a version's number, or else a tag's name. */
+  @Override
+  public Table loadTable(Identifier table, String version) throws NoSuchTableException {
+    return load(
+        table,
+        at ->
+            version.matches("\\d{1,18}")
+                ? at.atVersion(Long.parseLong(version))
+                : at.atTag(version),
+        SparkTable.READS);
+  }
+
+  @Override
+  public Table loadTable(Identifier table, long micros) throws NoSuchTableException {
+    return load(
+        table, at -> at.asOf(Instant.EPOCH.plus(micros, ChronoUnit.MICROS)), SparkTable.READS);
+  }
+
+  private Table load(
+      Identifier table, UnaryOperator<TableOptions> at, Set<TableCapability> capabilities)
+      throws NoSuchTableException {
+    return new SparkTable(
+        place(table).pin(at).orElseThrow(() -> new NoSuchTableException(table)), capabilities);
+  }
+
+  @Override
+  @SuppressWarnings("deprecation") // Spark 3.5 requires it.
+  public Table createTable(
+      Identifier table,
+      StructType columns,
+      Transform[] partitioning,
+      Map<String, String> properties)
+      throws TableAlreadyExistsException {
+    TarnSource.ensureUnpartitioned(partitioning);
+    Map<String, String> given = new HashMap<>(properties);
+    given
+        .entrySet()
+        .removeIf(
+            entry ->
+                entry.getKey().equals(PROP_PROVIDER)
+                    && entry.getValue().equalsIgnoreCase(TarnSource.NAME));
+    given
+        .keySet()
+        .removeIf(name -> name.equals(TableCatalog.PROP_OWNER) || name.startsWith(OPTION_PREFIX));
+    Options options = new Options(given);
+    options.storage().keySet().stream()
+        .findAny()
+        .ifPresent(
+            unknown -> {
+              throw new InvalidInputException(
+                  "a table of Tarn's has the properties key and vector.COLUMN, and no " + unknown);
+            });
+    // Tables must not lie in each other, where the inner one would not be listed.
+    for (int depth = 1; depth <= table.namespace().length; depth++) {
+      Place outer = place(List.of(table.namespace()).subList(0, depth));
+      if (outer.pin(UnaryOperator.identity()).isPresent()) {
+        throw new InvalidInputException(outer + " is a table, and can't be a namespace too");
+      }
+    }
+    try {
+      place(table).create(columns, options);
+    } catch (TableExistsException there) {
+      throw new TableAlreadyExistsException(table);
+    }
+    return new SparkTable(place(table).pinNewest(), SparkTable.ALL);
+  }
+
+  /** Columns that are added or dropped together are one version. */
+  @Override
+  public Table alterTable(Identifier identifier, TableChange... changes)
+      throws NoSuchTableException {
+    List<Field> added = new ArrayList<>();
+    List<String> dropped = new ArrayList<>();
+    List<TableChange.RenameColumn> renamed = new ArrayList<>();
+    for (TableChange change : changes) {
+      boolean isTopLevel =
+          change instanceof TableChange.ColumnChange column && column.fieldNames().length == 1;
+      if (isTopLevel
+          && change instanceof TableChange.AddColumn add
+          && add.position() == null
+          && add.defaultValue() == null) {
+        added.add(
+            Types.toArrow(
+                DataTypes.createStructField(add.fieldNames()[0], add.dataType(), add.isNullable()),
+                null));
+      } else if (isTopLevel && change instanceof TableChange.DeleteColumn drop) {
+        dropped.add(drop.fieldNames()[0]);
+      } else if (isTopLevel && change instanceof TableChange.RenameColumn rename) {
+        renamed.add(rename);
+      } else {
+        throw new UnsupportedException(
+            "ALTER TABLE can add top-level columns at the end, rename them and drop them, and do nothing else");
+      }
+    }
+    try (var table = place(identifier).open()) {
+      dropped.retainAll(table.schema().getFields().stream().map(Field::getName).toList());
+      if (!dropped.isEmpty()) {
+        table.dropColumns(dropped.toArray(String[]::new));
+      }
+      renamed.forEach(rename -> table.renameColumn(rename.fieldNames()[0], rename.newName()));
+      if (!added.isEmpty()) {
+        table.addColumns(added.toArray(Field[]::new));
+      }
+    }
+    return loadTable(identifier);
+  }
+
+  @Override
+  public boolean dropTable(Identifier table) {
+    try {
+      place(table).drop();
+      return true;
+    } catch (TableNotFoundException missing) {
+      return false;
+    }
+  }
+
+  @Override
+  public boolean purgeTable(Identifier table) {
+    return dropTable(table);
+  }
+
+  @Override
+  public void renameTable(Identifier from, Identifier to) {
+    throw new UnsupportedException(
+        "a table's name is its place, which can't change; copy it and drop the old one");
+  }
+
+  @Override
+  public Identifier[] listTables(String[] namespace) {
+    return tablesUnder(namespace)
+        .filter(path -> path.size() == 1)
+        .map(path -> Identifier.of(namespace, path.get(0)))
+        .toArray(Identifier[]::new);
+  }
+
+  @Override
+  public String[][] listNamespaces() {
+    return listNamespaces(new String[0]);
+  }
+
+  @Override
+  public String[][] listNamespaces(String[] parent) {
+    var stored =
+        tablesUnder(parent)
+            .filter(path -> path.size() > 1)
+            .map(path -> Stream.concat(Stream.of(parent), Stream.of(path.get(0))).toList());
+    var made =
+        madeNamespaces.stream()
+            .filter(path -> path.subList(0, path.size() - 1).equals(List.of(parent)));
+    return Stream.concat(stored, made)
+        .distinct()
+        .map(path -> path.toArray(String[]::new))
+        .toArray(String[][]::new);
+  }
+
+  @Override
+  public Map<String, String> loadNamespaceMetadata(String[] namespace)
+      throws NoSuchNamespaceException {
+    if (namespace.length > 0
+        && !madeNamespaces.contains(List.of(namespace))
+        && tablesUnder(namespace).findAny().isEmpty()) {
+      throw new NoSuchNamespaceException(namespace);
+    }
+    return Map.of(SupportsNamespaces.PROP_LOCATION, place(List.of(namespace)).uri());
+  }
+
+  @Override
+  public void createNamespace(String[] namespace, Map<String, String> metadata) {
+    if (metadata.containsKey(SupportsNamespaces.PROP_LOCATION)) {
+      throw new UnsupportedException("a namespace is always at " + place(List.of(namespace)));
+    }
+    madeNamespaces.add(List.of(namespace));
+  }
+
+  @Override
+  public void alterNamespace(String[] namespace, NamespaceChange... changes) {
+    throw new UnsupportedException("a namespace is only a folder, and has no properties");
+  }
+
+  @Override
+  public boolean dropNamespace(String[] namespace, boolean cascade) {
+    List<List<String>> tables = tablesUnder(namespace).toList();
+    if (!cascade && !tables.isEmpty()) {
+      throw new InvalidInputException(
+          "namespace "
+              + String.join(".", namespace)
+              + " has tables; drop them first, or say CASCADE");
+    }
+    tables.forEach(path -> place(List.of(namespace)).child(path).drop());
+    return madeNamespaces.remove(List.of(namespace)) || !tables.isEmpty();
+  }
+
+  private Stream<List<String>> tablesUnder(String[] namespace) {
+    Place folder = place(List.of(namespace));
+    return GlobalSession.get().listTables(folder.uri(), folder.options()).stream()
+        .map(path -> List.of(path.split("/")));
+  }
+}

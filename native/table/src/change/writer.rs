@@ -1,0 +1,104 @@
+//! A worker's share of a write that is spread over machines. `staged.rs` commits the shares.
+
+use std::sync::Arc;
+
+use futures::TryStreamExt;
+use tarn_runtime::{Error, ErrorKind, Result};
+use tokio::sync::Mutex;
+
+use crate::format::StagedWrite;
+use crate::row_set::RowSet;
+use crate::scratch::Scratch;
+use crate::stage::Stager;
+use crate::version::Version;
+use crate::{Batches, Table, frame};
+
+pub struct Writer {
+    table: Arc<Table>,
+    version: Arc<Version>,
+    scratch: Scratch,
+    state: Mutex<State>,
+}
+
+struct State {
+    /// `None` once it is finished or given up.
+    stager: Option<Stager>,
+    deleted: RowSet,
+    /// Set during a write, and left set by one that fails or is interrupted: some of its rows may be in.
+    is_torn: bool,
+}
+
+impl Table {
+    /// A fixed view can have one too, since it commits nothing.
+    pub async fn writer(self: &Arc<Self>) -> Result<Writer> {
+        let version = self.known();
+        self.run(async { version.ensure_writable() }).await?;
+        let scratch = Scratch::after(&self.state, &version);
+        let stager = Some(Stager::new(&self.state, &scratch, &version.schema));
+        let state = Mutex::new(State { stager, deleted: RowSet::default(), is_torn: false });
+        Ok(Writer { table: self.clone(), version, scratch, state })
+    }
+}
+
+impl Writer {
+    pub fn schema(&self) -> &arrow::datatypes::SchemaRef {
+        &self.version.schema.all.arrow
+    }
+
+    pub async fn write(&self, mut rows: Batches) -> Result<()> {
+        let write = async {
+            let state = &mut *self.state.lock().await;
+            self.version.schema.admit(&rows.schema)?;
+            let stager = state.stager.as_mut().ok_or_else(ended)?;
+            if std::mem::replace(&mut state.is_torn, true) {
+                return Err(torn());
+            }
+            while let Some(batch) = rows.stream.try_next().await? {
+                stager.push(&batch).await?;
+            }
+            state.is_torn = false;
+            Ok(())
+        };
+        self.table.run(write).await
+    }
+
+    pub async fn delete(&self, row_ids: Vec<u64>) -> Result<()> {
+        let state = &mut *self.state.lock().await;
+        let outcome = state.stager.as_ref().map(|_| state.deleted.add_all(row_ids));
+        outcome.ok_or_else(ended).map_err(self.table.blame())
+    }
+
+    /// Stores what is left, and gives what `commit_staged` takes. From then on its files are the caller's.
+    pub async fn finish(&self) -> Result<Vec<u8>> {
+        let finish = async {
+            let state = &mut *self.state.lock().await;
+            let stager = state.stager.take().ok_or_else(ended)?;
+            let staged =
+                self.scratch.guard(stager.finish(if state.is_torn { Err(torn()) } else { Ok(()) })).await?;
+            let write = StagedWrite {
+                table_id: self.version.table_id(),
+                field_ids: self.version.schema.stored.field_ids.clone(),
+                fragments: staged.fragments,
+                keys: staged.keys.map(|keys| keys.run),
+                deleted: state.deleted.encode()?,
+            };
+            Ok(frame::encode(frame::STAGED_WRITE, &write))
+        };
+        self.table.run(finish).await
+    }
+
+    /// Deletes the files of a writer that was not finished.
+    pub async fn give_up(&self) {
+        if let Some(stager) = self.state.lock().await.stager.take() {
+            let _ = self.scratch.guard(stager.finish(Err(ended()))).await;
+        }
+    }
+}
+
+fn ended() -> Error {
+    ErrorKind::Closed.error("the writer is finished")
+}
+
+fn torn() -> Error {
+    ErrorKind::Closed.error("an earlier write of this writer failed; start a new one")
+}
