@@ -9,11 +9,22 @@ use tarn_fuzz::{FOLDER, assert_no_bug, read_everything};
 
 #[derive(Debug, arbitrary::Arbitrary)]
 enum Edit {
-    Set { at: u16, byte: u8 },
+    Set {
+        at: u16,
+        byte: u8,
+    },
     /// In place of one byte, for a number that grows.
-    Splice { at: u16, bytes: Vec<u8> },
-    Overwrite { at: u16, bytes: [u8; 4] },
-    Cut { at: u16 },
+    Splice {
+        at: u16,
+        bytes: Vec<u8>,
+    },
+    Overwrite {
+        at: u16,
+        bytes: [u8; 4],
+    },
+    Cut {
+        at: u16,
+    },
 }
 
 /// In an order that their random names don't change, so that a finding can be run again.

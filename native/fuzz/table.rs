@@ -35,7 +35,8 @@ fn rows(ids: std::ops::Range<i32>) -> RecordBatch {
     let vectors = ids.clone().map(|id| (id < 30).then(|| [id, id % 3, id % 5, 1].map(|x| Some(x as f32))));
     let vectors: ArrayRef =
         Arc::new(FixedSizeListArray::from_iter_primitive::<Float32Type, _, _>(vectors, DIMENSIONS as i32));
-    let lists = ListArray::from_iter_primitive::<Int32Type, _, _>(sparse().map(|id| id.map(|id| [Some(id), None])));
+    let lists =
+        ListArray::from_iter_primitive::<Int32Type, _, _>(sparse().map(|id| id.map(|id| [Some(id), None])));
     let columns: [(&str, ArrayRef); _] = [
         ("id", Arc::new(StringArray::from_iter_values(ids.clone().map(|id| id.to_string())))),
         ("n", Arc::new(Int32Array::from_iter(sparse()))),
@@ -46,7 +47,8 @@ fn rows(ids: std::ops::Range<i32>) -> RecordBatch {
         ("list", Arc::new(lists)),
     ];
     let columns = columns.into_iter().chain(INDEXES.map(|name| (name, vectors.clone())));
-    RecordBatch::try_from_iter_with_nullable(columns.map(|(name, array)| (name, array, name != "id"))).unwrap()
+    RecordBatch::try_from_iter_with_nullable(columns.map(|(name, array)| (name, array, name != "id")))
+        .unwrap()
 }
 
 async fn fill(uri: &str) -> Result<()> {
@@ -54,7 +56,13 @@ async fn fill(uri: &str) -> Result<()> {
     table.delete(&"n = 4".into()).await?;
     table.compact().await?;
     for kind in INDEXES {
-        let options = IndexOptions { kind: kind.parse()?, metric: Metric::L2, partitions: Some(2), bits: None, centroids: None };
+        let options = IndexOptions {
+            kind: kind.parse()?,
+            metric: Metric::L2,
+            partitions: Some(2),
+            bits: None,
+            centroids: None,
+        };
         table.start_index_job(kind, Some(options)).await?.outcome().await?;
     }
     table.append(Batches::of(rows(40..45))).await?;
@@ -96,7 +104,11 @@ pub async fn read_everything() -> Result<()> {
         };
         outcomes.push(table.search(&search).await.map(drop));
     }
-    outcomes.into_iter().filter_map(Result::err).find(|error| error.kind() == ErrorKind::Internal).map_or(Ok(()), Err)
+    outcomes
+        .into_iter()
+        .filter_map(Result::err)
+        .find(|error| error.kind() == ErrorKind::Internal)
+        .map_or(Ok(()), Err)
 }
 
 /// Any error will do but one that owns up to a bug.

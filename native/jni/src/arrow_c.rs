@@ -1,15 +1,15 @@
 //! Bulk data crosses through Arrow's C data interface, without a copy. Java vouches for each address.
 
 use arrow::array::{Array, RecordBatch, RecordBatchIterator, RecordBatchReader, StructArray};
-use arrow::buffer::Buffer;
+
 use arrow::datatypes::{Schema, SchemaRef};
 use arrow::error::ArrowError;
 use arrow::ffi::FFI_ArrowArray;
 use arrow::ffi_stream::{FFI_ArrowArrayStream, RecordBatchStreamReader};
-use arrow::ipc::reader::{StreamDecoder, StreamReader};
+use arrow::ipc::reader::StreamReader;
 use arrow::ipc::writer::StreamWriter;
 use futures::{StreamExt, TryStreamExt, stream};
-use tarn_table::{Batches, Error, Result};
+use tarn_table::{Batches, Error, Result, decode_ipc};
 
 use crate::entry::wait;
 
@@ -67,13 +67,8 @@ pub fn parse_schema(bytes: &[u8]) -> Result<SchemaRef> {
     StreamReader::try_new(bytes, None).map(|reader| reader.schema()).map_err(Error::invalid)
 }
 
-pub fn parse_stream(bytes: Vec<u8>) -> Result<Batches> {
+pub fn parse_stream(bytes: &[u8]) -> Result<Batches> {
     let failed = |error| Error::invalid(format_args!("not an Arrow IPC stream that can be read: {error}"));
-    let (mut decoder, mut rest, mut batches) = (StreamDecoder::new(), Buffer::from_vec(bytes), Vec::new());
-    while !rest.is_empty() {
-        batches.extend(decoder.decode(&mut rest).map_err(failed)?);
-    }
-    decoder.finish().map_err(failed)?;
-    let schema = decoder.schema().ok_or_else(|| Error::invalid("the Arrow IPC stream is empty"))?;
+    let (schema, batches) = decode_ipc(bytes).map_err(failed)?;
     Ok(Batches { schema, stream: stream::iter(batches).map(Ok).boxed() })
 }

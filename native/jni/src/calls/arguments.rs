@@ -83,7 +83,7 @@ impl<'a> Reader<'a> {
                 None => Input::Rows(self.list(Value::read)?),
             },
             1 => Input::Typed(arrow_c::import_stream(self.long()? as u64)?),
-            3 => Input::Typed(arrow_c::parse_stream(self.bytes()?.to_vec())?),
+            3 => Input::Typed(arrow_c::parse_stream(self.bytes()?)?),
             2 => Input::Typed(read_parquet(self.list(|file| file.text().map(PathBuf::from))?)?),
             _ => return Err(malformed()),
         })

@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 use std::ops::Range;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, BooleanArray, GenericByteArray, NullBufferBuilder};
@@ -97,7 +98,10 @@ fn read_general(layout: &Layout, leaves: &[Vec<Page>], rows: &[Range<usize>]) ->
     let mut parts = Vec::new();
     for ranges in rows.chunk_by(bridged) {
         let span = ranges[0].start..ranges[ranges.len() - 1].end;
-        let whole = read_span(layout, leaves, span.clone()).map_err(Error::corrupt)?.ok_or_else(malformed)?;
+        // The parquet crate panics on some malformed pages.
+        let whole =
+            catch_unwind(AssertUnwindSafe(|| read_span(layout, leaves, span.clone()))).unwrap_or(Ok(None));
+        let whole = whole.map_err(Error::corrupt)?.ok_or_else(malformed)?;
         if ranges.len() == 1 {
             parts.push(whole);
         } else {

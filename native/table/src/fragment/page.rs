@@ -67,6 +67,10 @@ impl Page {
         let Header { body_bytes, values } = Header::parse(&stored)?;
         stored.advance(stored.len().checked_sub(body_bytes).ok_or_else(malformed)?);
         let body = if snappy {
+            // Snappy's best is 64 bytes from 3.
+            if snap::raw::decompress_len(&stored).map_err(Error::corrupt)? > 22 * stored.len() {
+                return Err(malformed());
+            }
             snap::raw::Decoder::new().decompress_vec(&stored).map_err(Error::corrupt)?.into()
         } else {
             stored

@@ -4,6 +4,7 @@ use prost::Message;
 use tarn_runtime::{Error, Result};
 use tarn_store::{Weigh, checksum};
 
+use super::MAX_FRAGMENT_ROWS;
 use crate::format::{self, Fragment, LeafPages, ZonePointer};
 use crate::row_set::RowSet;
 
@@ -39,6 +40,9 @@ struct PageStart {
 
 impl PageTable {
     pub fn decode(bytes: &[u8], fragment: &Fragment) -> Result<Self> {
+        if !(1..=MAX_FRAGMENT_ROWS).contains(&(fragment.rows as usize)) {
+            return Err(Error::corrupt(format_args!("no fragment has {} rows", fragment.rows)));
+        }
         let stored = format::PageTable::decode(bytes).map_err(Error::corrupt)?;
         let row_ids = (fragment.skipped_ids > 0).then(|| RowSet::decode(&stored.row_ids)).transpose()?;
         let has_every_id = |row_ids: &RowSet| {

@@ -3,6 +3,7 @@ use std::cmp::Ordering;
 use tarn_runtime::{Error, Result};
 use tarn_store::Weigh;
 
+use super::key::MAX_KEY_BYTES;
 use crate::format::KeyBlock;
 
 /// Keys with a row each, packed into three buffers.
@@ -109,6 +110,9 @@ impl Entries {
 
     pub fn from_block(block: &KeyBlock) -> Result<Self> {
         let malformed = || Error::corrupt("a block of keys is malformed");
+        if block.shared_lengths.iter().any(|length| *length as usize > MAX_KEY_BYTES) {
+            return Err(malformed());
+        }
         let shared_bytes: usize = block.shared_lengths.iter().map(|length| *length as usize).sum();
         let total_bytes = u32::try_from(shared_bytes + block.suffixes.len()).map_err(|_| malformed())?;
         let mut entries = Self::with_capacity(block.row_steps.len(), total_bytes as usize);

@@ -7,7 +7,7 @@ use tarn_runtime::{Error, ErrorKind, Result};
 
 use super::Entries;
 
-const MAX_KEY_BYTES: usize = 4096;
+pub const MAX_KEY_BYTES: usize = 4096;
 const SHOWN_BYTES: usize = 200;
 
 #[derive(Clone, Debug, PartialEq, Eq)]

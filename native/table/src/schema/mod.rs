@@ -7,13 +7,14 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions, new_null_array};
 use arrow::datatypes::{Field, FieldRef, Schema, SchemaRef};
-use arrow::ipc::reader::StreamReader;
+
 use arrow::ipc::writer::StreamWriter;
 use once_cell::sync::OnceCell;
 use tarn_runtime::{Error, ErrorKind, Result, unknown_name};
 
 use crate::format::StoredSchema;
 use crate::fragment::Layout;
+use crate::ipc::decode_ipc;
 use crate::keys::KeyType;
 pub use storable::storable_schema;
 
@@ -62,7 +63,10 @@ impl TableSchema {
     }
 
     pub fn load(stored: StoredSchema) -> Result<Self> {
-        let arrow = StreamReader::try_new(stored.arrow.as_ref(), None).map_err(Error::corrupt)?.schema();
+        let (arrow, _) = decode_ipc(&stored.arrow).map_err(Error::corrupt)?;
+        if storable_schema(&arrow).map_err(Error::corrupt)? != arrow {
+            return Err(Error::corrupt("the schema has a type that is never stored"));
+        }
         if arrow.fields().len() != stored.field_ids.len() {
             return Err(Error::corrupt("the schema's fields and ids differ in number"));
         }

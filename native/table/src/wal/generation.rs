@@ -3,7 +3,7 @@ use std::future::ready;
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
-use arrow::ipc::reader::StreamReader;
+
 use arrow::ipc::writer::StreamWriter;
 use bytes::Bytes;
 use futures::stream::BoxStream;
@@ -14,6 +14,7 @@ use tarn_store::{Extent, Folder, Object, Slot, Weigh};
 use crate::batch::batch_bytes;
 use crate::format::{GenerationHead, GenerationName, Id, WalState};
 use crate::frame;
+use crate::ipc::decode_ipc;
 use crate::keys::Entries;
 use crate::rules::Rule;
 use crate::schema::{Projection, TableSchema};
@@ -174,8 +175,8 @@ impl TableState {
 
 impl Body {
     fn decode(bytes: &[u8]) -> Result<Self> {
-        let batch = StreamReader::try_new(bytes, None).and_then(|mut reader| reader.next().transpose());
-        batch.map_err(Error::corrupt)?.map(Self).ok_or_else(|| Error::corrupt("the generation has no rows"))
+        let (_, mut batches) = decode_ipc(bytes).map_err(Error::corrupt)?;
+        batches.pop().map(Self).ok_or_else(|| Error::corrupt("the generation has no rows"))
     }
 }
 

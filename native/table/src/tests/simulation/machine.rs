@@ -24,13 +24,15 @@ const MAX_TIME: Duration = Duration::from_secs(100 * 24 * 3600);
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Process(usize);
 
+type Task = (Process, BoxFuture<'static, ()>, Waker);
+
 struct Machine {
     random: SmallRng,
     origin: Instant,
     now: Duration,
     processes: Vec<Clock>,
     running: Process,
-    tasks: BTreeMap<u64, (Process, BoxFuture<'static, ()>, Waker)>,
+    tasks: BTreeMap<u64, Task>,
     last_number: u64,
     woken: Arc<Mutex<BTreeSet<u64>>>,
     timers: BTreeMap<(Duration, u64), Timer>,
@@ -95,7 +97,7 @@ fn step() {
 }
 
 impl Machine {
-    fn next_task(&mut self) -> Option<(u64, (Process, BoxFuture<'static, ()>, Waker))> {
+    fn next_task(&mut self) -> Option<(u64, Task)> {
         let woken = self.woken.lock().len();
         if woken == 0 {
             let ((time, _), timer) = self.timers.pop_first().expect("every task waits for another");
@@ -148,7 +150,7 @@ impl Process {
     }
 
     pub fn kill(self) {
-        let own = |_: &u64, task: &mut (Process, _, _)| task.0 == self;
+        let own = |_: &u64, task: &mut Task| task.0 == self;
         drop(with(|machine| machine.tasks.extract_if(.., own).collect::<Vec<_>>()));
     }
 

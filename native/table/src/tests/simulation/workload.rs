@@ -22,6 +22,8 @@ const CALLS_EACH: usize = 6;
 const MAX_INTERRUPTIONS: usize = 6;
 const TAGS: [&str; 2] = ["a", "b"];
 
+type MakeAction = fn(&Workload) -> Action;
+
 #[derive(Clone)]
 struct Workload {
     world: World,
@@ -30,7 +32,7 @@ struct Workload {
     interruptions: Arc<AtomicUsize>,
     keys: u64,
     /// Each as often as its weight.
-    mix: Vec<fn(&Workload) -> Action>,
+    mix: Vec<MakeAction>,
     /// Of requests, in thousandths.
     faults: u64,
     stalls: u64,
@@ -59,8 +61,8 @@ pub async fn play() -> World {
     workload.world
 }
 
-fn mix() -> Vec<fn(&Workload) -> Action> {
-    let weighted: [(u64, fn(&Workload) -> Action); _] = [
+fn mix() -> Vec<MakeAction> {
+    let weighted: [(u64, MakeAction); _] = [
         (16, |own| Action::Ingest(own.keys())),
         (8, |own| Action::Get(own.keys())),
         (6, |_| Action::Scan),

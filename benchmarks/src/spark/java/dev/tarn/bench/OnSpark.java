@@ -31,7 +31,7 @@ public final class OnSpark {
   private static final long VECTOR_ROWS = 1_000_000;
   private static final int KEYS = 10_000;
   private static final int WARM_UPS = 2;
-  private static final int ROUNDS = 7;
+  private static final int ROUNDS = 5;
 
   /** Gives each number below {@link #ROWS} another, so that the keys are in no order. */
   private static final String KEY = "concat('item-', lpad(id * 7368787 % " + ROWS + ", 10, '0'))";
