@@ -7,9 +7,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use arrow::array::{ArrayRef, FixedSizeListArray, Int64Array, RecordBatch};
-use arrow::datatypes::Float32Type;
+use arrow::datatypes::{DataType, Field, Float32Type};
 
 use super::machine::Process;
+use super::store::PREFIX;
 use crate::format::Id;
 use crate::tests::search::options;
 use crate::tests::{from, numbers, scan, setting};
@@ -49,6 +50,14 @@ pub enum Action {
     Snapshot,
     ReadVersion(u64),
     ReadTag(&'static str),
+    // The rest are only failed request by request, and are in no random run.
+    /// A merge-insert that deletes what it matches.
+    MergeAway(Keys),
+    /// Adds a column, renames it and drops it.
+    Columns,
+    Copy,
+    Verify,
+    SetAside,
 }
 
 #[derive(Clone, Debug)]
@@ -101,6 +110,10 @@ pub fn batch(keys: &[i64], value: i64) -> RecordBatch {
         ("v", Arc::new(FixedSizeListArray::from_iter_primitive::<Float32Type, _, _>(vectors, 2))),
     ];
     RecordBatch::try_from_iter(columns).unwrap()
+}
+
+pub fn copy_uri(uri: &str) -> String {
+    uri.replace(PREFIX, "copy/")
 }
 
 pub fn rows_of(batch: &RecordBatch) -> Vec<(i64, i64)> {
@@ -161,6 +174,25 @@ impl Action {
             }
             Self::Scan => return Ok(Reply::Rows(rows_of(&scan(table, Source::All).await?))),
             Self::Search => return Ok(Reply::Rows(rows_of(&table.search(&search_for_all()).await?.rows))),
+            Self::MergeAway(keys) => {
+                let merge = MergeInsert {
+                    when_matched: WhenMatched::Delete,
+                    inserts: false,
+                    when_absent: WhenAbsent::Keep,
+                };
+                table.merge_insert(&merge, written(keys)).await?.version
+            }
+            Self::Columns => {
+                table.add_columns(&vec![Field::new("a", DataType::Int64, true)].into()).await?;
+                table.rename_column("a", "b").await?;
+                return table.drop_columns(&["b".into()]).await.map(|_| Reply::Done);
+            }
+            Self::Copy => return table.copy_to(&copy_uri(table.uri()), None).await.map(|()| Reply::Done),
+            Self::Verify => {
+                assert_eq!(table.verify().await?.problems, Default::default());
+                return Ok(Reply::Done);
+            }
+            Self::SetAside => return table.set_aside_corrupt_generations().await.map(|_| Reply::Done),
             Self::Snapshot => return read_at(At::Snapshot(table.snapshot().await?.1)).await,
             Self::ReadVersion(number) => return read_at(At::Version(*number)).await,
             Self::ReadTag(name) => return read_at(At::Tag(name.to_string())).await,

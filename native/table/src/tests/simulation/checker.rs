@@ -70,7 +70,8 @@ impl Checker<'_> {
             let change =
                 || format!("version {}, a {operation}, made {old:?} into {:?}", after.number(), after.rows);
             match operation {
-                "compaction" | "cleanup" | "tag" | "move tag" | "delete tag" | "index build" => {
+                "compaction" | "cleanup" | "tag" | "move tag" | "delete tag" | "index build"
+                | "add columns" | "rename column" | "drop columns" => {
                     ensure!(after.rows == old, "maintenance changes no row", "{}", change());
                 }
                 "merge" => {
@@ -116,7 +117,7 @@ impl Checker<'_> {
                 old.keys().eq(new.keys())
                     && changed.into_iter().all(|key| keys.contains(key) && new[key] == call.number)
             }
-            (Action::Delete(keys), "delete") => {
+            (Action::Delete(keys), "delete") | (Action::MergeAway(keys), "merge insert") => {
                 changed.into_iter().all(|key| keys.contains(key) && !new.contains_key(key))
             }
             (Action::Restore(number), "restore") => {
@@ -195,7 +196,9 @@ impl Checker<'_> {
         let (until, after) = (&during[..=at.unwrap()], self.history.version(version));
         let is_as_said = match &call.action {
             // Either may spare a row that came while it ran.
-            Action::Delete(keys) => keys.iter().all(|key| until.iter().any(|at| !at.rows.contains_key(key))),
+            Action::Delete(keys) | Action::MergeAway(keys) => {
+                keys.iter().all(|key| until.iter().any(|at| !at.rows.contains_key(key)))
+            }
             Action::Update(keys) => keys
                 .iter()
                 .all(|key| until.iter().any(|at| at.rows.get(key).is_none_or(|value| *value == call.number))),

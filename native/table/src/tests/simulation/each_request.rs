@@ -6,9 +6,12 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use super::calls::Action::{self, *};
+use super::calls::copy_uri;
 use super::machine::{self, millis};
 use super::store::{Fate, Fault, Kind};
 use super::world::{Settings, World};
+use crate::tests::assert_sound;
+use crate::{ErrorKind, Source};
 
 /// Leaves every kind of file, and something for each operation to do.
 fn preparation() -> [Action; 8] {
@@ -26,7 +29,7 @@ fn run_failing(action: &Action, failing: std::ops::Range<usize>, fault: Fault) -
             other.call(step).await.unwrap();
         }
         let blame = format!("{action:?} with {fault:?} for requests {failing:?}");
-        let is_spared = failing.is_empty();
+        let (is_spared, is_copy) = (failing.is_empty(), matches!(action, Copy));
         let network = Arc::new(move |_, _: &str| {
             let fails = failing.contains(&counter.fetch_add(1, Relaxed));
             Fate { before: millis(1..2), after: Duration::ZERO, fault: fails.then_some(fault) }
@@ -35,8 +38,22 @@ fn run_failing(action: &Action, failing: std::ops::Range<usize>, fault: Fault) -
             world.program(Settings { network: Some(network), ..Default::default() }).call(action).await;
         assert!(outcome.is_ok() || !is_spared, "{blame}: {outcome:?}");
         world.check().await.unwrap_or_else(|violation| panic!("{blame}: {violation:?}"));
+        if is_copy {
+            assert_copy_is_whole_or_absent(&world, outcome.map(drop).map_err(|error| error.kind())).await;
+        }
         sent.load(Relaxed)
     })
+}
+
+async fn assert_copy_is_whole_or_absent(world: &World, outcome: Result<(), ErrorKind>) {
+    match world.session(0, None).open(&copy_uri(&world.uri()), Default::default()).await {
+        Ok(copy) => {
+            assert!(matches!(outcome, Ok(()) | Err(ErrorKind::CommitUnknown)));
+            assert_eq!(copy.count(Source::All, None).await.unwrap(), 5);
+            assert_sound(&copy).await;
+        }
+        Err(error) => assert!(outcome.is_err() && error.kind() == ErrorKind::TableNotFound),
+    }
 }
 
 #[test]
@@ -45,9 +62,10 @@ fn whichever_request_fails_an_operation_is_all_or_nothing_and_the_table_is_sound
     #[rustfmt::skip]
     let actions = [
         Create(keys()), Drop, Ingest(keys()), Append(vec![7]), Upsert(keys()), Update(keys()), Delete(keys()),
-        Overwrite(keys()), Restore(4), RestoreTag("a"), Merge, Tag("b"), MoveTag("a"), DeleteTag("a"), Compact, Index,
-        Optimize, Cleanup(Duration::ZERO), Maintain, Get(keys()), Scan, Search, Snapshot, ReadVersion(4), ReadTag("a"),
-        StagedUpsert(keys()), IndexInSteps,
+        Overwrite(keys()), Restore(4), RestoreTag("a"), Merge, Tag("b"), MoveTag("a"), DeleteTag("a"),
+        Compact, Index, Optimize, Cleanup(Duration::ZERO), Maintain, Get(keys()), Scan, Search, Snapshot,
+        ReadVersion(4), ReadTag("a"), StagedUpsert(keys()), IndexInSteps, MergeAway(keys()), Columns, Copy,
+        Verify, SetAside,
     ];
     let mut runs = 0;
     for action in &actions {

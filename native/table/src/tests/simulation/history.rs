@@ -63,7 +63,7 @@ impl History {
     }
 
     fn is_garbage(&self, path: &str, oldest: u64, last_uses: &BTreeMap<Id, u64>) -> bool {
-        let name = &path[PREFIX.len()..];
+        let Some(name) = path.strip_prefix(PREFIX) else { return true };
         if let Some((table, generation)) = name.strip_prefix("wal/").and_then(|rest| rest.split_once('/')) {
             let (table, generation) = (table.parse().unwrap(), GenerationName::parse(generation).unwrap());
             let needs = |kept: &Committed| {

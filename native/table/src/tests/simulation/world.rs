@@ -102,7 +102,11 @@ impl World {
         let problems = last.handle().await.unwrap().verify().await.unwrap().problems;
         ensure!(problems.is_empty(), "no live file is removed", "{problems:?}");
         let contents = self.contents.lock();
-        let unread: Vec<_> = contents.objects.keys().filter(|name| !contents.read.contains(*name)).collect();
+        let unread: Vec<_> = contents
+            .objects
+            .keys()
+            .filter(|name| name.starts_with(PREFIX) && !contents.read.contains(*name))
+            .collect();
         ensure!(unread.is_empty(), "no garbage is kept for ever", "verify did not read {unread:?}");
         Ok(())
     }

@@ -128,12 +128,12 @@ public final class OnSpark {
     return spark.read().format(format).load(uri(table, format));
   }
 
-  /** Others each time. */
+  /** Drawn at random, and others each time. */
   private Dataset<Row> keys() {
     nextKey += KEYS;
     return spark
         .range(nextKey, nextKey + KEYS)
-        .selectExpr("id * 997 % " + ROWS + " AS id")
+        .selectExpr("pmod(xxhash64(id), " + ROWS + ") AS id")
         .selectExpr(KEY + " AS id");
   }
 

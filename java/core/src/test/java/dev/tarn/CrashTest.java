@@ -279,23 +279,8 @@ class CrashTest {
   @Test
   void aFullDiskFailsWritesAndSpillsAndHarmsNothing(@TempDir Path small, @TempDir Path roomy)
       throws Exception {
-    // The file system is the process's own, and goes with it.
-    List<String> mounting =
-        List.of(
-            "unshare",
-            "--map-root-user",
-            "--mount",
-            "sh",
-            "-c",
-            "mount -t tmpfs -o size=4m tmpfs \"$0\" && exec \"$@\"",
-            small.toString());
-    var trial = new ProcessBuilder(Stream.concat(mounting.stream(), Stream.of("true")).toList());
-    assumeTrue(
-        catchThrowable(() -> Jvms.output(trial)) == null,
-        "this user can't mount a small file system");
-    var command = Jvms.command(OnASmallDisk.class, small.toString(), roomy.toString());
-    command.command().addAll(0, mounting);
+    var command = Mounts.withTmpfs(small, "size=4m", Jvms.command(OnASmallDisk.class, small.toString(), roomy.toString()));
 
-    assertThat(Jvms.output(command)).isEqualTo("done");
+assertThat(Jvms.output(command)).isEqualTo("done");
   }
 }

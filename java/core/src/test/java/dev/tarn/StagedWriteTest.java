@@ -87,7 +87,15 @@ class StagedWriteTest {
   }
 
   @Test
-  void aBatchOfAStreamLandsOnceWhoeverSendsIt() {
+  void aTaskThatRanTwiceLeavesOnlyFilesForCleanup() {
+    List<StagedWrite> attempts = List.of(stage(rows(10, 12)), stage(rows(10, 12)));
+    table.commit(attempts.subList(1, 2)).append();
+
+    assertThat(table.cleanup(Duration.ZERO).files()).isEqualTo(2);
+    assertRows(rows(0, 12));
+  }
+
+  @Test void aBatchOfAStreamLandsOnceWhoeverSendsIt() {
     for (int batch = 0; batch < 3; batch++) {
       int number = batch;
       Threads.race(
