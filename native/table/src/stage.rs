@@ -1,11 +1,12 @@
 //! Writes new rows as fragments and a key run, in memory that does not grow with their number.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 use futures::TryStreamExt;
 use futures::stream::BoxStream;
-use tarn_runtime::Result;
+use tarn_runtime::{Error, Result};
 
 use crate::batch::take_fitting;
 use crate::format::{Fragment, KeyRun, Manifest};
@@ -45,6 +46,14 @@ impl Staged {
         };
         let pushed = push_all.await;
         stager.finish(pushed).await
+    }
+
+    pub fn ensure_not_among(&self, committed: &[Fragment]) -> Result<()> {
+        let mut files: BTreeSet<_> = committed.iter().map(|fragment| fragment.file.id).collect();
+        if self.fragments.iter().all(|fragment| files.insert(fragment.file.id)) {
+            return Ok(());
+        }
+        Err(Error::invalid("a staged write is given twice, or has been committed"))
     }
 
     /// Gives the rows the manifest's next ids.

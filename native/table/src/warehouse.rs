@@ -34,15 +34,15 @@ impl Session {
 /// The path if it is a table's, or else those of its folders.
 async fn examine(root: &Folder, path: String) -> Result<(Option<String>, Vec<String>)> {
     let folder = root.child(&path);
-    match Arc::new(Head::new(folder.clone())).last_manifest().await {
-        Ok(last) => Ok(((!last.manifest.is_dropped).then_some(path), Vec::new())),
-        Err(error) if error.kind() == ErrorKind::TableNotFound => {
-            Ok((None, folder.subfolders().await?.iter().map(|name| format!("{path}/{name}")).collect()))
-        }
+    let is_table = match Arc::new(Head::new(folder.clone())).newest().await {
+        Ok(_) => true,
+        Err(error) if error.kind() == ErrorKind::TableNotFound => false,
         // A table that this release can't read is still there.
-        Err(error) if matches!(error.kind(), ErrorKind::Corrupt | ErrorKind::Unsupported) => {
-            Ok((Some(path), Vec::new()))
-        }
-        Err(error) => Err(error),
+        Err(error) if matches!(error.kind(), ErrorKind::Corrupt | ErrorKind::Unsupported) => true,
+        Err(error) => return Err(error),
+    };
+    if is_table {
+        return Ok((Some(path), Vec::new()));
     }
+    Ok((None, folder.subfolders().await?.iter().map(|name| format!("{path}/{name}")).collect()))
 }

@@ -55,6 +55,8 @@ pub struct Change {
     /// The runs in which the staged keys have been looked for, and the rows found there to replace.
     pub checked: Vec<KeyRun>,
     pub replaced: RowSet,
+    /// Whether another commit may have the same files, because a caller has sent them twice.
+    pub has_shared_files: bool,
 }
 
 /// The deletion files that were made of `before` by adding `rows`.
@@ -132,6 +134,10 @@ impl Change {
     /// Makes sure that the change holds on the commit's base, and gives the rows to delete there.
     async fn rebase(&mut self, commit: &Commit<'_>) -> Result<RowSet> {
         let (table, start, base) = (&commit.scratch.table, commit.start, &commit.base);
+        if self.has_shared_files && base.number() > start.number() {
+            self.staged
+                .ensure_not_among(&base.content().fragments_from(table, start.manifest.next_row_id).await?)?;
+        }
         if self.staged.keys.is_none() && self.removed.0.is_empty() && self.relied_on.0.is_empty() {
             return Ok(RowSet::default());
         }

@@ -3,7 +3,6 @@
 //! The writers' files are never deleted here, so a commit that fails can be tried again, and one whose outcome is
 //! unknown harms nothing. Cleanup takes those that no version gets.
 
-use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use tarn_runtime::{Error, ErrorKind, Result};
@@ -80,8 +79,10 @@ impl Table {
         draft: impl Fn(&Commit) -> Result<Manifest>,
     ) -> Result<Changes> {
         writes.iter().try_for_each(|write| write.ensure_fits(start, mode))?;
-        let removed = self.rows_to_remove(start, writes).await?;
+        let fragments = start.content().fragments_from(&self.state.folder, 0).await?;
         let staged = self.join(start, scratch, writes).await?;
+        staged.ensure_not_among(&fragments)?;
+        let removed = self.rows_to_remove(start, &fragments, writes).await?;
         let (when_taken, operation) = match mode {
             WriteMode::Append if removed.0.is_empty() => (WhenTaken::Fail, "append"),
             WriteMode::Append => (WhenTaken::Fail, if staged.rows == 0 { "delete" } else { "merge insert" }),
@@ -94,21 +95,20 @@ impl Table {
             }
         };
         let removed_rows = removed.0.len();
-        let change = Change { staged, when_taken, removed, ..Default::default() };
+        let change = Change { staged, when_taken, removed, has_shared_files: true, ..Default::default() };
         let changes = change.commit_drafts(&self.state, start, scratch, operation, draft).await?;
         Ok(changes.with_updated((changes.deleted - removed_rows).min(changes.inserted)))
     }
 
-    /// Also refuses files that the table has already.
-    async fn rows_to_remove(&self, start: &Version, writes: &[StagedWrite]) -> Result<RowSet> {
+    async fn rows_to_remove(
+        &self,
+        start: &Version,
+        fragments: &[Fragment],
+        writes: &[StagedWrite],
+    ) -> Result<RowSet> {
         let (table, mut removed) = (&self.state.folder, RowSet::default());
         for write in writes {
             removed.0 |= RowSet::decode(&write.deleted)?.0;
-        }
-        let fragments = start.content().fragments_from(table, 0).await?;
-        let mut files: BTreeSet<_> = fragments.iter().map(|fragment| fragment.file.id).collect();
-        if !writes.iter().flat_map(|write| &write.fragments).all(|fragment| files.insert(fragment.file.id)) {
-            return Err(Error::invalid("a staged write is given twice, or has been committed"));
         }
         // An id stands for one row for ever, so it is enough that each is still live.
         let stored: u64 = fragments.iter().map(|fragment| removed.count_in(fragment.row_ids())).sum();

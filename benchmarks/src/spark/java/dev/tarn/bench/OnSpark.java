@@ -81,18 +81,18 @@ public final class OnSpark {
                 "transform(sequence(1, 128), d -> float(hash(id, d) / 2e9)) AS vector"),
         Map.of("vector.vector", "128"));
 
-    compare(
-        "lookup join",
-        format ->
-            format.equals("tarn")
-                ? lookUp(TarnSpark.at(spark, uri("records", format)))
-                : read("records", format).join(functions.broadcast(keys()), "id"));
     compare("scan, all columns", format -> read("records", format));
     compare(
         "scan, sum by category",
         format -> read("records", format).groupBy("category").sum("price"));
     compare("scan, 1% pass a filter", format -> read("records", format).where("category = 7"));
     compare("scan, vectors", format -> read("vectors", format));
+    compare(
+        "lookup join",
+        format ->
+            format.equals("tarn")
+                ? lookUp(TarnSpark.at(spark, uri("records", format)))
+                : read("records", format).join(functions.broadcast(keys()), "id"));
     countRequests();
   }
 

@@ -8,8 +8,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.toSet;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import static org.assertj.core.api.Assertions.catchThrowable;
-import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import dev.tarn.testing.Folders;
 import dev.tarn.testing.Jvms;
@@ -279,8 +277,10 @@ class CrashTest {
   @Test
   void aFullDiskFailsWritesAndSpillsAndHarmsNothing(@TempDir Path small, @TempDir Path roomy)
       throws Exception {
-    var command = Mounts.withTmpfs(small, "size=4m", Jvms.command(OnASmallDisk.class, small.toString(), roomy.toString()));
+    var command =
+        Mounts.withTmpfs(
+            small, "size=4m", Jvms.command(OnASmallDisk.class, small.toString(), roomy.toString()));
 
-assertThat(Jvms.output(command)).isEqualTo("done");
+    assertThat(Jvms.output(command)).isEqualTo("done");
   }
 }

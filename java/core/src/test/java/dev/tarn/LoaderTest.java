@@ -1,12 +1,13 @@
 package dev.tarn;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import dev.tarn.testing.Folders;
 import dev.tarn.testing.Jvms;
 import java.nio.file.Path;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
-import static org.assertj.core.api.Assertions.assertThat;
 
 /** Finding the native library, and saying why it can't be loaded. */
 class LoaderTest {
@@ -34,14 +35,19 @@ class LoaderTest {
   void aGivenFileServesWhereTheJarHasNone() throws Exception {
     Path library = Folders.files(Path.of("build/resources/main/dev/tarn/native")).get(0);
 
-    assertThat(Jvms.output(with("-Dos.arch=riscv64"))).contains("no native library for", "-riscv64", "-Dtarn.library");
-    assertThat(Jvms.output(with("-Dos.arch=riscv64", "-Dtarn.library=" + library))).isEqualTo("stores: 0");
-    assertThat(Jvms.output(with("-Dtarn.library=" + folder.resolve("none.so")))).contains("none.so, which -Dtarn.library names");
+    assertThat(Jvms.output(with("-Dos.arch=riscv64")))
+        .contains("no native library for", "-riscv64", "-Dtarn.library");
+    assertThat(Jvms.output(with("-Dos.arch=riscv64", "-Dtarn.library=" + library)))
+        .isEqualTo("stores: 0");
+    assertThat(Jvms.output(with("-Dtarn.library=" + folder.resolve("none.so"))))
+        .contains("none.so, which -Dtarn.library names");
   }
 
   @Test
   void aFolderThatIsMissingOrNoexecIsExplained() throws Exception {
-    assertThat(Jvms.output(with("-Dtarn.tmpdir=" + folder.resolve("none")))).contains("cannot unpack", "-Dtarn.tmpdir");
-    assertThat(Jvms.output(Mounts.withTmpfs(folder, "noexec", with("-Djava.io.tmpdir=" + folder)))).contains(folder + " is mounted noexec");
+    assertThat(Jvms.output(with("-Dtarn.tmpdir=" + folder.resolve("none"))))
+        .contains("cannot unpack", "-Dtarn.tmpdir");
+    assertThat(Jvms.output(Mounts.withTmpfs(folder, "noexec", with("-Djava.io.tmpdir=" + folder))))
+        .contains(folder + " is mounted noexec");
   }
 }

@@ -7,6 +7,7 @@ import static dev.tarn.testing.Fields.LONG;
 import static dev.tarn.testing.Fields.field;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.catchThrowable;
 
 import dev.tarn.testing.Folders;
 import dev.tarn.testing.S3Server;
@@ -15,6 +16,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeEach;
@@ -95,7 +97,26 @@ class StagedWriteTest {
     assertRows(rows(0, 12));
   }
 
-  @Test void aBatchOfAStreamLandsOnceWhoeverSendsIt() {
+  @Test
+  void oneWriteThatManyCommitAtOnceLandsOnceEvenWithoutAKey() {
+    String uri = folder.resolve("keyless").toString();
+    Table keyless = Tarn.create(uri, Samples.SCHEMA, null);
+    TableWriter writer = keyless.writer();
+    writer.write(rows(0, 2));
+    List<StagedWrite> writes = List.of(writer.finish());
+    Threads.race(
+        6,
+        thread ->
+            Optional.ofNullable(
+                    catchThrowable(Samples.newSession().open(uri).commit(writes)::append))
+                .ifPresent(
+                    refusal -> assertThat(refusal).hasMessageContaining("has been committed")));
+
+    assertThat(keyless.count()).isEqualTo(2);
+  }
+
+  @Test
+  void aBatchOfAStreamLandsOnceWhoeverSendsIt() {
     for (int batch = 0; batch < 3; batch++) {
       int number = batch;
       Threads.race(

@@ -134,8 +134,10 @@ class WaitingTest extends OnS3 {
           return Fate.REFUSED;
         });
     caller.start();
-    outcome.join().ifPresent(failure -> assertThat(failure).isInstanceOf(CallInterruptedException.class));
-front.setRule((method, target) -> Fate.PASS);
+    outcome
+        .join()
+        .ifPresent(failure -> assertThat(failure).isInstanceOf(CallInterruptedException.class));
+    front.setRule((method, target) -> Fate.PASS);
     return outcome.join().isPresent();
   }
 

@@ -29,14 +29,18 @@ final class Completions {
   private static final Map<Long, Call<?>> CALLS = new ConcurrentHashMap<>();
   private static final AtomicLong LAST_TICKET = new AtomicLong();
   private static final AtomicBoolean IS_COLLECTING = new AtomicBoolean();
-  private static final Executor CALLBACKS =
+  static final Executor CALLBACKS =
       new ForkJoinPool(Math.max(4, Runtime.getRuntime().availableProcessors()));
 
   /** Holds its handle, so that garbage collection can't release that before the call has begun. */
   private record Call<T>(
-      Handle handle, int room, CompletableFuture<T> future, Function<WireReader, T> decode) {
+      Handle handle,
+      int room,
+      CompletableFuture<T> future,
+      Function<WireReader, T> decode,
+      Executor executor) {
     void complete(byte[] reply) {
-      future.completeAsync(() -> decode.apply(WireReader.ofReply(reply)), CALLBACKS);
+      future.completeAsync(() -> decode.apply(WireReader.ofReply(reply)), executor);
     }
   }
 
@@ -44,11 +48,15 @@ final class Completions {
 
   /** Waits only if too many calls or bytes are under way. */
   static <T> CompletableFuture<T> start(
-      Handle handle, int bytes, LongConsumer send, Function<WireReader, T> decode) {
+      Handle handle,
+      int bytes,
+      LongConsumer send,
+      Function<WireReader, T> decode,
+      Executor executor) {
     int room = Math.min(MAX_CALLS, 1 + bytes / CALL_BYTES);
     waitForRoom(room, handle.timeoutNanos());
     long ticket = LAST_TICKET.incrementAndGet();
-    var call = new Call<>(handle, room, new CompletableFuture<>(), decode);
+    var call = new Call<>(handle, room, new CompletableFuture<>(), decode, executor);
     CALLS.put(ticket, call);
     try {
       send.accept(ticket);

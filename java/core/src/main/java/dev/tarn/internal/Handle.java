@@ -5,6 +5,7 @@ import java.lang.ref.Cleaner;
 import java.lang.ref.Reference;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Executor;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
@@ -69,9 +70,14 @@ public final class Handle implements AutoCloseable {
 
   public <T> CompletableFuture<T> start(
       Native.Method method, WireWriter request, Function<WireReader, T> decode) {
+    return start(method, request, decode, Completions.CALLBACKS);
+  }
+
+  private <T> CompletableFuture<T> start(
+      Native.Method method, WireWriter request, Function<WireReader, T> decode, Executor executor) {
     byte[] bytes = request.toByteArray();
     return Completions.start(
-        this, bytes.length, ticket -> send(method, bytes, timeoutNanos, ticket), decode);
+        this, bytes.length, ticket -> send(method, bytes, timeoutNanos, ticket), decode, executor);
   }
 
   /**
@@ -83,7 +89,8 @@ public final class Handle implements AutoCloseable {
       return call(method, request);
     }
     try {
-      return start(method, request, reply -> reply).get();
+      // Not through the pool, which callers' callbacks can fill.
+      return start(method, request, reply -> reply, Runnable::run).get();
     } catch (InterruptedException interrupt) {
       Thread.currentThread().interrupt();
       throw new CallInterruptedException("the thread was interrupted; a write may still land");

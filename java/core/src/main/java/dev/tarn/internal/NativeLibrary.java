@@ -43,19 +43,31 @@ final class NativeLibrary {
     try {
       System.load(file.toAbsolutePath().toString());
     } catch (UnsatisfiedLinkError failure) {
-      throw new UnsupportedException("cannot load " + file + ", which -Dtarn.library names. One file serves one class loader: " + failure.getMessage());
+      throw new UnsupportedException(
+          "cannot load "
+              + file
+              + ", which -Dtarn.library names. One file serves one class loader: "
+              + failure.getMessage());
     }
   }
 
   private static void loadFromJar() {
     Path folder = Path.of(System.getProperty("tarn.tmpdir", System.getProperty("java.io.tmpdir")));
-    try (InputStream library = NativeLibrary.class.getResourceAsStream("/dev/tarn/native/" + platform() + "/" + NAME)) {
+    try (InputStream library =
+        NativeLibrary.class.getResourceAsStream("/dev/tarn/native/" + platform() + "/" + NAME)) {
       if (library == null) {
-        throw new UnsupportedException("this build of Tarn has no native library for " + platform() + "; build one, and give its path as -Dtarn.library");
+        throw new UnsupportedException(
+            "this build of Tarn has no native library for "
+                + platform()
+                + "; build one, and give its path as -Dtarn.library");
       }
       loadCopy(library, folder);
     } catch (IOException failure) {
-      throw new UnsupportedException("cannot unpack Tarn's native library into " + folder + "; set -Dtarn.tmpdir to a folder that can be written: " + failure);
+      throw new UnsupportedException(
+          "cannot unpack Tarn's native library into "
+              + folder
+              + "; set -Dtarn.tmpdir to a folder that can be written: "
+              + failure);
     } catch (UnsatisfiedLinkError failure) {
       throw new UnsupportedException("cannot load Tarn's native library: " + failure.getMessage());
     }
@@ -69,7 +81,9 @@ final class NativeLibrary {
       }
       // The system's own error for this names no cause.
       if (copy.toFile().setExecutable(true) && !Files.isExecutable(copy)) {
-        throw new UnsupportedException(folder + " is mounted noexec, so Tarn's native library can't run from it; set -Dtarn.tmpdir to another folder");
+        throw new UnsupportedException(
+            folder
+                + " is mounted noexec, so Tarn's native library can't run from it; set -Dtarn.tmpdir to another folder");
       }
       System.load(copy.toAbsolutePath().toString());
     } finally {

@@ -68,8 +68,8 @@ final class Read implements SupportsReportStatistics, Batch {
 
   @Override
   public InputPartition[] planInputPartitions() {
-    if (readers.counts() && readers.condition() == null) {
-      // The manifest knows.
+    // Without a filter the manifest knows. And Spark would make null of a sum of no counts.
+    if (readers.counts() && (readers.condition() == null || parts().isEmpty())) {
       return new InputPartition[] {new Readers.Part(null)};
     }
     return parts().stream().map(Readers.Part::new).toArray(InputPartition[]::new);

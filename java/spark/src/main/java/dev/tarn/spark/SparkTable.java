@@ -5,11 +5,13 @@ import dev.tarn.InvalidInputException;
 import dev.tarn.Scan;
 import dev.tarn.StagedCommit;
 import dev.tarn.Table;
+import dev.tarn.UnsupportedException;
 import java.util.EnumSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.stream.Stream;
 import org.apache.arrow.vector.types.pojo.ArrowType;
 import org.apache.arrow.vector.types.pojo.Field;
 import org.apache.spark.sql.connector.catalog.MetadataColumn;
@@ -135,6 +137,13 @@ final class SparkTable
 
   @Override
   public RowLevelOperationBuilder newRowLevelOperationBuilder(RowLevelOperationInfo info) {
+    if (Stream.of(columns.fieldNames()).anyMatch(Scan.ROW_ID::equalsIgnoreCase)) {
+      throw new UnsupportedException(
+          name()
+              + ": rename the column "
+              + Scan.ROW_ID
+              + ", which hides the ids that rows are changed by");
+    }
     return () -> new RowChanges(info.command());
   }
 
@@ -161,9 +170,22 @@ final class SparkTable
       return new NamedReference[] {Expressions.column(Scan.ROW_ID)};
     }
 
-    /** Pending rows have no ids, so they are merged first, as for any transaction. */
     @Override
     public ScanBuilder newScanBuilder(CaseInsensitiveStringMap options) {
+      return new ReadBuilder(settled(), new Options(options));
+    }
+
+    /**
+     * The ids are those of the table that was read, and must not reach another that has been made
+     * in its place.
+     */
+    @Override
+    public DeltaWriteBuilder newWriteBuilder(LogicalWriteInfo info) {
+      return new Write.Builder(view.place(), this::settled, info, StagedCommit::append);
+    }
+
+    /** Pending rows have no ids, so they are merged first, as for any transaction. */
+    private synchronized Pinned settled() {
       if (settled == null) {
         try (Table table = view.place().open()) {
           long version = table.mergeWal();
@@ -174,12 +196,7 @@ final class SparkTable
                   .orElseThrow(SparkTable.this::columnsChanged);
         }
       }
-      return new ReadBuilder(settled, new Options(options));
-    }
-
-    @Override
-    public DeltaWriteBuilder newWriteBuilder(LogicalWriteInfo info) {
-      return new Write.Builder(view.place(), info, StagedCommit::append);
+      return settled;
     }
   }
 }

@@ -1,20 +1,16 @@
 package dev.tarn.spark;
 
-import dev.tarn.CommitUnknownException;
 import dev.tarn.InvalidInputException;
 import dev.tarn.Table;
 import dev.tarn.TableExistsException;
 import dev.tarn.TableNotFoundException;
-import dev.tarn.TarnException;
 import dev.tarn.UnsupportedException;
 import java.util.EnumSet;
 import java.util.HashMap;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.UnaryOperator;
-import java.util.stream.Stream;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SQLContext;
@@ -99,15 +95,17 @@ public final class TarnSource
       throw new InvalidInputException("an earlier version of a table can't be written");
     }
     Place place = place(options);
-    boolean isNew = createUnlessThere(place, rows.schema().asNullable(), options);
-    if (!isNew && mode == SaveMode.ErrorIfExists) {
+    createUnlessThere(place, rows.schema().asNullable(), options);
+    if (mode == SaveMode.Append || mode == SaveMode.Overwrite || isUntouched(place)) {
+      rows.write()
+          .format(NAME)
+          .options(given)
+          .option(Options.DIRECT, true)
+          .mode(mode == SaveMode.Overwrite ? mode : SaveMode.Append)
+          .save();
+    } else if (mode == SaveMode.ErrorIfExists) {
       throw new TableExistsException(
           place + ": there is already a table here; write in the mode append or overwrite");
-    }
-    if (isNew || mode != SaveMode.Ignore) {
-      var write = rows.write().format(NAME).options(given).option(Options.DIRECT, true);
-      runOrUnmake(
-          place, isNew, write.mode(mode == SaveMode.Overwrite ? mode : SaveMode.Append)::save);
     }
     return new BaseRelation() {
       @Override
@@ -136,38 +134,23 @@ public final class TarnSource
   }
 
   /**
-   * A first write that fails leaves no empty table, unless it may have landed or another has
-   * written there.
+   * As a first write that fails leaves it. Dropping it then could lose the rows that another writer
+   * has just added.
    */
-  private static void runOrUnmake(Place place, boolean isNew, Runnable write) {
-    try {
-      write.run();
-    } catch (Exception failure) { // Scala throws checked exceptions unannounced.
-      if (isNew
-          && Stream.<Throwable>iterate(failure, Objects::nonNull, Throwable::getCause)
-              .noneMatch(CommitUnknownException.class::isInstance)) {
-        try (Table table = place.open()) {
-          if (table.count() == 0) {
-            place.drop();
-          }
-        } catch (TarnException another) {
-          failure.addSuppressed(another);
-        }
-      }
-      throw failure;
+  private static boolean isUntouched(Place place) {
+    try (Table table = place.open()) {
+      return table.count() == 0 && table.versions(1).get(0).operation().equals("create");
     }
   }
 
-  private static boolean createUnlessThere(Place place, StructType columns, Options options) {
+  private static void createUnlessThere(Place place, StructType columns, Options options) {
     try {
       // Asked first, since the key and the types of a table that is there are its own.
-      if (place.pin(UnaryOperator.identity()).isPresent()) {
-        return false;
+      if (place.pin(UnaryOperator.identity()).isEmpty()) {
+        place.create(columns, options);
       }
-      place.create(columns, options);
-      return true;
     } catch (TableExistsException raced) {
-      return false;
+      // The write is checked against the winner's table.
     }
   }
 

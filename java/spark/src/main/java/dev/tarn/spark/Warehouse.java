@@ -76,7 +76,12 @@ abstract class Warehouse implements TableCatalog, SupportsNamespaces {
   }
 
   Place place(Identifier table) {
-    return place(Stream.concat(Stream.of(table.namespace()), Stream.of(table.name())).toList());
+    return place(List.of(pathOf(table)));
+  }
+
+  private static String[] pathOf(Identifier table) {
+    return Stream.concat(Stream.of(table.namespace()), Stream.of(table.name()))
+        .toArray(String[]::new);
   }
 
   @Override
@@ -142,6 +147,10 @@ abstract class Warehouse implements TableCatalog, SupportsNamespaces {
       if (outer.pin(UnaryOperator.identity()).isPresent()) {
         throw new InvalidInputException(outer + " is a table, and can't be a namespace too");
       }
+    }
+    if (place(table).pin(UnaryOperator.identity()).isEmpty()
+        && tablesUnder(pathOf(table)).findAny().isPresent()) {
+      throw new InvalidInputException(place(table) + " is a namespace, and can't be a table too");
     }
     try {
       place(table).create(columns, options);

@@ -4,6 +4,7 @@ import dev.tarn.Changes;
 import dev.tarn.StagedCommit;
 import dev.tarn.Table;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 import org.apache.spark.sql.connector.write.DeltaBatchWrite;
@@ -26,11 +27,17 @@ import org.apache.spark.sql.internal.connector.SupportsStreamingUpdateAsAppend;
  */
 final class Write implements DeltaWrite, DeltaBatchWrite {
   private final Place place;
+  private final Supplier<Pinned> view;
   private final LogicalWriteInfo info;
   private final Function<StagedCommit, Changes> mode;
 
-  private Write(Place place, LogicalWriteInfo info, Function<StagedCommit, Changes> mode) {
+  private Write(
+      Place place,
+      Supplier<Pinned> view,
+      LogicalWriteInfo info,
+      Function<StagedCommit, Changes> mode) {
     this.place = place;
+    this.view = view;
     this.info = info;
     this.mode = mode;
   }
@@ -38,23 +45,29 @@ final class Write implements DeltaWrite, DeltaBatchWrite {
   static WriteBuilder builder(Place place, LogicalWriteInfo info) {
     return new Options(info.options()).flag(Options.UPSERT)
         ? new UpsertBuilder(place, info)
-        : new Builder(place, info, StagedCommit::append);
+        : new Builder(place, place::pinNewest, info, StagedCommit::append);
   }
 
   static class Builder implements DeltaWriteBuilder, SupportsTruncate, SupportsDynamicOverwrite {
     private final Place place;
+    private final Supplier<Pinned> view;
     private final LogicalWriteInfo info;
     private final Function<StagedCommit, Changes> mode;
 
-    Builder(Place place, LogicalWriteInfo info, Function<StagedCommit, Changes> mode) {
+    Builder(
+        Place place,
+        Supplier<Pinned> view,
+        LogicalWriteInfo info,
+        Function<StagedCommit, Changes> mode) {
       this.place = place;
+      this.view = view;
       this.info = info;
       this.mode = mode;
     }
 
     @Override
     public WriteBuilder truncate() {
-      return new Builder(place, info, StagedCommit::overwrite);
+      return new Builder(place, view, info, StagedCommit::overwrite);
     }
 
     /** A table is a single partition. */
@@ -65,7 +78,7 @@ final class Write implements DeltaWrite, DeltaBatchWrite {
 
     @Override
     public DeltaWrite build() {
-      return new Write(place, info, mode);
+      return new Write(place, view, info, mode);
     }
   }
 
@@ -73,7 +86,7 @@ final class Write implements DeltaWrite, DeltaBatchWrite {
   private static final class UpsertBuilder extends Builder
       implements SupportsStreamingUpdateAsAppend {
     UpsertBuilder(Place place, LogicalWriteInfo info) {
-      super(place, info, StagedCommit::upsert);
+      super(place, place::pinNewest, info, StagedCommit::upsert);
     }
   }
 
@@ -99,7 +112,7 @@ final class Write implements DeltaWrite, DeltaBatchWrite {
 
   @Override
   public Writers createBatchWriterFactory(PhysicalWriteInfo physical) {
-    Writers writers = new Writers(place.pinNewest(), info.schema());
+    Writers writers = new Writers(view.get(), info.schema());
     writers.ensureFit(new Options(info.options()));
     return writers;
   }

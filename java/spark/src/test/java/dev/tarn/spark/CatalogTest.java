@@ -3,8 +3,13 @@ package dev.tarn.spark;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.tarn.Input;
+import dev.tarn.TableOptions;
 import dev.tarn.Tarn;
+import dev.tarn.testing.Fields;
 import java.util.List;
+import java.util.Map;
+import org.apache.arrow.vector.types.pojo.Schema;
 import org.apache.spark.sql.api.java.UDF1;
 import org.apache.spark.sql.types.DataTypes;
 import org.junit.jupiter.api.Test;
@@ -84,6 +89,53 @@ class CatalogTest extends OnSpark {
     assertThatThrownBy(() -> sql("DROP NAMESPACE lake.logs")).hasMessageContaining("has tables");
     sql("DROP NAMESPACE lake.logs CASCADE");
     assertThat(sql("SHOW NAMESPACES IN lake")).doesNotContain("logs");
+  }
+
+  @Test
+  void aNameIsATablesOrANamespacesAndAColumnHidesNoIds() {
+    sql("CREATE TABLE lake.both (_row_id BIGINT NOT NULL, n INT)");
+    assertThatThrownBy(() -> sql("UPDATE lake.both SET n = 1"))
+        .hasMessageContaining("rename the column _row_id");
+    assertThatThrownBy(() -> sql("CREATE TABLE lake.both.t (n INT)"))
+        .hasMessageContaining("can't be a namespace too");
+    sql("DROP TABLE lake.both");
+    sql("CREATE TABLE lake.both.t (n INT)");
+
+    assertThat(sql("SHOW NAMESPACES IN lake")).contains("both");
+    assertThatThrownBy(() -> sql("CREATE TABLE lake.both (n INT)"))
+        .hasMessageContaining("can't be a table too");
+  }
+
+  @Test
+  void idsThatWereReadFromOneTableDeleteNothingOfTheNextInItsPlace() {
+    sql("CREATE TABLE lake.twice AS SELECT id FROM range(2)");
+    String uri = uriOf("twice");
+    // It runs in a stage before that of the write.
+    spark
+        .udf()
+        .register(
+            "after_a_swap",
+            (UDF1<Long, Long>)
+                id -> {
+                  Tarn.drop(uri, TableOptions.defaults());
+                  var rows =
+                      List.of(dev.tarn.Row.of(Map.of("id", 8)), dev.tarn.Row.of(Map.of("id", 9)));
+                  Tarn.create(
+                          uri,
+                          Input.rows(new Schema(List.of(Fields.field("id", Fields.LONG))), rows),
+                          null,
+                          TableOptions.defaults())
+                      .close();
+                  return id;
+                },
+            DataTypes.LongType);
+
+    assertThatThrownBy(
+            () ->
+                sql(
+                    "DELETE FROM lake.twice WHERE id IN (SELECT DISTINCT after_a_swap(id) FROM range(1))"))
+        .hasStackTraceContaining("dev.tarn.");
+    assertThat(sql("SELECT * FROM lake.twice")).containsExactly("8", "9");
   }
 
   @Test

@@ -148,8 +148,11 @@ class ReadTest extends OnSpark {
     for (String filter : List.of("true", "price > 0", "id < 0")) {
       Dataset<Row> count = tarn.where(filter).groupBy().count();
       assertThat(plan(count)).contains("COUNT(*)");
-      assertThat(count.first().getLong(0)).isEqualTo(parquet.where(filter).count());
+      assertThat(count.selectExpr("count + 1").first().get(0))
+          .isEqualTo(parquet.where(filter).count() + 1);
     }
+    tarn.createOrReplaceTempView("types");
+    assertThat(sql("SELECT 1 WHERE (SELECT count(*) FROM types WHERE small < 0) = 0")).hasSize(1);
     assertThat(shown(tarn.groupBy("flag").count()))
         .isEqualTo(shown(parquet.groupBy("flag").count()));
     Function<Dataset<Row>, Long> rows =

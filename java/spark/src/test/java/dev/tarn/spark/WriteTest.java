@@ -8,7 +8,6 @@ import static org.assertj.core.api.Assertions.catchThrowable;
 
 import dev.tarn.Table;
 import dev.tarn.TableExistsException;
-import dev.tarn.TableNotFoundException;
 import dev.tarn.Tarn;
 import dev.tarn.VersionInfo;
 import dev.tarn.testing.S3Front;
@@ -59,8 +58,8 @@ class WriteTest extends OnSpark {
   void aKeyThatTwoTasksOrTheTableHaveFailsTheWholeWrite() {
     assertThatThrownBy(() -> write(pairs(0, 4, "0").selectExpr("id % 2 AS id", "n")).save(uri()))
         .hasStackTraceContaining("is given more than once");
-    assertThatThrownBy(this::read).isInstanceOf(TableNotFoundException.class);
-    write(pairs(0, 1, "0")).mode("append").save(uri());
+    assertThat(read().count()).isZero();
+    write(pairs(0, 1, "0")).save(uri());
     ingest(uri(), 7, 0);
 
     assertThatThrownBy(() -> write(pairs(4, 8, "1")).mode("append").save(uri()))
