@@ -146,3 +146,23 @@ async fn no_acknowledged_row_is_ever_unseen_while_others_merge() {
     assert_eq!(table.count(Source::Base, None).await.unwrap(), (WRITERS * ROWS_EACH) as u64);
     assert!(table.known().manifest.wal.epoch > 0);
 }
+
+#[tokio::test]
+async fn a_session_that_has_read_generations_is_freed_with_all_of_its_caches() {
+    let place = Place::new();
+    place.create(rows([0])).await.ingest(rows([1])).await.unwrap();
+    let table = place.open().await;
+    assert_eq!(get(&table, 1, Source::All).await, Some(1));
+    assert_sound(&table).await;
+    // Each cache holds them.
+    let metrics = Arc::downgrade(&table.state.session.metrics);
+    drop(table);
+
+    // A task that has given its answer may not have ended yet.
+    let is_freed = async {
+        while metrics.strong_count() > 0 {
+            tokio::task::yield_now().await;
+        }
+    };
+    assert!(tarn_runtime::within(Duration::from_secs(60), is_freed).await.is_some());
+}

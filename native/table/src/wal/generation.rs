@@ -67,11 +67,15 @@ impl WalState {
     }
 }
 
-/// A generation's keys. Its rows are cached apart, so that holding many of these takes little memory.
 pub struct Generation {
-    /// Sorted, each with its row in the body.
-    pub keys: Entries,
     object: Object,
+    head: Arc<Head>,
+}
+
+/// Its rows are cached apart, so that holding many of these takes little memory. It must not hold its `Object`: that
+/// holds the cache, which would then never be freed.
+struct Head {
+    keys: Entries,
     field_ids: Vec<u32>,
     body: Extent,
 }
@@ -91,47 +95,47 @@ impl Generation {
         Ok([frame::encode(frame::GENERATION, &head), body].concat().into())
     }
 
-    async fn open(object: Object) -> Result<Self> {
-        let decode = |start: &Bytes| {
-            let generation @ Self { body, .. } = Self::from_start(&object, start)?;
-            let bytes = start.get(body.range().start as usize..body.range().end as usize);
-            Ok((
-                generation,
-                bytes.map(|bytes| body.verify(bytes).and_then(|()| Body::decode(bytes))).transpose()?,
-            ))
-        };
-        let (generation, rows) = object.tiered(HEAD_SLOT, read_start(&object), decode).await?;
-        if let Some(rows) = rows {
-            object.memo(generation.body.into(), ready(Ok(Arc::new(rows)))).await?;
-        }
-        Ok(generation)
-    }
-
     /// Unlike an ordinary open, it succeeds where only the rows are damaged.
     pub(super) async fn open_head(object: &Object) -> Result<Self> {
-        Self::from_start(object, &read_start(object).await?).map_err(|error| object.blame(error))
+        let head = Head::from_start(&read_start(object).await?).map_err(|error| object.blame(error))?;
+        Ok(Self { object: object.clone(), head: Arc::new(head) })
     }
 
-    fn from_start(object: &Object, start: &Bytes) -> Result<Self> {
-        let head = frame::decode::<GenerationHead>(frame::GENERATION, start)?.message;
-        let body =
-            Extent { offset: (frame::length(start)? as u64).saturating_add(head.body.offset), ..head.body };
-        Ok(Self {
-            keys: Entries::from_block(&head.keys)?,
-            field_ids: head.field_ids,
-            body,
-            object: object.clone(),
-        })
+    /// Sorted, each with its row in the body.
+    pub fn keys(&self) -> &Entries {
+        &self.head.keys
     }
 
     pub fn size_bytes(&self) -> u64 {
-        self.body.range().end
+        self.head.body.range().end
     }
 
     /// All rows, those that lost to another with their key included.
     pub async fn rows(&self, columns: &Projection) -> Result<RecordBatch> {
-        let Body(stored) = &*self.object.cached(self.body, |bytes| Body::decode(&bytes)).await?;
-        columns.adapt(&self.field_ids, stored).map_err(|error| self.object.blame(error))
+        let Body(stored) = &*self.object.cached(self.head.body, |bytes| Body::decode(&bytes)).await?;
+        columns.adapt(&self.head.field_ids, stored).map_err(|error| self.object.blame(error))
+    }
+}
+
+impl Head {
+    async fn load(object: &Object) -> Result<Self> {
+        let decode = |start: &Bytes| {
+            let head @ Self { body, .. } = Self::from_start(start)?;
+            let bytes = start.get(body.range().start as usize..body.range().end as usize);
+            Ok((head, bytes.map(|bytes| body.verify(bytes).and_then(|()| Body::decode(bytes))).transpose()?))
+        };
+        let (head, rows) = object.tiered(HEAD_SLOT, read_start(object), decode).await?;
+        if let Some(rows) = rows {
+            object.memo(head.body.into(), ready(Ok(Arc::new(rows)))).await?;
+        }
+        Ok(head)
+    }
+
+    fn from_start(start: &Bytes) -> Result<Self> {
+        let head = frame::decode::<GenerationHead>(frame::GENERATION, start)?.message;
+        let body =
+            Extent { offset: (frame::length(start)? as u64).saturating_add(head.body.offset), ..head.body };
+        Ok(Self { keys: Entries::from_block(&head.keys)?, field_ids: head.field_ids, body })
     }
 }
 
@@ -148,7 +152,8 @@ async fn read_start(object: &Object) -> Result<Bytes> {
 
 impl TableState {
     pub async fn cached_generation(&self, table_id: Id, name: GenerationName) -> Option<Arc<Generation>> {
-        name.object(&self.folder, table_id).peek(HEAD_SLOT).await
+        let object = name.object(&self.folder, table_id);
+        Some(Arc::new(Generation { head: object.peek(HEAD_SLOT).await?, object }))
     }
 
     /// In the order of `names`. Each is fetched once, however many threads ask.
@@ -161,9 +166,9 @@ impl TableState {
             let object = name.object(&self.folder, table_id);
             let load = async {
                 self.session.metrics.add(Count::GenerationsOpened, 1);
-                Generation::open(object.clone()).await.map(Arc::new)
+                Head::load(&object).await.map(Arc::new)
             };
-            object.memo(HEAD_SLOT, load).await
+            Ok::<_, Error>(Arc::new(Generation { head: object.memo(HEAD_SLOT, load).await?, object }))
         };
         let counts = |opened: &Result<_>| {
             let has_vanished = opened.as_ref().is_err_and(|error| error.kind() == ErrorKind::ObjectMissing);
@@ -180,7 +185,7 @@ impl Body {
     }
 }
 
-impl Weigh for Generation {
+impl Weigh for Head {
     fn heap_bytes(&self) -> usize {
         size_of::<Self>() + self.keys.heap_bytes()
     }

@@ -76,7 +76,7 @@ impl TableState {
         let mut all = Entries::default();
         for (number, generation) in (0u64..).zip(&generations) {
             generation
-                .keys
+                .keys()
                 .iter()
                 .try_for_each(|(key, row)| all.push(key, number << 32 | row & u64::from(u32::MAX)))?;
         }
@@ -110,7 +110,7 @@ impl TableState {
         let mut wanted: Vec<usize> = (0..keys.len()).collect();
         let mut finds_the_rest = |generation: Arc<Generation>| {
             wanted.retain(|&key| {
-                found[key] = generation.keys.find(keys[key]).map(|row| (generation.clone(), row));
+                found[key] = generation.keys().find(keys[key]).map(|row| (generation.clone(), row));
                 found[key].is_none()
             });
             wanted.is_empty()

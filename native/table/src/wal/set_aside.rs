@@ -70,7 +70,7 @@ impl TableState {
         let (problem, keys) = match Generation::open_head(&object).await {
             Ok(generation) => match generation.rows(&version.schema.all).await {
                 Ok(_) => return Ok(None),
-                Err(problem) => (problem, Some(generation.keys)),
+                Err(problem) => (problem, Some(generation.keys().clone())),
             },
             Err(problem) => (problem, None),
         };
