@@ -11,7 +11,7 @@ use tarn_vector::{Progress, Stage};
 
 use super::IndexOptions;
 use crate::Table;
-use crate::format::Id;
+use crate::format::{Id, Index};
 use crate::scratch::Scratch;
 
 #[derive(Default)]
@@ -28,8 +28,10 @@ struct Request {
     column: String,
     /// `None` to optimize.
     options: Option<IndexOptions>,
-    /// The table, its last reset and its next row id: together, they say which rows there are.
-    rows: (Id, u64, u64),
+    /// The table, its last reset, its next row id and its count: together, they say which rows there are.
+    rows: (Id, u64, u64, u64),
+    /// They differ once a job has committed, even if it has not heard so yet. It is then too old to share.
+    indexes: Vec<Index>,
 }
 
 impl Table {
@@ -41,8 +43,9 @@ impl Table {
         options: Option<IndexOptions>,
     ) -> Result<Arc<IndexJob>> {
         let version = self.run(self.settled()).await?;
-        let rows = (version.table_id(), version.manifest.reset_version, version.manifest.next_row_id);
-        let request = Request { column: column.to_owned(), options, rows };
+        let (manifest, content) = (&version.manifest, version.content());
+        let rows = (manifest.table_id, manifest.reset_version, manifest.next_row_id, content.rows);
+        let request = Request { column: column.to_owned(), options, rows, indexes: content.indexes.clone() };
         let mut jobs = self.state.index_jobs.0.lock();
         jobs.retain(|job| job.strong_count() > 0);
         if let Some(twin) = jobs

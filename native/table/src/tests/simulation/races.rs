@@ -153,3 +153,22 @@ fn maintenance_and_index_steps_whose_files_a_cleanup_takes_blame_no_missing_file
         }
     }
 }
+
+#[test]
+fn an_index_build_is_not_shared_with_a_caller_who_came_after_its_commit() {
+    machine::run(0, async {
+        let world = World::new(Kind::Sorted);
+        let other = world.program(Settings::default());
+        other.call(Create(vec![1, 2])).await.unwrap();
+        let network = |verb, _: &str| Fate {
+            after: seconds(if verb == Verb::Create { 2 } else { 0 }),
+            ..Default::default()
+        };
+        let builder = world.program(Settings { network: Some(Arc::new(network)), ..Default::default() });
+        let _first = builder.call(Index);
+        sleep(seconds(1)).await;
+        other.call(Tag("a")).await.unwrap();
+        builder.call(Index).await.unwrap();
+        world.check().await.unwrap();
+    });
+}
