@@ -26,7 +26,9 @@ final class ReadBuilder
   private final Pinned view;
   private final Options options;
   private final List<Predicate> pushed = new ArrayList<>();
+  private final StructType stored;
   private StructType columns;
+  private boolean hasRowIds;
   private @Nullable Condition condition;
   private @Nullable Integer limit;
   private boolean counts;
@@ -34,20 +36,18 @@ final class ReadBuilder
   ReadBuilder(Pinned view, Options options) {
     this.view = view;
     this.options = options;
-    this.columns = view.schema();
+    this.stored = view.schema();
+    this.columns = stored;
   }
 
   /** Spark may ask for a part of a struct, and gets all of it. */
   @Override
   public void pruneColumns(StructType required) {
     Set<String> names = Set.of(required.fieldNames());
-    StructType stored = view.schema();
     columns =
         DataTypes.createStructType(
             Stream.of(stored.fields()).filter(column -> names.contains(column.name())).toList());
-    if (names.contains(Scan.ROW_ID) && !List.of(stored.fieldNames()).contains(Scan.ROW_ID)) {
-      columns = columns.add(Scan.ROW_ID, DataTypes.LongType, false);
-    }
+    hasRowIds = names.contains(Scan.ROW_ID) && !List.of(stored.fieldNames()).contains(Scan.ROW_ID);
   }
 
   @Override
@@ -91,12 +91,9 @@ final class ReadBuilder
 
   @Override
   public Read build() {
-    boolean hasRowIds =
-        List.of(columns.fieldNames()).contains(Scan.ROW_ID)
-            && !List.of(view.schema().fieldNames()).contains(Scan.ROW_ID);
-    List<String> selected =
-        List.of(columns.fieldNames()).subList(0, columns.size() - (hasRowIds ? 1 : 0));
-    var readers = new Readers(view, List.copyOf(selected), hasRowIds, condition, limit, counts);
+    var readers =
+        new Readers(view, List.of(columns.fieldNames()), hasRowIds, condition, limit, counts);
+    StructType read = hasRowIds ? columns.add(Scan.ROW_ID, DataTypes.LongType, false) : columns;
     String description =
         "tarn %s, version %d, PushedFilters: %s"
                 .formatted(view.place(), view.read(Table::version), pushed)
@@ -104,7 +101,7 @@ final class ReadBuilder
             + (counts ? ", PushedAggregates: [COUNT(*)]" : "");
     return new Read(
         readers,
-        counts ? new StructType().add("count", DataTypes.LongType, false) : columns,
+        counts ? new StructType().add("count", DataTypes.LongType, false) : read,
         options.number(Options.PART_BYTES),
         description);
   }

@@ -181,7 +181,7 @@ final class SparkTable
      */
     @Override
     public DeltaWriteBuilder newWriteBuilder(LogicalWriteInfo info) {
-      return new Write.Builder(view.place(), this::settled, info, StagedCommit::append);
+      return new Write.Builder(new Write(view.place(), this::settled, info, StagedCommit::append));
     }
 
     /** Pending rows have no ids, so they are merged first, as for any transaction. */

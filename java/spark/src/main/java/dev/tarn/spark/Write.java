@@ -31,7 +31,7 @@ final class Write implements DeltaWrite, DeltaBatchWrite {
   private final LogicalWriteInfo info;
   private final Function<StagedCommit, Changes> mode;
 
-  private Write(
+  Write(
       Place place,
       Supplier<Pinned> view,
       LogicalWriteInfo info,
@@ -44,30 +44,20 @@ final class Write implements DeltaWrite, DeltaBatchWrite {
 
   static WriteBuilder builder(Place place, LogicalWriteInfo info) {
     return new Options(info.options()).flag(Options.UPSERT)
-        ? new UpsertBuilder(place, info)
-        : new Builder(place, place::pinNewest, info, StagedCommit::append);
+        ? new UpsertBuilder(new Write(place, place::pinNewest, info, StagedCommit::upsert))
+        : new Builder(new Write(place, place::pinNewest, info, StagedCommit::append));
   }
 
   static class Builder implements DeltaWriteBuilder, SupportsTruncate, SupportsDynamicOverwrite {
-    private final Place place;
-    private final Supplier<Pinned> view;
-    private final LogicalWriteInfo info;
-    private final Function<StagedCommit, Changes> mode;
+    private final Write write;
 
-    Builder(
-        Place place,
-        Supplier<Pinned> view,
-        LogicalWriteInfo info,
-        Function<StagedCommit, Changes> mode) {
-      this.place = place;
-      this.view = view;
-      this.info = info;
-      this.mode = mode;
+    Builder(Write write) {
+      this.write = write;
     }
 
     @Override
     public WriteBuilder truncate() {
-      return new Builder(place, view, info, StagedCommit::overwrite);
+      return new Builder(new Write(write.place, write.view, write.info, StagedCommit::overwrite));
     }
 
     /** A table is a single partition. */
@@ -78,15 +68,15 @@ final class Write implements DeltaWrite, DeltaBatchWrite {
 
     @Override
     public DeltaWrite build() {
-      return new Write(place, view, info, mode);
+      return write;
     }
   }
 
   /** Only an upsert can follow a stream in update mode. */
   private static final class UpsertBuilder extends Builder
       implements SupportsStreamingUpdateAsAppend {
-    UpsertBuilder(Place place, LogicalWriteInfo info) {
-      super(place, place::pinNewest, info, StagedCommit::upsert);
+    UpsertBuilder(Write write) {
+      super(write);
     }
   }
 
