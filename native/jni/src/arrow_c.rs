@@ -6,7 +6,7 @@ use arrow::datatypes::{Schema, SchemaRef};
 use arrow::error::ArrowError;
 use arrow::ffi::FFI_ArrowArray;
 use arrow::ffi_stream::{FFI_ArrowArrayStream, RecordBatchStreamReader};
-use arrow::ipc::reader::StreamReader;
+
 use arrow::ipc::writer::StreamWriter;
 use futures::{StreamExt, TryStreamExt, stream};
 use tarn_table::{Batches, Error, Result, decode_ipc};
@@ -64,7 +64,7 @@ pub fn schema_bytes(schema: &Schema) -> Result<Vec<u8>> {
 }
 
 pub fn parse_schema(bytes: &[u8]) -> Result<SchemaRef> {
-    StreamReader::try_new(bytes, None).map(|reader| reader.schema()).map_err(Error::invalid)
+    decode_ipc(bytes).map(|(schema, _)| schema).map_err(Error::invalid)
 }
 
 pub fn parse_stream(bytes: &[u8]) -> Result<Batches> {

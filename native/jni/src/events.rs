@@ -1,7 +1,9 @@
 //! What native code has to tell Java unasked. It waits here until a Java thread collects it.
 
 use std::mem;
-use std::time::Duration;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
 use tarn_table::Result;
@@ -20,6 +22,8 @@ pub enum Event {
 }
 
 static WAITING: Mutex<Vec<Event>> = Mutex::new(Vec::new());
+/// Whether Java is still busy with what it has collected.
+static IS_DELIVERING: AtomicBool = AtomicBool::new(false);
 static ARRIVAL: Condvar = Condvar::new();
 
 pub fn post(event: Event) {
@@ -30,13 +34,23 @@ pub fn post(event: Event) {
     }
 }
 
+/// So that a program that is about to end loses no warning.
+pub async fn await_delivery() {
+    let start = Instant::now();
+    while (!WAITING.lock().is_empty() || IS_DELIVERING.load(Relaxed)) && start.elapsed() < MAX_WAIT {
+        tokio::time::sleep(Duration::from_millis(1)).await;
+    }
+}
+
 /// Blocks its thread, which is there for nothing else.
 pub async fn collect(_: u64, request: &mut Reader<'_>) -> Result<Reply> {
     logs::set_least_level(request.byte()?);
     let mut waiting = WAITING.lock();
+    IS_DELIVERING.store(false, Relaxed);
     if waiting.is_empty() {
         ARRIVAL.wait_for(&mut waiting, MAX_WAIT);
     }
+    IS_DELIVERING.store(!waiting.is_empty(), Relaxed);
     let mut reply = Reply::new();
     reply.list(&mem::take(&mut *waiting), |reply, event| match event {
         Event::Log { level, message } => reply.byte(0).byte(*level).text(message),

@@ -2,6 +2,7 @@
 
 mod compute;
 mod error;
+mod file;
 mod host;
 mod io;
 mod machine;
@@ -10,6 +11,7 @@ mod rounds;
 
 pub use compute::{Compute, Reservation};
 pub use error::{Error, ErrorKind, Result, unknown_name};
+pub use file::read_exact_at;
 pub use host::{
     Instant, Simulation, apart, blocking, now_micros, random, simulate, sleep, spawn, start, within,
 };

@@ -38,6 +38,8 @@ named! {
         WalMerges => "wal.merges",
         CommitLosses => "commit.losses",
         BackgroundFailures => "background.failures",
+ImportBytesExpected => "import.expected.bytes",
+ImportBytesDone => "import.done.bytes",
     }
 }
 

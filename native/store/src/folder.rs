@@ -67,6 +67,11 @@ impl Folder {
         Object::new(self.store.clone(), &self.prefix, name)
     }
 
+    /// The object that has the folder's own name. A bucket has none.
+    pub fn as_object(&self) -> Option<Object> {
+        self.prefix.strip_suffix('/').map(|path| Object::new(self.store.clone(), "", path))
+    }
+
     /// The first `limit` objects in name order, at any depth, from the subfolder `start` on.
     pub async fn list(&self, start: &str, limit: usize) -> Result<Vec<Listed>> {
         let store = &self.store;

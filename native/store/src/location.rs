@@ -63,7 +63,8 @@ impl Location {
     /// What comes before an object's path when other programs name it.
     pub fn root_uri(&self) -> String {
         match self.service.reach() {
-            Reach::Local => "/".to_owned(),
+            // On Windows a path begins with its drive.
+            Reach::Local => if cfg!(windows) { "" } else { "/" }.to_owned(),
             Reach::Memory => "memory://".to_owned(),
             Reach::Remote => format!("{}://{}/", self.service.schemes()[0], self.authority),
         }
@@ -90,7 +91,8 @@ impl Location {
                 absolute.push(component);
             }
         }
-        Self::new(LOCAL, "", absolute.to_str().ok_or_else(|| Error::invalid("the path is not UTF-8"))?)
+        let absolute = absolute.to_str().ok_or_else(|| Error::invalid("the path is not UTF-8"))?;
+        Self::new(LOCAL, "", &absolute.replace(std::path::MAIN_SEPARATOR, "/"))
     }
 }
 

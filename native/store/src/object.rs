@@ -53,6 +53,14 @@ impl Object {
         error.context(self.name())
     }
 
+    /// `None` if there is no such object.
+    pub async fn size(&self) -> Result<Option<u64>> {
+        match self.store.request(Latency::StoreRead, self.store.backend.size(&self.path)).await {
+            Err(error) if error.kind() == ErrorKind::ObjectMissing => Ok(None),
+            size => size.map(Some),
+        }
+    }
+
     pub async fn read_whole(&self) -> Result<Bytes> {
         if self.store.reach != Reach::Local {
             return self.read_part(Part::Whole).await;

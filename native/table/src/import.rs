@@ -1,68 +1,99 @@
-//! Reads other programs' Parquet files.
+//! Other programs' files as rows for a table.
 
-use std::fs::File;
-use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::pin::pin;
+use std::time::Duration;
 
-use arrow::array::{RecordBatch, RecordBatchReader};
-use arrow::datatypes::{Schema, SchemaRef};
-use futures::{StreamExt, TryStreamExt, stream};
-use parquet::arrow::arrow_reader::{ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder};
-use tarn_runtime::{Error, Result};
+use futures::StreamExt;
+use futures::future::{Either, select};
+use tarn_files::{FileOptions, Import, Source, Target};
+use tarn_runtime::{Result, sleep};
+use tarn_store::{Storage, without_secrets};
 
-use crate::Batches;
+use crate::schema::TableSchema;
+use crate::{Batches, Session, Table};
 
-const BATCH_BYTES: i64 = 4 << 20;
-const MAX_BATCH_ROWS: i64 = 8192;
+const CLOSE_CHECK: Duration = Duration::from_millis(50);
 
-/// The rows of local files, one after another. The schema is the first file's, with a column nullable
-/// if it is so in any. Every file is opened once here, so that a bad one fails before any is read.
-pub fn read_parquet(files: Vec<PathBuf>) -> Result<Batches> {
-    let mut schema: Option<SchemaRef> = None;
-    for path in &files {
-        let own = open(path)?.schema();
-        schema = Some(schema.map_or(own.clone(), |first| nullable_like(&first, &own)));
+pub struct Files {
+    /// Of files and folders.
+    pub uris: Vec<String>,
+    /// What was read from a stream.
+    pub spooled: Option<Source>,
+    /// By default, the table's.
+    pub storage: Option<Storage>,
+    pub options: FileOptions,
+}
+
+impl Session {
+    /// For a new table at `uri`.
+    pub async fn import(
+        &self,
+        uri: &str,
+        storage: &Storage,
+        key: Option<&str>,
+        files: Files,
+    ) -> Result<Batches> {
+        let read = async {
+            // The first pass is long, and of no use where there is a table.
+            self.state(uri, storage).await?.vacancy().await?;
+            let target = Target { key: key.map(str::to_owned), ..Default::default() };
+            let import = self.survey(files, storage, target).await?;
+            let schema = TableSchema::create(&import.schema, key)?;
+            self.admitted(import, |file| schema.admit(file))
+        };
+        read.await.map_err(|error| error.context(without_secrets(uri)))
     }
-    let schema = schema.ok_or_else(|| Error::invalid("no files were given"))?;
-    let read = move |path: PathBuf| {
-        let mut reader = open(&path)?;
-        let batches = std::iter::from_fn(move || guarded(&path, || next(&mut reader)).transpose());
-        Ok::<_, Error>(stream::iter(batches))
-    };
-    Ok(Batches { schema, stream: stream::iter(files).map(read).try_flatten().boxed() })
+
+    async fn survey(&self, files: Files, storage: &Storage, target: Target) -> Result<Import> {
+        let survey = async {
+            let (mut sources, storage) =
+                (Vec::from_iter(files.spooled), files.storage.as_ref().unwrap_or(storage));
+            for uri in &files.uris {
+                sources.extend(
+                    tarn_files::find(uri, &self.stores, storage, self.resources.compute.spill_dir()).await?,
+                );
+            }
+            tarn_files::import(sources, files.options, target, self.resources.metrics.clone()).await
+        };
+        let closing = async {
+            loop {
+                self.resources.ensure_open()?;
+                sleep(CLOSE_CHECK).await;
+            }
+        };
+        match select(pin!(survey), pin!(closing)).await {
+            Either::Left((outcome, _)) | Either::Right((outcome, _)) => outcome,
+        }
+    }
+
+    /// Closing the session fails the stream. Unlike an interrupt, that has the write delete its files.
+    fn admitted(
+        &self,
+        import: Import,
+        admit: impl Fn(&arrow::datatypes::SchemaRef) -> Result<()>,
+    ) -> Result<Batches> {
+        for (name, schema) in &import.files {
+            admit(schema).map_err(|error| error.context(name))?;
+        }
+        let (schema, resources) = (import.schema.clone(), self.resources.clone());
+        let stream = import.into_stream().map(move |batch| resources.ensure_open().and(batch));
+        Ok(Batches { schema, stream: stream.boxed() })
+    }
 }
 
-fn nullable_like(first: &Schema, other: &Schema) -> SchemaRef {
-    let fields = first.fields().iter().map(|field| {
-        let may_lack = other.field_with_name(field.name()).map_or(true, |twin| twin.is_nullable());
-        field.as_ref().clone().with_nullable(field.is_nullable() || may_lack)
-    });
-    Arc::new(Schema::new_with_metadata(fields.collect::<Vec<_>>(), first.metadata().clone()))
-}
-
-fn open(path: &Path) -> Result<ParquetRecordBatchReader> {
-    guarded(path, || {
-        let file = File::open(path).map_err(Error::invalid)?;
-        let builder = ParquetRecordBatchReaderBuilder::try_new(file).map_err(not_parquet)?;
-        let groups = builder.metadata().row_groups().iter();
-        let row_bytes =
-            groups.map(|group| group.total_byte_size() / group.num_rows().max(1)).max().unwrap_or(1);
-        let batch_rows = (BATCH_BYTES / row_bytes.max(1)).clamp(1, MAX_BATCH_ROWS);
-        builder.with_batch_size(batch_rows as usize).build().map_err(not_parquet)
-    })
-}
-
-fn next(reader: &mut ParquetRecordBatchReader) -> Result<Option<RecordBatch>> {
-    reader.next().transpose().map_err(not_parquet)
-}
-
-fn not_parquet(error: impl std::fmt::Display) -> Error {
-    Error::invalid(format_args!("not a Parquet file that can be read: {error}"))
-}
-
-/// The parquet crate panics on some damaged files.
-fn guarded<T>(path: &Path, read: impl FnOnce() -> Result<T>) -> Result<T> {
-    let outcome = catch_unwind(AssertUnwindSafe(read)).unwrap_or_else(|_| Err(not_parquet("it is damaged")));
-    outcome.map_err(|error| error.context(path.display()))
+impl Table {
+    /// For a merge, rows may leave out any column, which then keeps its value.
+    pub async fn import(&self, files: Files, is_merge: bool) -> Result<Batches> {
+        self.run(async {
+            let schema = self.view(crate::Source::Base).await?.version.schema.clone();
+            let key = schema.key_column().map(|key| key.name().clone());
+            let target =
+                Target { columns: schema.all.arrow.fields().clone(), key, keeps_omissions: is_merge };
+            let import = self.session.survey(files, &self.options.storage, target).await?;
+            self.session.admitted(import, |file| {
+                if is_merge { schema.given(file).map(drop) } else { schema.admit(file) }
+            })
+        })
+        .await
+    }
 }

@@ -2,8 +2,9 @@ use std::sync::Arc;
 
 use tarn_runtime::Result;
 
-use crate::format::{FileKind, Fragment, Index};
+use crate::format::{FileKind, Fragment};
 use crate::frame::FORMAT_VERSION;
+use crate::index::VectorColumn;
 use crate::wal::View;
 use crate::{Source, Table};
 
@@ -20,7 +21,12 @@ pub struct TableInfo {
     pub format_version: u32,
     pub base_rows: u64,
     pub fragments: u64,
+    /// Of the fragments, keys and indexes.
+    pub size_bytes: u64,
+    pub deleted_rows: u64,
     pub pending_generations: u64,
+    /// What `maintain` would do now, apart from cleaning up.
+    pub maintenance_due: Vec<String>,
     pub indexes: Vec<IndexInfo>,
 }
 
@@ -31,6 +37,8 @@ pub struct IndexInfo {
     pub partitions: u32,
     pub bits: u32,
     pub rows: u64,
+    /// Those of the base.
+    pub unindexed_rows: u64,
     pub size_bytes: u64,
 }
 
@@ -53,27 +61,42 @@ impl Table {
     }
 
     pub async fn info(&self) -> Result<TableInfo> {
-        let view = self.run(self.view(Source::All)).await?;
-        let content = view.version.content();
-        let describe = |index: &Index| {
-            let column = view.version.schema.all.columns.iter().find(|column| column.id == index.field_id)?;
-            Some(IndexInfo {
-                column: column.field.name().clone(),
+        self.run(self.read_view(Source::All, |view| self.describe(view))).await
+    }
+
+    async fn describe(&self, view: Arc<View>) -> Result<TableInfo> {
+        let (table, version, content) = (&self.state.folder, &view.version, view.version.content());
+        let (fragments, mut indexes) = (content.fragments_from(table, 0).await?, Vec::new());
+        for index in &content.indexes {
+            indexes.push(IndexInfo {
+                column: VectorColumn::with_id(version, index.field_id)?.column.field.name().clone(),
                 kind: index.kind.clone(),
                 metric: index.metric.clone(),
                 partitions: index.partitions,
                 bits: index.bits,
                 rows: index.rows,
+                unindexed_rows: version.live_rows_in(table, index.end_row_id..u64::MAX).await?,
                 size_bytes: index.segments.iter().map(|segment| segment.size_bytes).sum(),
-            })
-        };
+            });
+        }
+        let files = fragments
+            .iter()
+            .map(|fragment| &fragment.file)
+            .chain(content.key_runs.iter().map(|run| &run.file));
+        let stored_rows: u64 = fragments.iter().map(|fragment| u64::from(fragment.rows)).sum();
         Ok(TableInfo {
-            version: view.version.number(),
+            version: version.number(),
             format_version: FORMAT_VERSION,
             base_rows: content.rows,
             fragments: content.fragment_count(),
+            size_bytes: files
+                .map(|file| file.size_bytes)
+                .chain(indexes.iter().map(|index| index.size_bytes))
+                .sum(),
+            deleted_rows: stored_rows.saturating_sub(content.rows),
             pending_generations: view.pending.len() as u64,
-            indexes: content.indexes.iter().filter_map(describe).collect(),
+            maintenance_due: self.maintenance_due(view.clone(), &fragments).await?,
+            indexes,
         })
     }
 }

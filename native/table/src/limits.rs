@@ -1,4 +1,5 @@
 //! Sizes past which a call is refused, before it can exhaust the process's memory. docs/guarantees.md lists them.
+//! Stored schemas are held to them too, so lowering one would keep old tables from opening.
 
 use arrow::datatypes::{DataType, Fields};
 use tarn_runtime::{Error, Result};

@@ -62,7 +62,7 @@ pub struct SessionStats {
 pub struct Session {
     pub(crate) stores: Registry,
     tables: Mutex<HashMap<FolderId, (Arc<TableState>, Instant)>>,
-    resources: Arc<Resources>,
+    pub(crate) resources: Arc<Resources>,
 }
 
 /// The part of a session that its tables use.

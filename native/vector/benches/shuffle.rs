@@ -3,13 +3,12 @@
 
 use std::fs::File;
 use std::io::Write;
-use std::os::unix::fs::FileExt;
 use std::time::Instant;
 
 use rand::SeedableRng;
 use rand::rngs::SmallRng;
 use rand::seq::SliceRandom;
-use tarn_runtime::Result;
+use tarn_runtime::{Result, read_exact_at};
 use tarn_vector::shuffle::{Records, ShuffleReader, ShuffleWriter};
 
 const ROWS: usize = 262_144;
@@ -49,7 +48,7 @@ fn report(sizes: &str, reader: &ShuffleReader) -> Result<()> {
     }
     let mut file: File = tempfile::tempfile()?;
     file.write_all(&vec![1; ROWS * RECORD_BYTES])?;
-    let millis = median_millis(|| Ok(file.read_exact_at(&mut vec![0; ROWS * RECORD_BYTES], 0)?))?;
+    let millis = median_millis(|| Ok(read_exact_at(&file, &mut vec![0; ROWS * RECORD_BYTES], 0)?))?;
     print(sizes, "straight through", millis, 1, ROWS * RECORD_BYTES);
     Ok(())
 }

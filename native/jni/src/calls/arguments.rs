@@ -1,11 +1,10 @@
 //! Arguments that several calls take.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use tarn_table::{
-    At, Batches, Error, Freshness, Key, OpenOptions, ReadOptions, Result, Source, Sql, Storage, read_parquet,
+    At, Batches, Error, Files, Freshness, Key, OpenOptions, ReadOptions, Result, Source, Sql, Storage,
     storable_schema,
 };
 
@@ -84,7 +83,7 @@ impl<'a> Reader<'a> {
             },
             1 => Input::Typed(arrow_c::import_stream(self.long()? as u64)?),
             3 => Input::Typed(arrow_c::parse_stream(self.bytes()?)?),
-            2 => Input::Typed(read_parquet(self.list(|file| file.text().map(PathBuf::from))?)?),
+            2 => Input::Files(self.files()?.into()),
             _ => return Err(malformed()),
         })
     }
@@ -92,6 +91,7 @@ impl<'a> Reader<'a> {
 
 pub enum Input<'a> {
     Typed(Batches),
+    Files(Box<Files>),
     /// Their types are those of a table's columns.
     Rows(Vec<Value<'a>>),
 }

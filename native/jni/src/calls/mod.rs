@@ -2,6 +2,7 @@
 //! that the Java caller wrote it.
 
 mod arguments;
+mod files;
 mod history;
 mod index;
 mod maintenance;
@@ -54,6 +55,11 @@ crate::entry::export! {
     "lendBatch" => scan::lend_batch,
     "count" => scan::count,
     "splitScan" => scan::split,
+
+    "newSpool" => files::new_spool,
+    "writeSpool" => files::write_spool,
+    "newEncoder" => files::new_encoder,
+    "encode" => files::encode,
 
     "newWriter" => staged::new_writer,
     "write" => staged::write,

@@ -55,7 +55,7 @@ pub async fn split(handle: u64, request: &mut Reader<'_>) -> Result<Reply> {
 }
 
 /// Once a batch has failed, every later call fails too. Going on would skip its rows.
-async fn next(scan: u64) -> Result<Option<RecordBatch>> {
+pub(super) async fn next(scan: u64) -> Result<Option<RecordBatch>> {
     let scan = handles::get::<Scan>(scan)?;
     let mut batches = scan.batches.lock().await;
     batches

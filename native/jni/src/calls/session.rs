@@ -35,6 +35,7 @@ pub async fn close(handle: u64, _: &mut Reader<'_>) -> Result<Reply> {
     if let Ok(session) = handles::get::<Session>(handle) {
         session.close().await;
     }
+    crate::events::await_delivery().await;
     Ok(Reply::new())
 }
 
@@ -65,10 +66,14 @@ pub async fn open(handle: u64, request: &mut Reader<'_>) -> Result<Reply> {
 
 pub async fn create(handle: u64, request: &mut Reader<'_>) -> Result<Reply> {
     let (uri, options, key) = (request.text()?, request.open_options()?, request.optional(Reader::text)?);
-    let Input::Typed(rows) = request.input().map_err(|error| error.context(without_secrets(uri)))? else {
-        return Err(Error::invalid("a new table needs a schema for its rows").context(without_secrets(uri)));
+    let (session, blame) =
+        (handles::get::<Session>(handle)?, |error: Error| error.context(without_secrets(uri)));
+    let rows = match request.input().map_err(blame)? {
+        Input::Typed(rows) => rows,
+        Input::Files(files) => session.import(uri, &options.storage, key, *files).await?,
+        Input::Rows(_) => return Err(blame(Error::invalid("a new table needs a schema for its rows"))),
     };
-    let table = handles::get::<Session>(handle)?.create(uri, options, key, rows).await?;
+    let table = session.create(uri, options, key, rows).await?;
     Ok(Reply::of_long(handles::insert(Arc::new(table))))
 }
 

@@ -22,6 +22,7 @@ pub async fn write(handle: u64, request: &mut Reader<'_>) -> Result<Reply> {
     let writer = handles::get::<Writer>(handle)?;
     let rows = match request.input()? {
         Input::Typed(batches) => batches,
+        Input::Files(files) => writer.table().import(*files, false).await?,
         Input::Rows(rows) => Batches::of(build_whole(&rows, writer.schema())?),
     };
     writer.write(rows).await.map(|()| Reply::new())

@@ -30,11 +30,18 @@ pub async fn info(handle: u64, _: &mut Reader<'_>) -> Result<Reply> {
     reply.int(info.format_version as i32).amounts(&[
         info.base_rows,
         info.fragments,
+        info.size_bytes,
+        info.deleted_rows,
         info.pending_generations,
     ]);
+    reply.list(&info.maintenance_due, |reply, step| reply.text(step));
     reply.list(&info.indexes, |reply, index| {
         reply.text(&index.column).text(&index.kind).text(&index.metric);
-        reply.int(index.partitions as i32).int(index.bits as i32).amounts(&[index.rows, index.size_bytes])
+        reply.int(index.partitions as i32).int(index.bits as i32).amounts(&[
+            index.rows,
+            index.unindexed_rows,
+            index.size_bytes,
+        ])
     });
     Ok(reply)
 }

@@ -10,6 +10,7 @@ use crate::wire::{Reader, Reply, malformed};
 async fn whole_rows(table: &Table, request: &mut Reader<'_>) -> Result<Batches> {
     match request.input().map_err(|error| error.context(table.uri()))? {
         Input::Typed(batches) => Ok(batches),
+        Input::Files(files) => table.import(*files, false).await,
         Input::Rows(rows) => table.with_schema(|schema| build_whole(&rows, schema)).await.map(Batches::of),
     }
 }
@@ -46,6 +47,7 @@ pub async fn merge_insert(handle: u64, request: &mut Reader<'_>) -> Result<Reply
     };
     let source = match request.input().map_err(|error| error.context(table.uri()))? {
         Input::Typed(batches) => batches,
+        Input::Files(files) => table.import(*files, true).await?,
         Input::Rows(rows) => table.with_schema(|schema| build_by_shape(&rows, schema)).await?,
     };
     table.merge_insert(&merge, source).await.map(changes_reply)

@@ -4,11 +4,10 @@
 use std::fs::{self, File};
 use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::Range;
-use std::os::unix::fs::FileExt;
 use std::path::Path;
 
 use bytes::Bytes;
-use tarn_runtime::Result;
+use tarn_runtime::{Result, read_exact_at};
 
 use super::Listed;
 
@@ -25,7 +24,7 @@ fn read_range(file: &mut File, range: &Range<u64>) -> io::Result<Bytes> {
     let length = range.end - range.start;
     if length <= PAGE_READ_BYTES {
         let mut bytes = vec![0; length as usize];
-        if file.read_exact_at(&mut bytes, range.start).is_ok() {
+        if read_exact_at(file, &mut bytes, range.start).is_ok() {
             return Ok(bytes.into());
         }
     }

@@ -28,6 +28,10 @@ pub trait Backend: Send + Sync {
         Ok((self.read(path, Part::Whole).await?, None))
     }
 
+    async fn size(&self, path: &str) -> Result<u64> {
+        Ok(self.read(path, Part::Whole).await?.len() as u64)
+    }
+
     async fn put(&self, path: &str, pieces: Vec<Bytes>) -> Result<()>;
 
     /// Fails as `Unsupported` where the service has no such request.

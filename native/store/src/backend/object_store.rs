@@ -62,6 +62,10 @@ impl Backend for ObjectStore {
         Ok((answer.bytes().await.map_err(translate)?, etag))
     }
 
+    async fn size(&self, path: &str) -> Result<u64> {
+        Ok(self.objects.head(&location(path)?).await.map_err(translate)?.size)
+    }
+
     async fn put(&self, path: &str, pieces: Vec<Bytes>) -> Result<()> {
         self.objects.put(&location(path)?, PutPayload::from_iter(pieces)).await.map(drop).map_err(translate)
     }

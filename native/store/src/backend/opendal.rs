@@ -70,6 +70,15 @@ impl Backend for OpenDal {
         read.map(|buffer| buffer.to_bytes()).map_err(translate)
     }
 
+    async fn size(&self, path: &str) -> Result<u64> {
+        let metadata = self.operator.stat(path).await.map_err(translate)?;
+        if metadata.is_dir() {
+            Err(ErrorKind::ObjectMissing.error("it is a folder"))
+        } else {
+            Ok(metadata.content_length())
+        }
+    }
+
     async fn put(&self, path: &str, pieces: Vec<Bytes>) -> Result<()> {
         self.operator.write(path, pieces).await.map(drop).map_err(translate)
     }

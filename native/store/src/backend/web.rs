@@ -90,6 +90,10 @@ impl Backend for Web {
         Ok(listing.into_iter().map(|listed| Listed { etag: None, ..listed }).collect())
     }
 
+    async fn size(&self, path: &str) -> Result<u64> {
+        self.files.size(path).await
+    }
+
     async fn put(&self, _: &str, _: Vec<Bytes>) -> Result<()> {
         read_only()
     }

@@ -6,7 +6,7 @@
 
 use std::fs::{self, DirBuilder, File, OpenOptions};
 use std::io::{self, Read, Write};
-use std::os::unix::fs::DirBuilderExt;
+
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
@@ -75,8 +75,11 @@ impl Disk {
         if blocks > self.share(100 - HIGH) {
             return Ok(());
         }
+        let mut folders = DirBuilder::new();
         // It holds rows that the store would not show to everyone.
-        DirBuilder::new().recursive(true).mode(0o700).create(path.parent().unwrap_or(&self.folder))?;
+        #[cfg(unix)]
+        std::os::unix::fs::DirBuilderExt::mode(&mut folders, 0o700);
+        folders.recursive(true).create(path.parent().unwrap_or(&self.folder))?;
         let mut ledger = OpenOptions::new().append(true).create(true).open(self.folder.join("ledger"))?;
         if ledger.metadata()?.len() > self.share(HIGH) && ledger.try_lock().is_ok() {
             self.evict(&ledger)?;

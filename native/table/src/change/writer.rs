@@ -41,6 +41,10 @@ impl Table {
 }
 
 impl Writer {
+    pub fn table(&self) -> &Table {
+        &self.table
+    }
+
     pub fn schema(&self) -> &arrow::datatypes::SchemaRef {
         &self.version.schema.all.arrow
     }

@@ -36,7 +36,7 @@ impl VectorColumn {
                 Ok(Self { dimensions: *size as usize, column })
             }
             other => Err(Error::invalid(format_args!(
-                "column {name:?} is {other}, but vectors are fixed-size lists of floats"
+                "column {name:?} is {other}, but vectors are fixed-size lists of floats; an import can give it that type"
             ))),
         }
     }

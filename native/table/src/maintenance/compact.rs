@@ -82,14 +82,24 @@ impl Table {
         self.compact_by(Policy::THOROUGH).await
     }
 
+    /// The runs of fragments to write again, and whether the key runs are too.
+    pub(super) async fn plan_compaction<'a>(
+        &self,
+        policy: Policy,
+        start: &Version,
+        fragments: &'a [Fragment],
+    ) -> Result<(Vec<&'a [Fragment]>, bool)> {
+        let (full_bytes, content) = (fragment_bytes(&self.state.session.compute), start.content());
+        let groups = policy.groups(fragments, start, start.deleted(&self.state.folder).await?, full_bytes);
+        Ok((groups, policy.is_too_deleted(content.rows, content.key_runs.iter().map(|run| run.keys).sum())))
+    }
+
     pub(super) async fn compact_by(&self, policy: Policy) -> Result<Compaction> {
         self.transact_anew(|start, scratch| async move {
             let (table, content) = (&self.state.folder, start.content());
             let fragments = content.fragments_from(table, 0).await?;
-            let full_bytes = fragment_bytes(&self.state.session.compute);
-            let groups = policy.groups(&fragments, &start, start.deleted(table).await?, full_bytes);
-            let keys: u64 = content.key_runs.iter().map(|run| run.keys).sum();
-            let run_merge = match policy.is_too_deleted(content.rows, keys) {
+            let (groups, merges_keys) = self.plan_compaction(policy, &start, &fragments).await?;
+            let run_merge = match merges_keys {
                 true => Some(RunMerge::of(&scratch, &start, &content.key_runs).await?),
                 false if groups.is_empty() => {
                     return Ok(Compaction { version: start.number(), ..Default::default() });

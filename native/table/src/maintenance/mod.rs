@@ -11,6 +11,7 @@ use std::time::Duration;
 
 use tarn_runtime::Result;
 
+use crate::format::Fragment;
 use crate::index::VectorColumn;
 use crate::wal::View;
 use crate::{Source, Table};
@@ -49,6 +50,20 @@ impl Table {
             indexes_optimized,
             cleanup: self.clean_up(older_than).await?,
         })
+    }
+
+    /// The steps that [`Self::maintain`] would take, but for cleanup, which takes a listing of all files to foresee.
+    pub(crate) async fn maintenance_due(
+        &self,
+        view: Arc<View>,
+        fragments: &[Fragment],
+    ) -> Result<Vec<String>> {
+        let (groups, merges_keys) = self.plan_compaction(Policy::AS_NEEDED, &view.version, fragments).await?;
+        let steps =
+            [(!view.pending.is_empty(), "merge the WAL"), (merges_keys || !groups.is_empty(), "compact")];
+        let steps = steps.into_iter().filter(|(is_due, _)| *is_due).map(|(_, step)| step.to_owned());
+        let indexes = self.lagging_indexes(view).await?.into_iter();
+        Ok(steps.chain(indexes.map(|column| format!("optimize the index of {column}"))).collect())
     }
 
     async fn lagging_indexes(&self, view: Arc<View>) -> Result<Vec<String>> {

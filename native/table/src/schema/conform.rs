@@ -27,7 +27,7 @@ impl TableSchema {
     }
 
     /// For each column, whether the input has it.
-    fn given(&self, input: &Schema) -> Result<Vec<bool>> {
+    pub fn given(&self, input: &Schema) -> Result<Vec<bool>> {
         let mut seen = vec![false; self.all.columns.len()];
         for (at, given) in input.fields().iter().enumerate() {
             let position = match self.all.arrow.fields().get(at) {

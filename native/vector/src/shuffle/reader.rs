@@ -2,11 +2,10 @@ use std::borrow::Cow;
 use std::fs::File;
 use std::io;
 use std::ops::Range;
-use std::os::unix::fs::FileExt;
 
 use bytemuck::Zeroable;
 use parking_lot::Mutex;
-use tarn_runtime::{Error, Result};
+use tarn_runtime::{Error, Result, read_exact_at};
 use tarn_store::checksum;
 
 use super::{Piece, runs};
@@ -64,7 +63,7 @@ impl ShuffleReader {
             }
             span.resize((end - start) as usize, 0);
             if !span.is_empty() {
-                self.data.read_exact_at(&mut span, start).map_err(|error| blame("data", error))?;
+                read_exact_at(&self.data, &mut span, start).map_err(|error| blame("data", error))?;
                 let mut reads = self.data_reads.lock();
                 *reads = (reads.0 + 1, reads.1 + span.len());
             }
@@ -89,8 +88,7 @@ impl ShuffleReader {
     fn read_pieces(&self, range: Range<usize>) -> Result<Vec<Piece>> {
         let mut pieces = vec![Piece::zeroed(); range.len()];
         let offset = (range.start * size_of::<Piece>()) as u64;
-        self.offsets
-            .read_exact_at(bytemuck::cast_slice_mut(&mut pieces), offset)
+        read_exact_at(&self.offsets, bytemuck::cast_slice_mut(&mut pieces), offset)
             .map_err(|error| blame("offsets", error))?;
         let ascend = pieces.iter().all(|piece| piece.start <= piece.end);
         if !ascend || pieces.windows(2).any(|pair| pair[0].end != pair[1].start) {

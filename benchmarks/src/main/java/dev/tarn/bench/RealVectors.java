@@ -39,17 +39,11 @@ final class RealVectors {
     TableOptions options = TableOptions.of(Rig.local().options());
     table =
         session.create(
-            Rig.fixtures(Rig.local()).scratch(name),
-            Input.parquet(List.of(Path.of(path + ".parquet"))),
-            "id",
-            options);
+            Rig.fixtures(Rig.local()).scratch(name), Input.files(path + ".parquet"), "id", options);
     queries =
         vectors(
             session.create(
-                "memory://queries",
-                Input.parquet(List.of(Path.of(path + "-queries.parquet"))),
-                null,
-                options));
+                "memory://queries", Input.files(path + "-queries.parquet"), null, options));
   }
 
   static void run() throws IOException {

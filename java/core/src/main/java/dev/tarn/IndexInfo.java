@@ -10,6 +10,7 @@ public final class IndexInfo {
   private final int partitions;
   private final int bits;
   private final long rows;
+  private final long unindexedRows;
   private final long sizeBytes;
 
   IndexInfo(WireReader reply) {
@@ -19,6 +20,7 @@ public final class IndexInfo {
     partitions = reply.readInt();
     bits = reply.readInt();
     rows = reply.readLong();
+    unindexedRows = reply.readLong();
     sizeBytes = reply.readLong();
   }
 
@@ -47,13 +49,18 @@ public final class IndexInfo {
     return rows;
   }
 
+  /** Returns how many rows of the base were written after it. Searches measure those one by one. */
+  public long unindexedRows() {
+    return unindexedRows;
+  }
+
   public long sizeBytes() {
     return sizeBytes;
   }
 
   @Override
   public String toString() {
-    return "column=%s, type=%s, metric=%s, partitions=%s, bits=%s, rows=%s, sizeBytes=%s"
-        .formatted(column, type, metric, partitions, bits, rows, sizeBytes);
+    return "column=%s, type=%s, metric=%s, partitions=%s, bits=%s, rows=%s, unindexedRows=%s, sizeBytes=%s"
+        .formatted(column, type, metric, partitions, bits, rows, unindexedRows, sizeBytes);
   }
 }

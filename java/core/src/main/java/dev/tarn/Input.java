@@ -1,10 +1,14 @@
 package dev.tarn;
 
 import dev.tarn.internal.ArrowBridge;
+import dev.tarn.internal.Handle;
+import dev.tarn.internal.Native;
 import dev.tarn.internal.Schemas;
 import dev.tarn.internal.WireReader;
 import dev.tarn.internal.WireWriter;
-import java.nio.file.Path;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.UncheckedIOException;
 import java.util.Collection;
 import java.util.List;
 import java.util.function.BiFunction;
@@ -23,8 +27,9 @@ import org.jspecify.annotations.Nullable;
 public final class Input {
   private static final int ROWS = 0;
   private static final int ARROW_STREAM = 1;
-  private static final int PARQUET = 2;
+  private static final int FILES = 2;
   private static final int ARROW_IPC = 3;
+  private static final int SPOOL_PIECE_BYTES = 1 << 20;
 
   private final BiFunction<WireWriter, Function<WireWriter, WireReader>, WireReader> sender;
 
@@ -75,11 +80,54 @@ public final class Input {
     return new Input((request, call) -> call.apply(request.writeByte(ARROW_IPC).bytes(stream)));
   }
 
-  /** Local Parquet files, read one after another by the native library. */
-  public static Input parquet(List<Path> files) {
-    List<String> names = files.stream().map(Path::toString).toList();
+  /** Like {@link #files(List, FileOptions)}, with the defaults. */
+  public static Input files(String... uris) {
+    return files(List.of(uris), FileOptions.defaults());
+  }
+
+  /**
+   * Files of Parquet, Arrow IPC, CSV or JSON, or folders of them, each by its path or {@linkplain
+   * Tarn URI}. They are streamed twice: first to learn a type for all the values of each column,
+   * and then for the rows.
+   *
+   * <p>Text takes the types of a table that exists. In a new one, lists of floats that all have one
+   * length become a vector column. Closing the session stops the write, which then deletes what it
+   * has stored.
+   */
+  public static Input files(List<String> uris, FileOptions options) {
+    List<String> all = List.copyOf(uris);
+    return new Input((request, call) -> call.apply(writeFiles(request, all, null, options)));
+  }
+
+  /**
+   * Like {@link #files(List, FileOptions)}, for the bytes of one file. The write first copies them
+   * to a nameless temporary file, and leaves the stream open. What the stream throws comes as an
+   * {@link UncheckedIOException}.
+   */
+  public static Input stream(InputStream bytes, FileOptions options) {
     return new Input(
-        (request, call) -> call.apply(request.writeByte(PARQUET).list(names, WireWriter::text)));
+        (request, call) -> {
+          WireWriter folder =
+              new WireWriter()
+                  .optional(Settings.text("spill_directory").orElse(null), WireWriter::text);
+          try (Handle spool =
+              new Handle(Handle.callStatic(Native::newSpool, folder).readLong(), 0, null)) {
+            byte[] piece;
+            do {
+              piece = bytes.readNBytes(SPOOL_PIECE_BYTES);
+              spool.call(Native::writeSpool, new WireWriter().bytes(piece));
+            } while (piece.length == SPOOL_PIECE_BYTES);
+            return call.apply(writeFiles(request, List.of(), spool, options));
+          } catch (IOException failure) {
+            throw new UncheckedIOException(failure);
+          }
+        });
+  }
+
+  private static WireWriter writeFiles(
+      WireWriter request, List<String> uris, @Nullable Handle spool, FileOptions options) {
+    return options.write(
+        request.writeByte(FILES).list(uris, WireWriter::text).optional(spool, Handle::write));
   }
 
   private static Input withSchema(byte @Nullable [] schema, Collection<Row> rows) {

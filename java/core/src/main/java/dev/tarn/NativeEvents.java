@@ -22,7 +22,9 @@ final class NativeEvents {
 
   static synchronized void ensureCollected() {
     if (!isStarted) {
-      startDaemon("tarn-events", NativeEvents::collect);
+      // Here, since SLF4J complains if it is used while another thread starts it.
+      Logger log = LoggerFactory.getLogger("dev.tarn");
+      startDaemon("tarn-events", () -> collect(log));
       isStarted = true;
     }
   }
@@ -33,8 +35,7 @@ final class NativeEvents {
     thread.start();
   }
 
-  private static void collect() {
-    Logger log = LoggerFactory.getLogger("dev.tarn");
+  private static void collect(Logger log) {
     // A level's number is its place here. These methods are in SLF4J 1.7 too.
     List<Level> levels =
         List.of(

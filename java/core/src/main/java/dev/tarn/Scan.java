@@ -6,6 +6,8 @@ import dev.tarn.internal.Native;
 import dev.tarn.internal.Schemas;
 import dev.tarn.internal.WireReader;
 import dev.tarn.internal.WireWriter;
+import java.io.IOException;
+import java.io.OutputStream;
 import java.util.Collections;
 import java.util.Iterator;
 import java.util.List;
@@ -105,6 +107,16 @@ public final class Scan {
     return ArrowBridge.reader(table.adopt(reply.readLong()), reply.bytes(), allocator);
   }
 
+  /** Streams the rows as one Parquet file, and leaves {@code output} open. */
+  public void writeParquet(OutputStream output) throws IOException {
+    write("parquet", output);
+  }
+
+  /** Streams the rows as one Arrow IPC file, and leaves {@code output} open. */
+  public void writeArrow(OutputStream output) throws IOException {
+    write("arrow", output);
+  }
+
   /**
    * Fills the empty {@code ArrowArrayStream} at an address, for programs with an Arrow of their
    * own. The caller releases it. A wrong address can crash the JVM.
@@ -120,6 +132,22 @@ public final class Scan {
   public LentBatches lend() {
     WireReader reply = table.call(Native::scan, request());
     return new LentBatches(table.adopt(reply.readLong()), Schemas.read(reply.bytes()));
+  }
+
+  private void write(String format, OutputStream output) throws IOException {
+    WireReader started = table.call(Native::scan, request());
+    try (Handle scan = table.adopt(started.readLong());
+        Handle encoder =
+            table.adopt(
+                table
+                    .call(Native::newEncoder, new WireWriter().text(format).bytes(started.bytes()))
+                    .readLong())) {
+      WireReader piece;
+      do {
+        piece = encoder.call(Native::encode, Handle.write(new WireWriter(), scan));
+        output.write(piece.bytes());
+      } while (piece.readByte() != 0);
+    }
   }
 
   private WireWriter request() {

@@ -9,7 +9,10 @@ public final class TableInfo {
   private final int formatVersion;
   private final long baseRows;
   private final long fragments;
+  private final long sizeBytes;
+  private final long deletedRows;
   private final long pendingGenerations;
+  private final List<String> maintenanceDue;
   private final List<IndexInfo> indexes;
 
   TableInfo(WireReader reply) {
@@ -17,7 +20,10 @@ public final class TableInfo {
     formatVersion = reply.readInt();
     baseRows = reply.readLong();
     fragments = reply.readLong();
+    sizeBytes = reply.readLong();
+    deletedRows = reply.readLong();
     pendingGenerations = reply.readLong();
+    maintenanceDue = reply.list(WireReader::text);
     indexes = reply.list(IndexInfo::new);
   }
 
@@ -37,6 +43,27 @@ public final class TableInfo {
     return fragments;
   }
 
+  /**
+   * Returns what the version's fragments, keys and indexes take. Other versions and the WAL take
+   * more.
+   */
+  public long sizeBytes() {
+    return sizeBytes;
+  }
+
+  /** Returns how many deleted rows the fragments still hold. */
+  public long deletedRows() {
+    return deletedRows;
+  }
+
+  /**
+   * Returns the steps that {@link Table#maintain} would take now, apart from cleaning up. They are
+   * for people, and may be reworded.
+   */
+  public List<String> maintenanceDue() {
+    return maintenanceDue;
+  }
+
   public long pendingGenerations() {
     return pendingGenerations;
   }
@@ -47,7 +74,16 @@ public final class TableInfo {
 
   @Override
   public String toString() {
-    return "version=%s, formatVersion=%s, baseRows=%s, fragments=%s, pendingGenerations=%s, indexes=%s"
-        .formatted(version, formatVersion, baseRows, fragments, pendingGenerations, indexes);
+    return "version=%s, formatVersion=%s, baseRows=%s, fragments=%s, sizeBytes=%s, deletedRows=%s, pendingGenerations=%s, maintenanceDue=%s, indexes=%s"
+        .formatted(
+            version,
+            formatVersion,
+            baseRows,
+            fragments,
+            sizeBytes,
+            deletedRows,
+            pendingGenerations,
+            maintenanceDue,
+            indexes);
   }
 }

@@ -5,8 +5,10 @@ import static dev.tarn.Samples.row;
 import static dev.tarn.Samples.rows;
 import static dev.tarn.testing.Fields.LONG;
 import static dev.tarn.testing.Fields.field;
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.time.Duration;
@@ -55,6 +57,13 @@ final class EveryCall {
     calls.put("ingest", table -> table.ingest(newRow()));
     calls.put("mergeWal", Table::mergeWal);
     calls.put("append", table -> table.append(newRow()));
+    calls.put(
+        "import",
+        table ->
+            table.upsert(
+                Input.stream(
+                    new ByteArrayInputStream(("id\n" + id(1)).getBytes(UTF_8)),
+                    FileOptions.defaults())));
     calls.put("upsert", table -> table.upsert(rows(1, 3)));
     calls.put("update", table -> table.update().set("n", 2).where("id = ?", id(2)).run());
     calls.put("delete", table -> table.delete("n = 4"));

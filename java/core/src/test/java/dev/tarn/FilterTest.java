@@ -108,7 +108,7 @@ class FilterTest {
       duckDb.execute(ROWS);
       duckDb.execute("copy t to '" + file + "'");
       Table table =
-          session.create("memory://t", Input.parquet(List.of(file)), "id", TableOptions.defaults());
+          session.create("memory://t", Input.files(file.toString()), "id", TableOptions.defaults());
       List<Row> rows = table.scan().rows().toList();
       // Fragments with gaps, with deleted rows and with few rows, and then pending rows.
       table.overwrite(Input.rows(rows.subList(0, 2800)));
@@ -152,7 +152,7 @@ class FilterTest {
         Session session = Samples.newSession()) {
       duckDb.execute(ROWS + "; copy t to '" + file + "'");
       Table table =
-          session.create("memory://t", Input.parquet(List.of(file)), "id", TableOptions.defaults());
+          session.create("memory://t", Input.files(file.toString()), "id", TableOptions.defaults());
       BiConsumer<String, Scan> same =
           (filter, scan) ->
               assertThat(scan.count()).as(filter).isEqualTo(table.count(filter)).isPositive();

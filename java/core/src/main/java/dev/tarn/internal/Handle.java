@@ -43,6 +43,11 @@ public final class Handle implements AutoCloseable {
     return timeoutNanos;
   }
 
+  /** Names an object in a call on another. The caller keeps it open meanwhile. */
+  public static WireWriter write(WireWriter request, Handle handle) {
+    return request.writeLong(handle.id);
+  }
+
   /** For an object that a call on this one has made. */
   public Handle adopt(long childId) {
     return new Handle(childId, timeoutNanos, needed);

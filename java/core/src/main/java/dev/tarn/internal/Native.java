@@ -146,6 +146,14 @@ public final class Native {
 
   public static native byte[] splitScan(long handle, byte[] request, long timeout, long ticket);
 
+  public static native byte[] newSpool(long handle, byte[] request, long timeout, long ticket);
+
+  public static native byte[] writeSpool(long handle, byte[] request, long timeout, long ticket);
+
+  public static native byte[] newEncoder(long handle, byte[] request, long timeout, long ticket);
+
+  public static native byte[] encode(long handle, byte[] request, long timeout, long ticket);
+
   public static native byte[] newWriter(long handle, byte[] request, long timeout, long ticket);
 
   public static native byte[] write(long handle, byte[] request, long timeout, long ticket);

@@ -5,6 +5,7 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.Locale;
 
 /**
@@ -87,7 +88,25 @@ final class NativeLibrary {
       }
       System.load(copy.toAbsolutePath().toString());
     } finally {
-      Files.deleteIfExists(copy);
+      if (!copy.toFile().delete()) {
+        deleteOldCopies(folder);
+      }
+    }
+  }
+
+  /**
+   * Windows keeps a loaded library from being deleted, so there each start deletes those of ended
+   * processes.
+   */
+  private static void deleteOldCopies(Path folder) throws IOException {
+    try (var copies = Files.newDirectoryStream(folder, "tarn-*" + NAME)) {
+      for (Path copy : copies) {
+        // A new one may not be loaded yet.
+        if (copy.toFile().lastModified()
+            < System.currentTimeMillis() - Duration.ofMinutes(1).toMillis()) {
+          copy.toFile().delete();
+        }
+      }
     }
   }
 

@@ -1,0 +1,290 @@
+//! Runs both passes on a thread of its own, which stays a few batches ahead of the caller.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions, UInt32Array};
+use arrow::compute::take;
+use arrow::datatypes::{DataType, Field, FieldRef, Fields, Schema, SchemaRef};
+use futures::stream::{self, BoxStream, StreamExt};
+use tarn_runtime::{Count, Error, ErrorKind, Metrics, Result, unknown_name};
+use tokio::sync::{mpsc, oneshot};
+
+use crate::columns::{respelt, union, with_strings_for_nulls};
+use crate::source::Watch;
+use crate::text::{self, TextFile};
+use crate::{FileOptions, Format, Source, columnar};
+
+const BATCHES_AHEAD: usize = 2;
+/// Parsers recurse as deep as a file's types nest.
+const STACK_BYTES: usize = 64 << 20;
+
+/// Where the rows go.
+#[derive(Default)]
+pub struct Target {
+    /// None for a new table.
+    pub columns: Fields,
+    pub key: Option<String>,
+    /// Whether what a JSON object leaves out must stay out of its batch, and not become null.
+    pub keeps_omissions: bool,
+}
+
+pub struct Import {
+    /// For a new table, the columns that any file has. Otherwise, those that every batch has.
+    pub schema: SchemaRef,
+    /// Each file's name and its columns.
+    pub files: Vec<(String, SchemaRef)>,
+    /// The last item is `None`. Without it, the rows are not complete.
+    batches: mpsc::Receiver<Result<Option<RecordBatch>>>,
+    _give_up: GiveUp,
+}
+
+struct GiveUp(Arc<Watch>);
+
+impl Drop for GiveUp {
+    fn drop(&mut self) {
+        self.0.is_given_up.store(true, Relaxed);
+    }
+}
+
+/// Returns after the first pass.
+pub async fn import(
+    sources: Vec<Source>,
+    options: FileOptions,
+    target: Target,
+    metrics: Arc<Metrics>,
+) -> Result<Import> {
+    metrics.add(Count::ImportBytesExpected, sources.iter().map(|source| 2 * source.size as usize).sum());
+    let watch = Arc::new(Watch { metrics, is_given_up: false.into(), failure: None.into() });
+    let ((tell, told), (send, batches)) = (oneshot::channel(), mpsc::channel(BATCHES_AHEAD));
+    let (_give_up, job) = (GiveUp(watch.clone()), Job { options, target, watch });
+    let work = move || match job.plan(sources) {
+        Err(error) => drop(tell.send(Err(error))),
+        Ok((schema, files)) => {
+            let schemas = files.iter().map(|file| (file.source.name.clone(), file.schema.clone())).collect();
+            let _ = tell.send(Ok((schema, schemas)));
+            let mut emit = |batch| send.blocking_send(Ok(Some(batch))).map_err(|_| ended());
+            let read = |file: &File| job.guarded(&file.source, || job.read(file, &mut emit));
+            let _ = send.blocking_send(files.iter().try_for_each(read).map(|()| None));
+        }
+    };
+    std::thread::Builder::new().name("tarn-import".to_owned()).stack_size(STACK_BYTES).spawn(work)?;
+    let (schema, files) = told.await.map_err(|_| ended())??;
+    Ok(Import { schema, files, batches, _give_up })
+}
+
+impl Import {
+    pub fn into_stream(self) -> BoxStream<'static, Result<RecordBatch>> {
+        let next = async |mut import: Self| {
+            let batch = import.batches.recv().await.ok_or_else(ended)??;
+            Ok(batch.map(|batch| (batch, import)))
+        };
+        stream::try_unfold(self, next).fuse().boxed()
+    }
+}
+
+fn ended() -> Error {
+    ErrorKind::Internal.error("the import ended early")
+}
+
+struct Job {
+    options: FileOptions,
+    target: Target,
+    watch: Arc<Watch>,
+}
+
+struct File {
+    source: Arc<Source>,
+    content: Content,
+    /// Its own columns in their order, and then those that its folders give.
+    schema: SchemaRef,
+    /// The values of the latter.
+    partition: Vec<Option<String>>,
+}
+
+enum Content {
+    Columnar(Format),
+    Text(TextFile),
+}
+
+impl Job {
+    fn plan(&self, sources: Vec<Source>) -> Result<(SchemaRef, Vec<File>)> {
+        let given = self.target.columns.iter().chain(&self.options.types).map(|field| field.name().clone());
+        let (mut known, mut files) = (Vec::new(), Vec::new());
+        let learn = |known: &mut Vec<String>, name: &String| {
+            if !known.contains(name) {
+                known.push(name.clone());
+            }
+        };
+        given.chain(self.target.key.clone()).for_each(|name| learn(&mut known, &name));
+        for source in sources.into_iter().map(Arc::new) {
+            let file = self.guarded(&source, || self.survey(&source, &known))?;
+            file.schema.fields().iter().for_each(|field| learn(&mut known, field.name()));
+            files.push(file);
+        }
+        let all = self.join(&files)?;
+        for file in &mut files {
+            file.schema = self.final_schema(file, &all);
+        }
+        let is_everywhere = |field: &&FieldRef| files.iter().all(|file| file.always_has(field.name()));
+        let fields: Fields = all
+            .iter()
+            .filter(|field| self.target.columns.is_empty() || is_everywhere(field))
+            .cloned()
+            .collect();
+        let metadata = files.first().map(|first| first.schema.metadata().clone()).unwrap_or_default();
+        Ok((Arc::new(Schema::new_with_metadata(fields, metadata)), files))
+    }
+
+    fn survey(&self, source: &Arc<Source>, known: &[String]) -> Result<File> {
+        if source.size == 0 {
+            return Err(Error::invalid("it is empty"));
+        }
+        let pass = source.pass(&self.watch);
+        let said = self.options.format.or(Format::of_name(&source.name));
+        let given_type = |name: &str| self.given_type(&respelt(&[name], known)[0]);
+        let (mut content, schema) = match Format::of_magic(&pass.bytes_at(0)?)?.or(said) {
+            Some(format @ (Format::Parquet | Format::Arrow)) => (
+                Content::Columnar(format),
+                columnar::survey(&pass, format, |name| given_type(name).is_some())?,
+            ),
+            format => (
+                Content::Text(TextFile::survey(&pass, format, &source.name, &self.options)?),
+                Schema::empty(),
+            ),
+        };
+        let mut fields: Vec<Field> = match &mut content {
+            Content::Text(file) => {
+                let names = respelt(&file.names(), known);
+                let given = |name: &str| (self.given_type(name), self.target.key.as_deref() == Some(name));
+                file.settle(&names, given, &source.name, &self.options, self.target.keeps_omissions)?
+            }
+            Content::Columnar(_) => schema.fields().iter().map(|field| field.as_ref().clone()).collect(),
+        };
+        let is_new = |(name, _): &&(String, Option<String>)| fields.iter().all(|field| field.name() != name);
+        let (names, partition): (Vec<String>, Vec<_>) =
+            source.partition.iter().filter(is_new).cloned().unzip();
+        fields.extend(
+            names
+                .iter()
+                .zip(&partition)
+                .map(|(name, value)| Field::new(name, text::type_of(value.as_deref()), true)),
+        );
+        let names = respelt(&fields.iter().map(|field| field.name().as_str()).collect::<Vec<_>>(), known);
+        let fields: Fields =
+            fields.into_iter().zip(names).map(|(field, name)| field.with_name(name)).collect();
+        let schema = Arc::new(Schema::new_with_metadata(fields, schema.metadata().clone()));
+        Ok(File { source: source.clone(), content, schema, partition })
+    }
+
+    fn given_type(&self, name: &str) -> Option<DataType> {
+        let (_, field) = self.options.types.find(name).or_else(|| self.target.columns.find(name))?;
+        Some(field.data_type().clone())
+    }
+
+    /// The columns of all files, each with a type for all of its values.
+    fn join(&self, files: &[File]) -> Result<Fields> {
+        let is_text = |name: &str| {
+            files.iter().all(|file| file.schema.fields().find(name).is_none_or(|(at, _)| file.is_text(at)))
+        };
+        // Any text can be a string. Other files that disagree are refused later, each by its name.
+        let settle = |a: &Field, _: &Field| {
+            Some(if is_text(a.name()) { DataType::Utf8 } else { a.data_type().clone() })
+        };
+        let all = files
+            .iter()
+            .map(|file| file.schema.fields().clone())
+            .reduce(|a, b| union(&a, &b, settle).unwrap_or(a));
+        let all = all.ok_or_else(|| Error::invalid("no files were given"))?;
+        if let Some(stray) = self.options.types.iter().find(|field| all.find(field.name()).is_none()) {
+            let names = all.iter().map(|field| field.name().as_str());
+            return Err(
+                Error::invalid(unknown_name("column", stray.name(), names)).context("the option type")
+            );
+        }
+        let typed = |field: &FieldRef| match self.given_type(field.name()) {
+            Some(given) => Arc::new(field.as_ref().clone().with_data_type(given)),
+            None if is_text(field.name()) => with_strings_for_nulls(field),
+            None => field.clone(),
+        };
+        Ok(all.iter().map(typed).collect())
+    }
+
+    /// Text is read as the joint type at once. Other columns stay as they are, for the table to take or refuse.
+    fn final_schema(&self, file: &File, all: &Fields) -> SchemaRef {
+        let field = |(at, own): (usize, &FieldRef)| {
+            let is_read_as_joint = file.is_text(at) || self.options.types.find(own.name()).is_some();
+            let joint = all.find(own.name()).filter(|_| is_read_as_joint).map_or(own, |(_, joint)| joint);
+            let is_required = self.target.key.as_ref() == Some(own.name())
+                || self.target.columns.find(own.name()).is_some_and(|(_, column)| !column.is_nullable());
+            let is_nullable = own.is_nullable() && !(is_required && file.is_text(at));
+            own.as_ref().clone().with_data_type(joint.data_type().clone()).with_nullable(is_nullable)
+        };
+        let fields: Fields = file.schema.fields().iter().enumerate().map(field).collect();
+        Arc::new(Schema::new_with_metadata(fields, file.schema.metadata().clone()))
+    }
+
+    fn read(&self, file: &File, emit: &mut dyn FnMut(RecordBatch) -> Result<()>) -> Result<()> {
+        let (pass, (own, from_folders)) =
+            (file.source.pass(&self.watch), file.schema.fields().split_at(file.own_columns()));
+        let constants = from_folders
+            .iter()
+            .zip(&file.partition)
+            .map(|(field, value)| text::constant(value.as_deref(), field));
+        let constants = constants.collect::<Result<Vec<_>>>()?;
+        let mut complete = |mut columns: Vec<(FieldRef, ArrayRef)>, rows: usize| {
+            for (field, constant) in from_folders.iter().zip(&constants) {
+                let repeated =
+                    take(constant, &UInt32Array::from_value(0, rows), None).map_err(Error::internal)?;
+                columns.push((field.clone(), repeated));
+            }
+            let typed = |(field, array): &(FieldRef, ArrayRef)| {
+                Field::new(field.name(), array.data_type().clone(), true)
+            };
+            let schema = Arc::new(Schema::new(columns.iter().map(typed).collect::<Fields>()));
+            let (arrays, options) =
+                (columns.into_iter().map(|(_, array)| array).collect(), RecordBatchOptions::new());
+            emit(
+                RecordBatch::try_new_with_options(schema, arrays, &options.with_row_count(Some(rows)))
+                    .map_err(Error::invalid)?,
+            )
+        };
+        let format = match &file.content {
+            Content::Text(text) => return text.read(&pass, own, &self.options, &mut complete),
+            Content::Columnar(format) => *format,
+        };
+        for batch in columnar::open(&pass, format, None)? {
+            let batch = batch.map_err(columnar::damaged(format))?;
+            let column = |(field, array): (&FieldRef, &ArrayRef)| match self.options.types.find(field.name())
+            {
+                Some(_) => Ok((field.clone(), columnar::convert(array, field)?)),
+                None => Ok((field.clone(), array.clone())),
+            };
+            complete(own.iter().zip(batch.columns()).map(column).collect::<Result<_>>()?, batch.num_rows())?;
+        }
+        Ok(())
+    }
+
+    /// Names the file in an error. The parquet crate panics on some damaged files.
+    fn guarded<T>(&self, source: &Source, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        let panicked = |_| Err(Error::invalid("it can't be read, and may be damaged"));
+        let outcome = catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(panicked);
+        outcome.map_err(|error| self.watch.failure.lock().take().unwrap_or(error).context(&source.name))
+    }
+}
+
+impl File {
+    fn own_columns(&self) -> usize {
+        self.schema.fields().len() - self.partition.len()
+    }
+
+    fn is_text(&self, column: usize) -> bool {
+        matches!(self.content, Content::Text(_)) || column >= self.own_columns()
+    }
+
+    fn always_has(&self, name: &str) -> bool {
+        let may_omit = |at| matches!(&self.content, Content::Text(text) if text.may_omit(at));
+        self.schema.fields().find(name).is_some_and(|(at, _)| !may_omit(at))
+    }
+}

@@ -1,0 +1,181 @@
+//! Dates and times as people and programs write them. Which number is the day is left open until a whole column is seen.
+
+use chrono::{Month, NaiveDate, NaiveTime, TimeDelta};
+
+use crate::DateOrder;
+
+const MAX_BYTES: usize = 64;
+pub const ORDERS: [DateOrder; 3] = [DateOrder::Dmy, DateOrder::Mdy, DateOrder::Ymd];
+
+pub struct Moment {
+    /// What each of [`ORDERS`] makes of it.
+    days: [Option<NaiveDate>; 3],
+    pub has_short_year: bool,
+    pub time: Option<NaiveTime>,
+    pub offset_seconds: Option<i32>,
+}
+
+impl Moment {
+    pub fn day(&self, order: DateOrder) -> Option<NaiveDate> {
+        self.days[order as usize]
+    }
+
+    pub fn is_ambiguous(&self) -> bool {
+        let mut days = self.days.iter().flatten();
+        self.has_short_year || days.next().is_some_and(|first| days.any(|other| other != first))
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Part {
+    Number { value: u32, digits: usize },
+    Month(u32),
+}
+
+struct Scanner<'a>(&'a str);
+
+impl<'a> Scanner<'a> {
+    fn take(&mut self, is_wanted: impl Fn(u8) -> bool) -> &'a str {
+        let (taken, rest) =
+            self.0.split_at(self.0.bytes().take_while(|byte| byte.is_ascii() && is_wanted(*byte)).count());
+        self.0 = rest;
+        taken
+    }
+
+    fn eat(&mut self, any: &[char]) -> bool {
+        self.0.strip_prefix(any).map(|rest| self.0 = rest).is_some()
+    }
+
+    fn number(&mut self, digits: std::ops::RangeInclusive<usize>) -> Option<u32> {
+        Some(self.take(|byte| byte.is_ascii_digit()))
+            .filter(|taken| digits.contains(&taken.len()))?
+            .parse()
+            .ok()
+    }
+
+    fn part(&mut self) -> Option<Part> {
+        match self.take(|byte| byte.is_ascii_digit()) {
+            "" => {
+                let name = self.take(|byte| byte.is_ascii_alphabetic());
+                let name = if name.eq_ignore_ascii_case("sept") { "sep" } else { name };
+                Some(Part::Month(name.parse::<Month>().ok()?.number_from_month()))
+            }
+            digits => Some(Part::Number { value: digits.parse().ok()?, digits: digits.len() }),
+        }
+    }
+
+    fn time(&mut self) -> Option<NaiveTime> {
+        let mut hour = self.number(1..=2)?;
+        let minute = self.eat(&[':']).then(|| self.number(2..=2))??;
+        let second = if self.eat(&[':']) { self.number(2..=2)? } else { 0 };
+        let mut nanos = 0;
+        if self.eat(&['.', ',']) {
+            let fraction =
+                Some(self.take(|byte| byte.is_ascii_digit())).filter(|digits| digits.len() <= 9)?;
+            nanos = fraction.parse::<u32>().ok()? * 10u32.pow(9 - fraction.len() as u32);
+        }
+        self.eat(&[' ', '\u{202f}']);
+        if let Some(half) = ["am", "pm"]
+            .iter()
+            .position(|half| self.0.get(..2).is_some_and(|own| own.eq_ignore_ascii_case(half)))
+        {
+            hour = (1..=12).contains(&hour).then_some(hour % 12 + 12 * half as u32)?;
+            self.0 = self.0[2..].trim_start();
+        }
+        NaiveTime::from_hms_nano_opt(hour, minute, second, nanos)
+    }
+
+    /// All that is left.
+    fn offset_seconds(&mut self) -> Option<i32> {
+        if ["Z", "UTC", "GMT"].iter().any(|name| name.eq_ignore_ascii_case(self.0)) {
+            return Some(0);
+        }
+        let sign = if self.eat(&['-']) { -1 } else { self.eat(&['+']).then_some(1)? };
+        let digits = self.0.replacen(':', "", 1);
+        let number = digits.parse::<u16>().ok().filter(|_| !digits.starts_with('+'))?;
+        let (hours, minutes) = if digits.len() == 2 { (number, 0) } else { (number / 100, number % 100) };
+        ([2, 4].contains(&digits.len()) && hours < 24 && minutes < 60)
+            .then(|| sign * 60 * i32::from(hours * 60 + minutes))
+    }
+}
+
+pub fn parse(text: &str) -> Option<Moment> {
+    let mut scanner = Scanner(Some(text).filter(|text| text.len() <= MAX_BYTES)?);
+    // ISO 8601 has a plus before years from 10000 on.
+    let year_digits = if scanner.eat(&['+']) { 5..=6 } else { 4..=4 };
+    let is_separator = |byte| b"-/., ".contains(&byte);
+    let (first, between) = (scanner.part()?, scanner.take(is_separator));
+    let first = match first {
+        Part::Number { value, digits } if year_digits.contains(&digits) => Part::Number { value, digits: 4 },
+        _ if *year_digits.start() > 4 => return None,
+        other => other,
+    };
+    let (second, again) = (scanner.part()?, scanner.take(is_separator));
+    let (days, has_short_year) =
+        days([first, second, scanner.part()?], (between == again).then_some(between))?;
+    let mut moment = Moment { days, has_short_year, time: None, offset_seconds: None };
+    if !scanner.0.is_empty() {
+        scanner.eat(&[',']);
+        moment.time = Some(scanner.eat(&['T', ' ']).then(|| scanner.time())??);
+    }
+    if !scanner.0.is_empty() {
+        moment.offset_seconds = Some(scanner.offset_seconds()?);
+    }
+    days.iter().any(Option::is_some).then_some(moment)
+}
+
+fn days(parts: [Part; 3], separator: Option<&str>) -> Option<([Option<NaiveDate>; 3], bool)> {
+    use Part::*;
+    let day = |year: u32, month, day| NaiveDate::from_ymd_opt(year as i32, month, day);
+    // As in POSIX.
+    let short = |year, month, date| day(year + if year < 69 { 2000 } else { 1900 }, month, date);
+    let is_numeric = matches!(separator, Some("-" | "/" | "."));
+    Some(match parts {
+        [
+            Number { value: y, digits: 4 },
+            Number { value: m, digits: ..=2 },
+            Number { value: d, digits: ..=2 },
+        ] if is_numeric => ([day(y, m, d); 3], false),
+        [Number { value: y, digits: 4 }, Month(m), Number { value: d, digits: ..=2 }]
+        | [Number { value: d, digits: ..=2 }, Month(m), Number { value: y, digits: 4 }]
+        | [Month(m), Number { value: d, digits: ..=2 }, Number { value: y, digits: 4 }] => {
+            ([day(y, m, d); 3], false)
+        }
+        [
+            Number { value: a, digits: ..=2 },
+            Number { value: b, digits: ..=2 },
+            Number { value: y, digits: 4 },
+        ] if is_numeric => ([day(y, b, a), day(y, a, b), None], false),
+        // With dots or dashes, single digits are more often a version or a part number.
+        [
+            Number { value: a, digits: first @ ..=2 },
+            Number { value: b, digits: second @ ..=2 },
+            Number { value: c, digits: 2 },
+        ] if separator == Some("/") || is_numeric && first + second == 4 => {
+            ([short(c, b, a), short(c, a, b), short(a, b, c)], true)
+        }
+        [Number { value: a, digits: ..=2 }, Month(m), Number { value: c, digits: 2 }] => {
+            ([short(c, m, a), short(c, m, a), short(a, m, c)], true)
+        }
+        _ => return None,
+    })
+}
+
+pub fn parse_time(text: &str) -> Option<NaiveTime> {
+    let mut scanner = Scanner(text);
+    scanner.time().filter(|_| scanner.0.is_empty())
+}
+
+/// As Java writes one, such as `PT1H-2.5S`.
+pub fn parse_duration(text: &str) -> Option<TimeDelta> {
+    let mut total = TimeDelta::zero();
+    for part in text.strip_prefix("PT").filter(|parts| !parts.is_empty())?.split_inclusive(['H', 'M', 'S']) {
+        let (amount, unit) = part.split_at_checked(part.len() - 1)?;
+        let nanos: i128 = super::number::parse(amount, crate::DecimalMark::Point)?.scaled(9)?.parse().ok()?;
+        let nanos =
+            nanos.checked_mul([("H", 3600), ("M", 60), ("S", 1)].iter().find(|known| known.0 == unit)?.1)?;
+        let seconds = i64::try_from(nanos.div_euclid(1_000_000_000)).ok()?;
+        total = total.checked_add(&TimeDelta::new(seconds, nanos.rem_euclid(1_000_000_000) as u32)?)?;
+    }
+    Some(total)
+}

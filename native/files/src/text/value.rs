@@ -1,0 +1,62 @@
+use std::borrow::Cow;
+
+/// What programs write for a missing number, date or truth value. In a column of text, each is text.
+const MISSING: [&str; 8] = ["", "na", "n/a", "#n/a", "null", "none", "\\n", "-"];
+const MAX_SHOWN_CHARACTERS: usize = 40;
+
+/// A value as a file spells it.
+#[derive(Clone)]
+pub enum Value<'a> {
+    /// A JSON object lacks the name.
+    Absent,
+    Null,
+    /// From CSV, where it may be anything.
+    Cell(&'a str),
+    /// A JSON number, `true` or `false`.
+    Literal(&'a str),
+    String(Cow<'a, str>),
+    List(Box<Nested<'a, Value<'a>>>),
+    Object(Box<Nested<'a, (String, Value<'a>)>>),
+}
+
+#[derive(Clone)]
+pub struct Nested<'a, T> {
+    pub json: &'a str,
+    pub items: Vec<T>,
+}
+
+/// Some rows, by column.
+#[derive(Default)]
+pub struct Chunk<'a> {
+    /// The line on which each row begins.
+    pub lines: Vec<u64>,
+    pub columns: Vec<Vec<Value<'a>>>,
+}
+
+impl Value<'_> {
+    /// `None` for a null.
+    pub fn text(&self) -> Option<&str> {
+        match self {
+            Self::Absent | Self::Null => None,
+            Self::Cell(text) | Self::Literal(text) => Some(text),
+            Self::String(text) => Some(text),
+            Self::List(list) => Some(list.json),
+            Self::Object(object) => Some(object.json),
+        }
+    }
+
+    /// As a column that is not of text sees it.
+    pub fn trimmed(&self) -> Option<&str> {
+        let text = self.text()?.trim();
+        let is_missing = text.len() <= 4 && MISSING.iter().any(|missing| missing.eq_ignore_ascii_case(text));
+        (!is_missing).then_some(text)
+    }
+}
+
+/// The start of a value, for a message.
+pub fn shown(text: &str) -> String {
+    match text.char_indices().nth(MAX_SHOWN_CHARACTERS) {
+        Some((end, _)) => format!("{}...", &text[..end]),
+        None => text.to_owned(),
+    }
+}

@@ -1,0 +1,83 @@
+//! Other programs' files, on their way in and out.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use tarn_table::{DateOrder, DecimalMark, Encoder, FileOptions, Files, Format, Result, Spool};
+
+use crate::arrow_c::parse_schema;
+use crate::handles::{self, Held};
+use crate::wire::{Reader, Reply, malformed};
+
+impl Held for Spool {
+    const NAME: &str = "spool";
+}
+
+impl Held for Mutex<Encoder> {
+    const NAME: &str = "encoder";
+}
+
+impl Reader<'_> {
+    pub fn files(&mut self) -> Result<Files> {
+        let formats = [
+            ("parquet", Format::Parquet),
+            ("arrow", Format::Arrow),
+            ("csv", Format::Csv),
+            ("json", Format::Json),
+        ];
+        let marks = [("point", DecimalMark::Point), ("comma", DecimalMark::Comma)];
+        let orders = [("dmy", DateOrder::Dmy), ("mdy", DateOrder::Mdy), ("ymd", DateOrder::Ymd)];
+        Ok(Files {
+            uris: self.list(Reader::string)?,
+            spooled: self.optional(|spool| handles::get::<Spool>(spool.amount()?)?.source("the input"))?,
+            storage: self.optional(Reader::storage)?,
+            options: FileOptions {
+                format: self.choice(&formats)?,
+                encoding: self.optional(Reader::string)?,
+                delimiter: self.optional(Reader::byte)?,
+                skip_lines: self.optional(Reader::amount)?,
+                names: self.columns()?,
+                null_text: self.optional(Reader::string)?,
+                decimal_mark: self.choice(&marks)?,
+                date_order: self.choice(&orders)?,
+                types: self
+                    .optional(|types| Ok(parse_schema(types.bytes()?)?.fields().clone()))?
+                    .unwrap_or_default(),
+            },
+        })
+    }
+
+    fn choice<T: Copy>(&mut self, choices: &[(&str, T)]) -> Result<Option<T>> {
+        let find = |name| {
+            choices.iter().find(|choice| choice.0 == name).map(|choice| choice.1).ok_or_else(malformed)
+        };
+        self.optional(Reader::text)?.map(find).transpose()
+    }
+}
+
+pub async fn new_spool(_: u64, request: &mut Reader<'_>) -> Result<Reply> {
+    let folder = request.optional(Reader::text)?.map_or_else(std::env::temp_dir, PathBuf::from);
+    Ok(Reply::of_long(handles::insert(Arc::new(Spool::new(&folder)?))))
+}
+
+pub async fn write_spool(handle: u64, request: &mut Reader<'_>) -> Result<Reply> {
+    handles::get::<Spool>(handle)?.write(request.bytes()?).map(|()| Reply::new())
+}
+
+pub async fn new_encoder(_: u64, request: &mut Reader<'_>) -> Result<Reply> {
+    let encoder = match (request.text()?, parse_schema(request.bytes()?)?) {
+        ("parquet", schema) => Encoder::parquet(schema)?,
+        ("arrow", schema) => Encoder::arrow(schema)?,
+        _ => return Err(malformed()),
+    };
+    Ok(Reply::of_long(handles::insert(Arc::new(Mutex::new(encoder)))))
+}
+
+/// Encodes a scan's next batch. Replies with the bytes that are ready, and whether more will come.
+pub async fn encode(handle: u64, request: &mut Reader<'_>) -> Result<Reply> {
+    let batch = super::scan::next(request.amount()?).await?;
+    let mut reply = Reply::of_bytes(&handles::get::<Mutex<Encoder>>(handle)?.lock().encode(batch.as_ref())?);
+    reply.byte(batch.is_some().into());
+    Ok(reply)
+}
