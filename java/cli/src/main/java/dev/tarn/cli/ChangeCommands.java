@@ -1,16 +1,16 @@
 package dev.tarn.cli;
 
-import dev.tarn.Input;
 import dev.tarn.InvalidInputException;
 import dev.tarn.MergeInsert;
 import dev.tarn.Table;
 import dev.tarn.Update;
-import java.nio.file.Path;
+import java.io.IOException;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
@@ -18,7 +18,10 @@ import picocli.CommandLine.Parameters;
 final class ChangeCommands {
   private ChangeCommands() {}
 
-  @Command(name = "delete", description = "Delete rows, by filter or by key.")
+  @Command(
+      name = "delete",
+      description = "Delete rows, by filter or by key.",
+      footer = {"tarn delete photos --where \"views = 0\"", "tarn delete photos a b"})
   static final class Delete extends TableCommand {
     @Option(names = "--where", paramLabel = "SQL", description = "The rows for which this is true.")
     @Nullable String filter;
@@ -27,16 +30,25 @@ final class ChangeCommands {
     List<String> keys = List.of();
 
     @Override
-    void run(Table table) {
+    void run(Table table) throws IOException {
       if ((filter == null) == keys.isEmpty()) {
         throw new InvalidInputException("give either --where or keys");
       }
       print(
-          filter != null ? table.delete(filter) : table.deleteKeys(KeyText.parseAll(keys, table)));
+          progress()
+              .during(
+                  "Deleting",
+                  () ->
+                      filter != null
+                          ? table.delete(filter)
+                          : table.deleteKeys(KeyText.parseAll(keys, table))));
     }
   }
 
-  @Command(name = "update", description = "Set columns in the rows that pass a filter, or in all.")
+  @Command(
+      name = "update",
+      description = "Set columns in the rows that pass a filter, or in all.",
+      footer = "tarn update photos --set \"views=views+1\" --where \"id = 'a'\"")
   static final class SetColumns extends TableCommand {
     @Option(
         names = "--set",
@@ -52,18 +64,22 @@ final class ChangeCommands {
     String filter = "TRUE";
 
     @Override
-    void run(Table table) {
+    void run(Table table) throws IOException {
       Update update = table.update().where(filter);
       for (Map.Entry<String, String> formula : formulas.entrySet()) {
         update = update.compute(formula.getKey().strip(), formula.getValue());
       }
-      print(update.run());
+      print(progress().during("Updating", update::run));
     }
   }
 
   @Command(
       name = "merge-insert",
-      description = "Join files with a table on its key. Columns that they lack keep their values.")
+      description = {
+        "Join files with a table on its key.",
+        "Columns that they lack keep their values."
+      },
+      footer = "tarn merge-insert photos new.csv --update-if \"source.views > target.views\"")
   static final class Merge extends TableCommand {
     enum Matched {
       UPDATE,
@@ -82,8 +98,8 @@ final class ChangeCommands {
       DELETE
     }
 
-    @Parameters(index = "1..*", arity = "1..*", paramLabel = "FILE")
-    List<Path> files;
+    @Parameters(index = "1..*", arity = "1..*", paramLabel = "FILE", description = "As for import.")
+    List<String> files;
 
     @Option(
         names = "--when-matched",
@@ -109,12 +125,14 @@ final class ChangeCommands {
         description = "For rows that the files lack: keep (the default) or delete.")
     Absent whenAbsent = Absent.KEEP;
 
+    @Mixin FileArguments reading;
+
     @Override
-    void run(Table table) {
+    void run(Table table) throws IOException {
       if (condition != null && whenMatched != Matched.UPDATE) {
         throw new InvalidInputException("--update-if goes with --when-matched update");
       }
-      MergeInsert merge = table.mergeInsert(Input.parquet(files));
+      MergeInsert merge = table.mergeInsert(reading.input(files, this));
       merge =
           switch (whenMatched) {
             case UPDATE ->
@@ -126,7 +144,11 @@ final class ChangeCommands {
             case KEEP -> merge;
           };
       merge = whenNotMatched == NotMatched.INSERT ? merge.whenNotMatchedInsert() : merge;
-      print((whenAbsent == Absent.DELETE ? merge.whenAbsentDelete() : merge).run());
+      print(
+          progress()
+              .during(
+                  "Merging",
+                  (whenAbsent == Absent.DELETE ? merge.whenAbsentDelete() : merge)::run));
     }
   }
 }

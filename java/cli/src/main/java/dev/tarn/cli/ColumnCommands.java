@@ -1,8 +1,9 @@
 package dev.tarn.cli;
 
+import dev.tarn.Columns;
 import dev.tarn.Table;
+import java.io.IOException;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Parameters;
 
 @Command(
@@ -14,9 +15,11 @@ import picocli.CommandLine.Parameters;
       ColumnCommands.Drop.class
     })
 final class ColumnCommands {
-  @Mixin Main.Help help;
 
-  @Command(name = "add", description = "Add a column, which is null in all rows.")
+  @Command(
+      name = "add",
+      description = "Add a column, which is null in all rows.",
+      footer = "tarn column add photos taken date")
   static final class Add extends TableCommand {
     @Parameters(index = "1", paramLabel = "NAME")
     String name;
@@ -25,12 +28,15 @@ final class ColumnCommands {
     String type;
 
     @Override
-    void run(Table table) {
-      printVersion(table.addColumns(TypeNames.field(name, type)));
+    void run(Table table) throws IOException {
+      printVersion(table.addColumns(Columns.field(name, type)));
     }
   }
 
-  @Command(name = "rename", description = "Give a column another name.")
+  @Command(
+      name = "rename",
+      description = "Give a column another name.",
+      footer = "tarn column rename photos title caption")
   static final class Rename extends TableCommand {
     @Parameters(index = "1", paramLabel = "COL")
     String column;
@@ -39,18 +45,21 @@ final class ColumnCommands {
     String name;
 
     @Override
-    void run(Table table) {
+    void run(Table table) throws IOException {
       printVersion(table.renameColumn(column, name));
     }
   }
 
-  @Command(name = "drop", description = "Drop columns, and their indexes.")
+  @Command(
+      name = "drop",
+      description = "Drop columns, and their indexes.",
+      footer = "tarn column drop photos taken")
   static final class Drop extends TableCommand {
     @Parameters(index = "1..*", arity = "1..*", paramLabel = "COL")
     String[] columns;
 
     @Override
-    void run(Table table) {
+    void run(Table table) throws IOException {
       printVersion(table.dropColumns(columns));
     }
   }

@@ -3,32 +3,38 @@ package dev.tarn.cli;
 import dev.tarn.Lookup;
 import dev.tarn.Row;
 import dev.tarn.Table;
+import java.io.IOException;
+import java.io.OutputStream;
 import java.util.List;
 import java.util.Optional;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Parameters;
 
 @Command(
     name = "get",
-    description = "Print the rows with these keys. Binary keys and values are Base64.")
-final class GetCommand extends TableCommand {
-  @Parameters(index = "1..*", arity = "1..*", paramLabel = "KEY")
+    description = "Print the rows with these keys. Binary keys and values are Base64.",
+    footer = {"tarn get photos a b --columns title"})
+final class GetCommand extends RowsCommand {
+  @Parameters(
+      index = "1..*",
+      arity = "1..*",
+      paramLabel = "KEY",
+      description = "After --, one may begin with a dash.")
   List<String> keys;
 
-  @Mixin ReadOptions read;
-
   @Override
-  void run(Table table) {
-    Lookup lookup = read.select(table.lookup().source(read.source), Lookup::select);
-    List<Optional<Row>> rows = lookup.getAll(KeyText.parseAll(keys, table));
+  void write(Table table, Format chosen, OutputStream output) throws IOException {
+    List<Optional<Row>> rows =
+        select(table.lookup().source(source), Lookup::select).getAll(KeyText.parseAll(keys, table));
+    Results results = results(chosen, output, selectedFields(table));
     for (int at = 0; at < keys.size(); at++) {
       if (rows.get(at).isPresent()) {
-        console().output().print(rows.get(at).get());
+        results.add(rows.get(at).get());
       } else {
-        console().errors().println("tarn: no row has the key " + keys.get(at));
-        exitCode = Main.KEY_MISSING;
+        console().complain("no row has the key " + keys.get(at));
+        exitCode = ExitCode.KEY_MISSING;
       }
     }
+    results.finish();
   }
 }

@@ -1,8 +1,8 @@
 package dev.tarn.cli;
 
 import dev.tarn.Table;
+import java.io.IOException;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Parameters;
 
 @Command(
@@ -10,18 +10,18 @@ import picocli.CommandLine.Parameters;
     description = "Work with vector indexes.",
     subcommands = {CreateIndexCommand.class, IndexCommands.Optimize.class})
 final class IndexCommands {
-  @Mixin Main.Help help;
 
   @Command(
       name = "optimize",
-      description = "Bring a column's index up to date, and even out its partitions.")
+      description = "Bring a column's index up to date, and even out its partitions.",
+      footer = "tarn index optimize photos vector")
   static final class Optimize extends TableCommand {
     @Parameters(index = "1", paramLabel = "COL")
     String column;
 
     @Override
-    void run(Table table) {
-      printVersion(table.optimizeIndex(column));
+    void run(Table table) throws IOException {
+      printVersion(progress().during("Optimizing", () -> table.optimizeIndex(column)));
     }
   }
 }

@@ -1,5 +1,7 @@
 package dev.tarn.cli;
 
+import static java.util.stream.Collectors.joining;
+
 import dev.tarn.InvalidInputException;
 import dev.tarn.Row;
 import dev.tarn.Table;
@@ -22,7 +24,8 @@ import picocli.CommandLine.Command;
     description = {
       "Write JSON lines from stdin to the WAL, and print each key once its row is durable.",
       "It stops at a bad line, with every line before it written."
-    })
+    },
+    footer = "tarn ingest photos < rows.jsonl")
 final class IngestCommand extends TableCommand {
   private static final int MAX_ROWS_AT_ONCE = 1024;
 
@@ -34,7 +37,7 @@ final class IngestCommand extends TableCommand {
         table
             .keyColumn()
             .orElseThrow(() -> new InvalidInputException(uri + ": the table has no key column"));
-    JsonInput input = new JsonInput(console().input(), table.schema());
+    JsonInput input = new JsonInput(console().input, table.schema());
     BlockingQueue<Line> parsed = new ArrayBlockingQueue<>(MAX_ROWS_AT_ONCE);
     FutureTask<Boolean> parsing =
         new FutureTask<>(
@@ -71,7 +74,7 @@ final class IngestCommand extends TableCommand {
    * Halves a group that is refused, until the line at fault stands alone or repeated keys are
    * apart.
    */
-  private void ingest(Table table, String key, List<Line> lines) {
+  private void ingest(Table table, String key, List<Line> lines) throws IOException {
     try {
       table.ingest(lines.stream().map(Line::row).toList());
     } catch (InvalidInputException refusal) {
@@ -83,7 +86,10 @@ final class IngestCommand extends TableCommand {
       ingest(table, key, lines.subList(lines.size() / 2, lines.size()));
       return;
     }
-    lines.forEach(line -> console().output().printBare(line.row().get(key)));
-    console().output().flush();
+    console()
+        .text()
+        .append(
+            lines.stream().map(line -> Json.text(line.row().get(key)) + "\n").collect(joining()))
+        .flush();
   }
 }

@@ -2,23 +2,27 @@ package dev.tarn.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.tarn.InvalidInputException;
-import dev.tarn.TarnException;
+import dev.tarn.ClosedException;
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;
-import java.io.IOException;
-import java.io.InputStream;
-import java.io.OutputStream;
 import java.io.PrintWriter;
+import java.io.StringWriter;
 import java.io.UncheckedIOException;
+import java.util.Arrays;
+import java.util.LinkedHashMap;
+import java.util.Map;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.ParameterException;
+import picocli.CommandLine.ScopeType;
 
 /** The {@code tarn} command. */
 @Command(
     name = "tarn",
     description = "Versioned, keyed tables of records, blobs and vectors.",
-    mixinStandardHelpOptions = true,
+    synopsisSubcommandLabel = "COMMAND",
+    footer = {"tarn import photos photos.csv --key id", "tarn get photos a", "tarn import --help"},
     subcommands = {
       ImportCommand.class,
       IngestCommand.class,
@@ -29,7 +33,7 @@ import picocli.CommandLine.Command;
       ScanCommand.class,
       SearchCommand.class,
       DescribeCommands.Count.class,
-      DescribeCommands.Info.class,
+      InfoCommand.class,
       DescribeCommands.Files.class,
       ColumnCommands.class,
       IndexCommands.class,
@@ -44,64 +48,145 @@ import picocli.CommandLine.Command;
       MaintenanceCommands.Cleanup.class,
       MaintenanceCommands.Prewarm.class,
       MaintenanceCommands.Verify.class,
-      MaintenanceCommands.SetAside.class
+      MaintenanceCommands.SetAside.class,
+      CompletionCommand.class
     },
-    versionProvider = Main.Release.class,
-    exitCodeListHeading = "%nExit codes:%n",
-    exitCodeList = {
-      "0:done",
-      "1:a key was not found",
-      "2:bad arguments or input",
-      "3:any other failure"
-    })
+    versionProvider = Main.Release.class)
 public final class Main {
-  static final int KEY_MISSING = 1;
-  private static final int BAD_INPUT = 2;
-  static final int FAILED = 3;
+  static final String STOPPED =
+      "stopped; a write that was under way has landed whole or not at all";
 
   final Console console;
+  final Stop stop = new Stop();
 
-  private Main(Console console) {
+  @Option(
+      names = {"-h", "--help"},
+      order = 99,
+      usageHelp = true,
+      scope = ScopeType.INHERIT,
+      description = "Show this help.")
+  boolean wantsHelp;
+
+  /** Not inherited, since in a command it means a table's version. */
+  @Option(
+      names = {"-V", "--version"},
+      versionHelp = true,
+      description = "Show Tarn's version.")
+  boolean wantsVersion;
+
+  @Option(
+      names = "--stack-trace",
+      order = 98,
+      scope = ScopeType.INHERIT,
+      description = "Show where a failure happened.")
+  boolean wantsStackTrace;
+
+  Main(Console console) {
     this.console = console;
   }
 
   public static void main(String[] arguments) {
     // Unlike System.out, this stream reports a full disk or a closed pipe.
     var output = new FileOutputStream(FileDescriptor.out);
-    System.exit(run(System.in, output, System.err, arguments));
+    Main main = new Main(new Console(System.in, output, System.err, Console.Terminal.ofLauncher()));
+    Map.of("showThreadName", "false", "showLogName", "false", "warnLevelString", "warning:")
+        .forEach(
+            (name, value) ->
+                System.getProperties().putIfAbsent("org.slf4j.simpleLogger." + name, value));
+    System.setErr(main.console.complaints());
+    Runtime.getRuntime().addShutdownHook(new Thread(() -> main.stop.stop(main.console)));
+    int exitCode = main.run(arguments);
+    main.stop.noteDone();
+    System.exit(exitCode);
   }
 
-  static int run(InputStream input, OutputStream output, OutputStream errors, String... arguments) {
-    Console console =
-        new Console(input, new JsonOutput(output), new PrintWriter(errors, true, UTF_8));
-    return new CommandLine(new Main(console))
-        .setCaseInsensitiveEnumValuesAllowed(true)
-        .setExpandAtFiles(false)
-        .setOut(new PrintWriter(output, true, UTF_8))
-        .setErr(console.errors())
-        .setExecutionExceptionHandler(
-            (failure, command, parsed) -> report(failure, console.errors()))
-        .execute(arguments);
-  }
-
-  private static int report(Exception failure, PrintWriter errors) {
-    Throwable cause =
-        failure instanceof UncheckedIOException unchecked ? unchecked.getCause() : failure;
-    if (!(cause instanceof TarnException || cause instanceof IOException)) {
-      failure.printStackTrace(errors);
-    } else if (!"Broken pipe".equals(cause.getMessage())) {
-      errors.println("tarn: " + cause.getMessage());
+  int run(String... arguments) {
+    try {
+      return commandLine().execute(arguments);
+    } catch (Error failure) {
+      return report(failure);
     }
-    return cause instanceof InvalidInputException ? BAD_INPUT : FAILED;
   }
 
-  /** Help alone, since {@code --version} means a table's version in a subcommand. */
-  static final class Help {
-    @CommandLine.Option(
-        names = {"-h", "--help"},
-        usageHelp = true,
-        description = "Show this help.")
-    boolean isWanted;
+  CommandLine commandLine() {
+    CommandLine tarn =
+        new CommandLine(this)
+            .setCaseInsensitiveEnumValuesAllowed(true)
+            .setExpandAtFiles(false)
+            .setUsageHelpWidth(Math.max(80, Math.min(120, console.terminal.columns())))
+            .setColorScheme(
+                CommandLine.Help.defaultColorScheme(
+                    console.terminal.hasOutput() && System.getenv("NO_COLOR") == null
+                        ? CommandLine.Help.Ansi.ON
+                        : CommandLine.Help.Ansi.OFF))
+            .setOut(new PrintWriter(console.output, true, UTF_8))
+            .setParameterExceptionHandler((misuse, arguments) -> report(misuse))
+            .setExecutionExceptionHandler((failure, command, parsed) -> report(failure));
+    styleHelp(tarn);
+    Map<String, String> exitCodes = new LinkedHashMap<>();
+    Arrays.stream(ExitCode.values())
+        .forEach(code -> exitCodes.put(Integer.toString(code.number), code.meaning));
+    tarn.getCommandSpec()
+        .usageMessage()
+        .exitCodeListHeading("%nExit codes:%n")
+        .exitCodeList(exitCodes);
+    return tarn;
+  }
+
+  private static void styleHelp(CommandLine command) {
+    var usage = command.getCommandSpec().usageMessage();
+    usage
+        .abbreviateSynopsis(true)
+        .sortOptions(false)
+        .parameterListHeading("%n")
+        .optionListHeading("%n")
+        .commandListHeading("%nCommands:%n");
+    if (usage.footer().length > 0) {
+      usage
+          .footerHeading("%nExamples:%n")
+          .footer(
+              Arrays.stream(usage.footer()).map(example -> "  " + example).toArray(String[]::new));
+    }
+    command.getSubcommands().values().forEach(Main::styleHelp);
+  }
+
+  private int report(ParameterException misuse) {
+    if ("Missing required subcommand".equals(misuse.getMessage())) {
+      misuse
+          .getCommandLine()
+          .getUsageMessage(CommandLine.Help.Ansi.OFF)
+          .lines()
+          .forEach(console::tell);
+      return ExitCode.BAD_INPUT.number;
+    }
+    console.complain(String.valueOf(misuse.getMessage()));
+    if (misuse instanceof CommandLine.UnmatchedArgumentException unknown) {
+      unknown.getSuggestions().stream()
+          .findFirst()
+          .ifPresent(name -> console.tell("Did you mean " + name + "?"));
+    }
+    console.tell("See " + misuse.getCommandLine().getCommandSpec().qualifiedName() + " --help.");
+    return ExitCode.BAD_INPUT.number;
+  }
+
+  private int report(Throwable failure) {
+    Throwable cause =
+        failure instanceof UncheckedIOException && failure.getCause() != null
+            ? failure.getCause()
+            : failure;
+    ExitCode code = ExitCode.of(cause);
+    switch (code) {
+      case PIPE_CLOSED -> {}
+      case INTERRUPTED -> console.complain(cause instanceof ClosedException ? "stopped" : STOPPED);
+      case BUG -> console.complain(cause + (wantsStackTrace ? "" : "; --stack-trace shows where"));
+      default -> console.complain(String.valueOf(cause.getMessage()));
+    }
+    if (wantsStackTrace) {
+      StringWriter trace = new StringWriter();
+      failure.printStackTrace(new PrintWriter(trace));
+      trace.toString().replace("\t", "  ").lines().forEach(console::tell);
+    }
+    return code.number;
   }
 
   static final class Release implements CommandLine.IVersionProvider {

@@ -4,9 +4,9 @@ import dev.tarn.CleanupReport;
 import dev.tarn.CompactionReport;
 import dev.tarn.MaintenanceReport;
 import dev.tarn.Row;
-import dev.tarn.SetAsideGeneration;
 import dev.tarn.Table;
 import dev.tarn.VerificationReport;
+import java.io.IOException;
 import java.time.Duration;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -21,43 +21,50 @@ final class MaintenanceCommands {
 
   @Command(
       name = "maintain",
-      description = "Merge, compact, optimize indexes and clean up, as far as is needed.")
+      description = "Merge, compact, optimize indexes and clean up, as far as is needed.",
+      footer = "tarn maintain photos")
   static final class Maintain extends TableCommand {
     @Mixin Age age;
 
     @Override
-    void run(Table table) {
-      MaintenanceReport report = table.maintain(age.olderThan);
+    void run(Table table) throws IOException {
+      MaintenanceReport report =
+          progress().during("Maintaining", () -> table.maintain(age.olderThan));
       print(
           Row.builder()
               .set("generations_merged", report.generationsMerged())
-              .set("compaction", describe(report.compaction()))
+              .set("compaction", describe(report.compaction()).build())
               .set("indexes_optimized", report.indexesOptimized())
-              .set("cleanup", describe(report.cleanup())));
+              .set("cleanup", describe(report.cleanup()).build()));
     }
   }
 
-  @Command(name = "merge-wal", description = "Move all pending rows into the base.")
+  @Command(
+      name = "merge-wal",
+      description = "Move all pending rows into the base.",
+      footer = "tarn merge-wal photos")
   static final class MergeWal extends TableCommand {
     @Override
-    void run(Table table) {
-      printVersion(table.mergeWal());
+    void run(Table table) throws IOException {
+      printVersion(progress().during("Merging", table::mergeWal));
     }
   }
 
   @Command(
       name = "compact",
-      description = "Join small files, and rewrite those with deleted rows or outdated columns.")
+      description = "Join small files, and rewrite those with deleted rows or outdated columns.",
+      footer = "tarn compact photos")
   static final class Compact extends TableCommand {
     @Override
-    void run(Table table) {
-      print(describe(table.compact()));
+    void run(Table table) throws IOException {
+      print(describe(progress().during("Compacting", table::compact)));
     }
   }
 
   @Command(
       name = "cleanup",
-      description = "Delete old versions, and the files that no other version or tag needs.")
+      description = "Delete old versions, and the files that no other version or tag needs.",
+      footer = "tarn cleanup photos --older-than 12h --dry-run")
   static final class Cleanup extends TableCommand {
     @Mixin Age age;
 
@@ -65,26 +72,38 @@ final class MaintenanceCommands {
     boolean isDryRun;
 
     @Override
-    void run(Table table) {
-      print(describe(isDryRun ? table.cleanupDryRun(age.olderThan) : table.cleanup(age.olderThan)));
+    void run(Table table) throws IOException {
+      print(
+          describe(
+              progress()
+                  .during(
+                      "Cleaning up",
+                      () ->
+                          isDryRun
+                              ? table.cleanupDryRun(age.olderThan)
+                              : table.cleanup(age.olderThan))));
     }
   }
 
   @Command(
       name = "prewarm",
-      description = "Load the keys and indexes into the cache that TARN_CACHE names.")
+      description = "Load the keys and indexes into the cache that TARN_CACHE names.",
+      footer = "TARN_CACHE=/var/cache/tarn tarn prewarm s3://lake/photos")
   static final class Prewarm extends TableCommand {
     @Override
     void run(Table table) {
-      table.prewarm();
+      progress().run("Loading", table::prewarm);
     }
   }
 
-  @Command(name = "verify", description = "Read everything, and check checksums, keys and indexes.")
+  @Command(
+      name = "verify",
+      description = "Read everything, and check checksums, keys and indexes.",
+      footer = "tarn verify photos")
   static final class Verify extends TableCommand {
     @Override
-    void run(Table table) {
-      VerificationReport report = table.verify();
+    void run(Table table) throws IOException {
+      VerificationReport report = progress().during("Verifying", table::verify);
       print(
           Row.builder()
               .set("version", report.version())
@@ -92,25 +111,27 @@ final class MaintenanceCommands {
               .set("files", report.files())
               .set("base_rows", report.baseRows())
               .set("problems", report.problems()));
-      report.problems().forEach(problem -> console().errors().println("tarn: " + problem));
-      exitCode = report.isSound() ? 0 : Main.FAILED;
+      report.problems().forEach(console()::complain);
+      exitCode = report.isSound() ? ExitCode.DONE : ExitCode.CORRUPT;
     }
   }
 
   @Command(
       name = "set-aside",
-      description = "Give up the rows of WAL generations that are corrupt, and list their keys.")
+      description = "Give up the rows of WAL generations that are corrupt, and list their keys.",
+      footer = "tarn set-aside photos")
   static final class SetAside extends TableCommand {
     @Override
-    void run(Table table) {
-      for (SetAsideGeneration generation : table.setAsideCorruptGenerations()) {
-        print(
-            Row.builder()
-                .set("generation", generation.name())
-                .set("problem", generation.problem())
-                .set("copy", generation.copyUri().orElse(null))
-                .set("keys", generation.keys().orElse(null)));
-      }
+    void run(Table table) throws IOException {
+      printAll(
+          table.setAsideCorruptGenerations().stream()
+              .map(
+                  generation ->
+                      Row.builder()
+                          .set("generation", generation.name())
+                          .set("problem", generation.problem())
+                          .set("copy", generation.copyUri().orElse(null))
+                          .set("keys", generation.keys().orElse(null))));
     }
   }
 
@@ -134,22 +155,20 @@ final class MaintenanceCommands {
     }
   }
 
-  private static Row describe(CompactionReport report) {
+  private static Row.Builder describe(CompactionReport report) {
     return Row.builder()
         .set("version", report.version())
         .set("fragments_removed", report.fragmentsRemoved())
         .set("fragments_added", report.fragmentsAdded())
-        .set("rows_purged", report.rowsPurged())
-        .build();
+        .set("rows_purged", report.rowsPurged());
   }
 
-  private static Row describe(CleanupReport report) {
+  private static Row.Builder describe(CleanupReport report) {
     return Row.builder()
         .set("oldest_version", report.oldestVersion())
         .set("versions", report.versions())
         .set("generations", report.generations())
         .set("files", report.files())
-        .set("bytes", report.bytes())
-        .build();
+        .set("bytes", report.bytes());
   }
 }

@@ -1,5 +1,6 @@
 package dev.tarn.cli;
 
+import dev.tarn.Columns;
 import dev.tarn.Input;
 import dev.tarn.InvalidInputException;
 import dev.tarn.Metric;
@@ -8,18 +9,26 @@ import dev.tarn.Search;
 import dev.tarn.Session;
 import dev.tarn.Table;
 import dev.tarn.TableOptions;
-import java.nio.file.Path;
+import java.io.IOException;
+import java.io.OutputStream;
 import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.List;
+import org.apache.arrow.vector.types.pojo.Field;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
-@Command(name = "search", description = "For each query, print a JSON array of the nearest rows.")
-final class SearchCommand extends TableCommand {
+@Command(
+    name = "search",
+    description = {
+      "Find the nearest rows for each query.",
+      "As jsonl, a query's rows are one array. Other formats number the queries in the column _query."
+    },
+    footer = {"tarn search photos vector --queries queries.jsonl --limit 3 --columns id"})
+final class SearchCommand extends RowsCommand {
+  private static final String QUERY = "_query";
   private static final int QUERIES_AT_ONCE = 128;
 
   @Parameters(index = "1", paramLabel = "COL", description = "The vector column.")
@@ -29,8 +38,8 @@ final class SearchCommand extends TableCommand {
       names = "--queries",
       required = true,
       paramLabel = "FILE",
-      description = "A Parquet file with the column COL.")
-  Path queries;
+      description = "Any file that import reads, with the column COL; - for stdin.")
+  String queries;
 
   @Option(names = "--limit", paramLabel = "K", description = "Rows for each query; 10 by default.")
   @Nullable Integer limit;
@@ -47,7 +56,10 @@ final class SearchCommand extends TableCommand {
       description = "Rank F times K candidates by exact distance.")
   @Nullable Integer refine;
 
-  @Option(names = "--metric", description = "l2, cosine or dot, for a column without an index.")
+  @Option(
+      names = "--metric",
+      paramLabel = "METRIC",
+      description = "l2, cosine or dot, for a column without an index.")
   @Nullable Metric metric;
 
   @Option(names = "--exact", description = "Measure every row, without the index.")
@@ -56,38 +68,56 @@ final class SearchCommand extends TableCommand {
   @Option(names = "--where", paramLabel = "SQL", description = "Only rows for which this is true.")
   @Nullable String filter;
 
-  @Mixin ReadOptions read;
-
   /** All queries see one view, which also spares each a check for a newer one. */
   @Override
   Table open() {
     try (Table newest = super.open()) {
-      return session.open(newest.snapshot(), options());
+      return session.open(newest.snapshot(), TableOptions.of(storage));
     }
   }
 
   @Override
-  void run(Table table) {
-    try (Session session = Session.builder().build();
-        Table loaded =
-            session.create(
-                "memory://queries",
-                Input.parquet(List.of(queries)),
-                null,
-                TableOptions.defaults());
+  void write(Table table, Format chosen, OutputStream output) throws IOException {
+    List<Field> fields = new ArrayList<>(selectedFields(table));
+    fields.add(0, Columns.field(QUERY, "int64"));
+    fields.add(Columns.field(Search.DISTANCE, "float32"));
+    Results results = results(chosen, output, fields);
+    Input file = new FileArguments().input(List.of(queries), this);
+    // A session of its own, so that Ctrl-C doesn't take the search for an import.
+    try (Session loading = Session.builder().build();
+        Table loaded = loading.create("memory://queries", file, null, TableOptions.defaults());
         var rows = loaded.scan().select(column).rows()) {
+      long number = 0;
       for (Iterator<Row> left = rows.iterator(); left.hasNext(); ) {
         List<float[]> batch = new ArrayList<>();
         while (left.hasNext() && batch.size() < QUERIES_AT_ONCE) {
           batch.add(vector(left.next()));
         }
-        search(table, batch).batch().forEach(console().output()::print);
+        for (List<Row> nearest : search(table, batch).batch()) {
+          add(results, number++, nearest);
+        }
       }
+    } catch (InvalidInputException refusal) {
+      throw new InvalidInputException(
+          String.valueOf(refusal.getMessage()).replace("memory://queries", "the queries"));
+    }
+    results.finish();
+  }
+
+  private static void add(Results results, long query, List<Row> nearest) throws IOException {
+    if (results instanceof JsonResults json) {
+      json.addGroup(nearest);
+      return;
+    }
+    for (Row row : nearest) {
+      Row.Builder numbered = Row.builder().set(QUERY, query);
+      row.toMap().forEach(numbered::set);
+      results.add(numbered.build());
     }
   }
 
   private Search search(Table table, List<float[]> batch) {
-    Search search = read.select(table.search(column, batch).source(read.source), Search::select);
+    Search search = select(table.search(column, batch).source(source), Search::select);
     search = limit == null ? search : search.limit(limit);
     search = probes == null ? search : search.probes(probes);
     search = refine == null ? search : search.refine(refine);

@@ -2,9 +2,9 @@ package dev.tarn.cli;
 
 import dev.tarn.Row;
 import dev.tarn.Table;
+import java.io.IOException;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
@@ -18,7 +18,6 @@ import picocli.CommandLine.Parameters;
       TagCommands.ListAll.class
     })
 final class TagCommands {
-  @Mixin Main.Help help;
 
   abstract static class OnOne extends TableCommand {
     @Parameters(index = "1", paramLabel = "NAME")
@@ -33,23 +32,29 @@ final class TagCommands {
     @Nullable Long version;
   }
 
-  @Command(name = "create", description = "Name the table as it is now.")
+  @Command(
+      name = "create",
+      description = "Name the table as it is now.",
+      footer = "tarn tag create photos before")
   static final class Create extends Put {
     @Override
-    void run(Table table) {
+    void run(Table table) throws IOException {
       printVersion(version == null ? table.createTag(name) : table.createTag(name, version));
     }
   }
 
-  @Command(name = "move", description = "Point a tag at the table as it is now.")
+  @Command(
+      name = "move",
+      description = "Point a tag at the table as it is now.",
+      footer = "tarn tag move photos before --version 3")
   static final class Move extends Put {
     @Override
-    void run(Table table) {
+    void run(Table table) throws IOException {
       printVersion(version == null ? table.moveTag(name) : table.moveTag(name, version));
     }
   }
 
-  @Command(name = "delete", description = "Delete a tag.")
+  @Command(name = "delete", description = "Delete a tag.", footer = "tarn tag delete photos before")
   static final class Delete extends OnOne {
     @Override
     void run(Table table) {
@@ -57,14 +62,16 @@ final class TagCommands {
     }
   }
 
-  @Command(name = "list", description = "List the tags, oldest first.")
+  @Command(
+      name = "list",
+      description = "List the tags, oldest first.",
+      footer = "tarn tag list photos")
   static final class ListAll extends TableCommand {
     @Override
-    void run(Table table) {
-      table
-          .tags()
-          .forEach(
-              (name, version) -> print(Row.builder().set("tag", name).set("version", version)));
+    void run(Table table) throws IOException {
+      printAll(
+          table.tags().entrySet().stream()
+              .map(tag -> Row.builder().set("tag", tag.getKey()).set("version", tag.getValue())));
     }
   }
 }

@@ -1,60 +1,53 @@
 package dev.tarn.cli;
 
-import dev.tarn.InvalidInputException;
+import static java.util.stream.Collectors.joining;
+
 import java.util.List;
-import java.util.Locale;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
-import org.apache.arrow.vector.types.DateUnit;
-import org.apache.arrow.vector.types.FloatingPointPrecision;
-import org.apache.arrow.vector.types.TimeUnit;
+import java.util.Map;
 import org.apache.arrow.vector.types.pojo.ArrowType;
 import org.apache.arrow.vector.types.pojo.Field;
-import org.apache.arrow.vector.types.pojo.FieldType;
 
-/** Column types as a command line gives them. */
+/** Column types, as {@link dev.tarn.Columns} spells them. */
 final class TypeNames {
   static final String ALL =
-      "string, binary, boolean, int32, int64, float32, float64, date, timestamp, decimal(DIGITS,SCALE) or vector(DIMENSIONS)";
-
-  private static final Pattern DECIMAL = Pattern.compile("decimal\\((\\d\\d?),(\\d\\d?)\\)");
-  private static final Pattern VECTOR = Pattern.compile("vector\\(([1-9]\\d{0,5})\\)");
-  private static final int MAX_DECIMAL_DIGITS = 38;
+      "string, binary, boolean, int32, int64, float32, float64, date, timestamp, local_timestamp, decimal(DIGITS,SCALE), vector(DIMENSIONS) or list(TYPE)";
 
   private TypeNames() {}
 
-  static Field field(String name, String typeName) {
-    String type = typeName.replace(" ", "").toLowerCase(Locale.ROOT);
-    Matcher vector = VECTOR.matcher(type);
-    if (vector.matches()) {
-      ArrowType list = new ArrowType.FixedSizeList(Integer.parseInt(vector.group(1)));
-      return new Field(name, FieldType.nullable(list), List.of(field("item", "float32")));
+  /** Also names the types that it can't make. */
+  static String of(Field field) {
+    ArrowType type = field.getType();
+    String children = field.getChildren().stream().map(TypeNames::of).collect(joining(","));
+    if (type instanceof ArrowType.Int integer) {
+      return (integer.getIsSigned() ? "int" : "uint") + integer.getBitWidth();
+    } else if (type instanceof ArrowType.FloatingPoint number) {
+      return "float" + (16 << number.getPrecision().getFlatbufID());
+    } else if (type instanceof ArrowType.Decimal decimal) {
+      return "decimal(" + decimal.getPrecision() + "," + decimal.getScale() + ")";
+    } else if (type instanceof ArrowType.Timestamp time) {
+      return time.getTimezone() == null ? "local_timestamp" : "timestamp";
+    } else if (type instanceof ArrowType.FixedSizeBinary bytes) {
+      return "binary(" + bytes.getByteWidth() + ")";
+    } else if (type instanceof ArrowType.FixedSizeList list) {
+      return (children.startsWith("float") ? "vector(" : "list(")
+          + list.getListSize()
+          + (children.equals("float32") ? "" : "," + children)
+          + ")";
     }
-    return Field.nullable(name, scalar(type));
-  }
-
-  private static ArrowType scalar(String type) {
-    return switch (type) {
-      case "string" -> ArrowType.Utf8.INSTANCE;
-      case "binary" -> ArrowType.Binary.INSTANCE;
-      case "boolean" -> ArrowType.Bool.INSTANCE;
-      case "int32" -> new ArrowType.Int(32, true);
-      case "int64" -> new ArrowType.Int(64, true);
-      case "float32" -> new ArrowType.FloatingPoint(FloatingPointPrecision.SINGLE);
-      case "float64" -> new ArrowType.FloatingPoint(FloatingPointPrecision.DOUBLE);
-      case "date" -> new ArrowType.Date(DateUnit.DAY);
-      case "timestamp" -> new ArrowType.Timestamp(TimeUnit.MICROSECOND, "UTC");
-      default -> decimal(type);
+    return switch (type.getTypeID()) {
+      case Utf8, LargeUtf8 -> "string";
+      case LargeBinary -> "binary";
+      case Bool -> "boolean";
+      case List, LargeList -> "list(" + children + ")";
+      case Map ->
+          field.getChildren().get(0).getChildren().stream()
+              .map(TypeNames::of)
+              .collect(joining(",", "map(", ")"));
+      case Struct ->
+          field.getChildren().stream()
+              .map(child -> child.getName() + " " + of(child))
+              .collect(joining(",", "struct(", ")"));
+      default -> Json.text(type.getTypeID());
     };
-  }
-
-  private static ArrowType decimal(String type) {
-    Matcher decimal = DECIMAL.matcher(type);
-    if (!decimal.matches()) {
-      throw new InvalidInputException("unknown type \"" + type + "\"; it is one of " + ALL);
-    }
-    int digits = Integer.parseInt(decimal.group(1));
-    return new ArrowType.Decimal(
-        digits, Integer.parseInt(decimal.group(2)), digits > MAX_DECIMAL_DIGITS ? 256 : 128);
   }
 }

@@ -6,80 +6,29 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.tarn.Tarn;
 import dev.tarn.testing.Fields;
-import dev.tarn.testing.S3Server;
 import java.io.BufferedReader;
-import java.io.ByteArrayInputStream;
-import java.io.ByteArrayOutputStream;
 import java.io.InputStreamReader;
 import java.nio.channels.Channels;
 import java.nio.channels.Pipe;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.sql.DriverManager;
 import java.sql.SQLException;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import org.apache.arrow.vector.types.pojo.Schema;
-import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.io.TempDir;
 
-class CommandTest {
-  private static final String EVERY_TYPE =
+class CommandTest extends Commands {
+  static final String EVERY_TYPE =
       """
       select 'a' as id, 0.1::float as f, 'nan'::double as d, 12.30::decimal(9, 2) as price, true as flag,
         'hi'::blob as image, date '2020-02-29' as day, time '01:02:03' as clock,
         timestamp '2020-01-01 10:00:01' as seen, timestamptz '2020-01-01 10:00:00+02' as sent,
         [1, null] as list, {'x': 'é'} as point, map {7: 'seven'} as names, null::bigint as n
       """;
-  private static final String EVERY_TYPE_JSON =
+  static final String EVERY_TYPE_JSON =
       "{\"id\":\"a\",\"f\":0.1,\"d\":\"NaN\",\"price\":12.30,\"flag\":true,\"image\":\"aGk=\",\"day\":\"2020-02-29\","
           + "\"clock\":\"01:02:03\",\"seen\":\"2020-01-01T10:00:01\",\"sent\":\"2020-01-01T08:00:00Z\",\"list\":[1,null],\"point\":{\"x\":\"é\"},\"names\":{\"7\":\"seven\"},\"n\":null}\n";
-
-  private record Outcome(int exitCode, String output, String errors) {}
-
-  @TempDir Path folder;
-  private String uri;
-  private final List<String> storage = new ArrayList<>();
-
-  @BeforeEach
-  void pickUri() {
-    uri = folder.resolve("table").toString();
-  }
-
-  private Outcome run(byte[] input, String line) {
-    List<String> arguments = new ArrayList<>(List.of(line.replace("URI", uri).split(" ")));
-    arguments.addAll(storage);
-    var output = new ByteArrayOutputStream();
-    var errors = new ByteArrayOutputStream();
-    int exitCode =
-        Main.run(new ByteArrayInputStream(input), output, errors, arguments.toArray(String[]::new));
-    return new Outcome(exitCode, output.toString(UTF_8), errors.toString(UTF_8));
-  }
-
-  private Outcome run(String line) {
-    return run(new byte[0], line);
-  }
-
-  private Outcome ingest(String lines) {
-    return run(lines.getBytes(UTF_8), "ingest URI");
-  }
-
-  private String outputOf(String line) {
-    Outcome outcome = run(line);
-    assertThat(outcome.exitCode()).as(outcome.errors()).isZero();
-    return outcome.output();
-  }
-
-  private Path parquet(String query) throws SQLException {
-    Path file = folder.resolve(Integer.toHexString(query.hashCode()) + ".parquet");
-    try (var duckDb = DriverManager.getConnection("jdbc:duckdb:");
-        var statement = duckDb.createStatement()) {
-      statement.execute("copy (" + query + ") to '" + file + "'");
-    }
-    return file;
-  }
 
   @Test
   void whatGetPrintsIngestReadsBack() throws SQLException {
@@ -95,10 +44,7 @@ class CommandTest {
 
   @Test
   void aTableOnS3GoesThroughEveryCommand() throws SQLException {
-    uri = S3Server.newUri();
-    S3Server.shared()
-        .options()
-        .forEach((name, value) -> storage.addAll(List.of("-o", name + "=" + value)));
+    moveToS3();
     Path first = parquet("select range as id from range(3)");
 
     assertThat(outputOf("import URI " + first + " --key id"))
@@ -163,7 +109,7 @@ class CommandTest {
       Files.writeString(files.filter(Files::isRegularFile).findAny().orElseThrow(), "damaged");
     }
     assertThat(run("verify URI"))
-        .matches(outcome -> outcome.exitCode() == 3 && outcome.errors().contains(".gen"));
+        .matches(outcome -> outcome.exitCode() == 7 && outcome.errors().contains(".gen"));
     assertThat(outputOf("set-aside URI")).contains("/aside/", "\"keys\":null");
     outputOf("verify URI");
     outputOf("drop URI");
@@ -230,12 +176,13 @@ class CommandTest {
     var exitCode =
         CompletableFuture.supplyAsync(
             () ->
-                Main.run(
-                    Channels.newInputStream(input.source()),
-                    Channels.newOutputStream(output.sink()),
-                    System.err,
-                    "ingest",
-                    uri));
+                new Main(
+                        new Console(
+                            Channels.newInputStream(input.source()),
+                            Channels.newOutputStream(output.sink()),
+                            System.err,
+                            Console.Terminal.NONE))
+                    .run("ingest", uri));
 
     input.sink().write(UTF_8.encode("{\"id\": 1}\n"));
     assertThat(
@@ -250,11 +197,11 @@ class CommandTest {
   @Test
   void aBadImportSaysWhyAndMakesNoTable() throws Exception {
     Path good = parquet("select range % 2 as id from range(3)");
-    Path text = Files.writeString(folder.resolve("rows.csv"), "id\n1\n");
+    Path text = Files.writeString(folder.resolve("rows.parquet"), "id\n1\n");
 
     assertThat(run("import URI " + good + " " + text).errors())
-        .contains("rows.csv: not a Parquet file");
-    assertThat(run("import URI " + good + " --key Id").errors()).contains("did you mean \"id\"?");
+        .contains("rows.parquet: it can't be read as Parquet");
+    assertThat(run("import URI " + good + " --key ida").errors()).contains("did you mean \"id\"?");
     assertThat(run("import URI " + good + " --key id"))
         .isEqualTo(new Outcome(2, "", "tarn: " + uri + ": key 0 is given more than once\n"));
     assertThat(run("count URI"))
