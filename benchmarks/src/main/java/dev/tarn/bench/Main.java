@@ -72,7 +72,9 @@ public final class Main {
               List.of(),
               () ->
                   Programs.measure(
-                      "cargo", "bench", "--quiet", "--workspace", "--bench", "shuffle")),
+                      (System.getProperty("cargo.test") + "\n--quiet\n--workspace\n--bench=shuffle")
+                          .lines()
+                          .toArray(String[]::new))),
           new Plan("Spark", List.of(), List.of(), Programs::measureSpark),
           new Plan("RealVectors", List.of(), List.of(), RealVectors::run));
 
