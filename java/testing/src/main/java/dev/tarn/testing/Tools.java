@@ -14,11 +14,8 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.stream.Stream;
 
-/**
- * Finds the servers' programs on the PATH, or else installs them. Each is empty if its installer is
- * missing.
- */
-final class Tools {
+/** Finds programs on the PATH, or else installs them. Each is empty if its installer is missing. */
+public final class Tools {
   private static final Path FOLDER =
       Path.of(
           Objects.requireNonNullElse(
@@ -26,7 +23,7 @@ final class Tools {
 
   private Tools() {}
 
-  static Optional<Path> fromCondaForge(String program, String name) {
+  public static Optional<Path> fromCondaForge(String program, String name) {
     Path home = FOLDER.resolve(program);
     return find(
         program,
