@@ -3,14 +3,16 @@
 use std::io::Read;
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, GenericListArray, OffsetSizeTrait, RecordBatchReader};
-use arrow::compute::{CastOptions, cast_with_options};
+use arrow::array::{Array, AsArray, GenericListArray, OffsetSizeTrait, RecordBatchReader};
+
 use arrow::datatypes::{DataType, Field, FieldRef, Schema};
 use arrow::ipc::reader::{FileReader, StreamReader};
 use bytes::Bytes;
 use parquet::arrow::ProjectionMask;
-use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
+use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ParquetRecordBatchReaderBuilder};
+use parquet::basic::Type;
 use parquet::errors::ParquetError;
+use parquet::file::metadata::RowGroupMetaData;
 use parquet::file::reader::{ChunkReader, Length};
 use tarn_runtime::{Error, Result};
 
@@ -81,43 +83,41 @@ fn open_parquet(
     pass: &Arc<Pass>,
     columns: Option<Vec<usize>>,
 ) -> Result<Box<dyn RecordBatchReader>, ParquetError> {
-    let builder = ParquetRecordBatchReaderBuilder::try_new(Chunks(pass.clone()))?;
-    pass.expect_cursors(builder.parquet_schema().num_columns());
-    let groups = builder.metadata().row_groups().iter();
-    let row_bytes = groups.map(|group| group.total_byte_size() / group.num_rows().max(1)).max().unwrap_or(1);
+    let file = Chunks(pass.clone());
+    let footer = ArrowReaderMetadata::load(&file, Default::default())?;
+    pass.expect_cursors(footer.parquet_schema().num_columns());
+    let builder = ParquetRecordBatchReaderBuilder::new_with_metadata(
+        file.clone(),
+        crate::int96::widen_if_needed(&file, footer)?,
+    );
+    let row_bytes = builder.metadata().row_groups().iter().map(row_bytes).max().unwrap_or(1);
     let batch_rows = (BATCH_BYTES / row_bytes.max(1)).clamp(1, MAX_BATCH_ROWS);
     let mask = columns
         .map_or(ProjectionMask::all(), |columns| ProjectionMask::roots(builder.parquet_schema(), columns));
     Ok(Box::new(builder.with_projection(mask).with_batch_size(batch_rows as usize).build()?))
 }
 
+/// About what a row takes once it is decoded.
+fn row_bytes(group: &RowGroupMetaData) -> i64 {
+    /// A dictionary hides the size of its values, unless the writer has noted it. None is larger than all together.
+    const GUESSED_VALUE_BYTES: i64 = 4 << 10;
+    let rows = group.num_rows().max(1);
+    let per_row = group.columns().iter().map(|chunk| match chunk.unencoded_byte_array_data_bytes() {
+        Some(bytes) => bytes.max(chunk.uncompressed_size()) / rows,
+        None if chunk.column_type() == Type::BYTE_ARRAY => {
+            (chunk.uncompressed_size() / rows).max(chunk.uncompressed_size().min(GUESSED_VALUE_BYTES))
+        }
+        None => chunk.uncompressed_size().max(chunk.num_values().saturating_mul(4)) / rows,
+    });
+    per_row.fold(0, i64::saturating_add)
+}
+
 pub fn damaged<E: std::fmt::Display>(format: Format) -> impl Fn(E) -> Error {
     move |error| Error::invalid(format_args!("it can't be read as {format:?}: {error}"))
 }
 
-/// Brings a column to a type that the caller has asked for. Only floats are rounded.
-pub fn convert(array: &ArrayRef, field: &Field) -> Result<ArrayRef> {
-    let cast = |array, to| cast_with_options(array, to, &CastOptions { safe: false, ..Default::default() });
-    let refusal = |cause: &dyn std::fmt::Display| {
-        Error::invalid(format_args!("column {:?} can't become {}: {cause}", field.name(), field.data_type()))
-    };
-    let converted = cast(array, field.data_type()).map_err(|error| refusal(&error))?;
-    let may_differ =
-        holds_floats(field.data_type()) || array.data_type().is_string() || array.data_type().is_null();
-    if may_differ || cast(&converted, array.data_type()).is_ok_and(|back| back == array.clone()) {
-        return Ok(converted);
-    }
-    Err(refusal(&"its values would change"))
-}
-
-fn holds_floats(data_type: &DataType) -> bool {
-    match data_type {
-        DataType::List(item) | DataType::FixedSizeList(item, _) => holds_floats(item.data_type()),
-        other => other.is_floating(),
-    }
-}
-
-struct Chunks(Arc<Pass>);
+#[derive(Clone)]
+pub(crate) struct Chunks(Arc<Pass>);
 
 impl Length for Chunks {
     fn len(&self) -> u64 {

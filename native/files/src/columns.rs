@@ -44,6 +44,7 @@ pub fn widen(a: &DataType, b: &DataType) -> Option<DataType> {
             let scale = |of: &DataType| if let Decimal128(_, scale) = of { *scale } else { 0 };
             Decimal128(38, scale(a).max(scale(b)))
         }
+        (Decimal128(_, scale), Float64) | (Float64, Decimal128(_, scale)) => Decimal128(38, (*scale).max(17)),
         _ if a.is_numeric() && b.is_numeric() => Float64,
         (Utf8 | LargeUtf8 | Utf8View, Utf8 | LargeUtf8 | Utf8View) => Utf8,
         (Date32, local @ Timestamp(_, None)) | (local @ Timestamp(_, None), Date32) => local.clone(),

@@ -115,7 +115,10 @@ fn choose(mut files: Vec<(String, Source)>) -> Result<Vec<Source>> {
         )));
     }
     let is_hidden = |part: &str| part.starts_with(['.', '_']) && !part.contains('=');
-    files.retain(|(path, source)| source.size > 0 && !path.split('/').any(is_hidden));
+    let is_data = |part: &str| part.starts_with('_') && Format::of_name(part).is_some();
+    files.retain(|(path, source)| {
+        source.size > 0 && path.split('/').all(|part| !is_hidden(part) || is_data(part))
+    });
     files.sort_unstable_by(|a, b| a.0.cmp(&b.0));
     // Hive and Trino write files without an extension.
     let has_known = files.iter().any(|(path, _)| Format::of_name(path).is_some());

@@ -35,6 +35,9 @@ impl Format {
                 Ok(Some(Self::Arrow))
             }
             [b'P', b'K', 3, 4, ..] => unread("a workbook or a ZIP archive"),
+            [b'B', b'Z', b'h', _, 0x31, 0x41, ..] | [0xfd, b'7', b'z', b'X', b'Z', ..] => {
+                unread("packed with bzip2 or xz")
+            }
             [0xd0, 0xcf, 0x11, 0xe0, ..] => unread("an Excel workbook"),
             _ => Ok(None),
         }

@@ -14,7 +14,7 @@ use tokio::sync::{mpsc, oneshot};
 use crate::columns::{respelt, union, with_strings_for_nulls};
 use crate::source::Watch;
 use crate::text::{self, TextFile};
-use crate::{FileOptions, Format, Source, columnar};
+use crate::{FileOptions, Format, Source, cast, columnar};
 
 const BATCHES_AHEAD: usize = 2;
 /// Parsers recurse as deep as a file's types nest.
@@ -101,6 +101,8 @@ struct File {
     schema: SchemaRef,
     /// The values of the latter.
     partition: Vec<Option<String>>,
+    /// The same columns, with the types that the file alone gave them.
+    surveyed: Fields,
 }
 
 enum Content {
@@ -125,6 +127,7 @@ impl Job {
         }
         let all = self.join(&files)?;
         for file in &mut files {
+            file.surveyed = file.schema.fields().clone();
             file.schema = self.final_schema(file, &all);
         }
         let is_everywhere = |field: &&FieldRef| files.iter().all(|file| file.always_has(field.name()));
@@ -175,7 +178,7 @@ impl Job {
         let fields: Fields =
             fields.into_iter().zip(names).map(|(field, name)| field.with_name(name)).collect();
         let schema = Arc::new(Schema::new_with_metadata(fields, schema.metadata().clone()));
-        Ok(File { source: source.clone(), content, schema, partition })
+        Ok(File { source: source.clone(), content, schema, partition, surveyed: Fields::empty() })
     }
 
     fn given_type(&self, name: &str) -> Option<DataType> {
@@ -188,7 +191,7 @@ impl Job {
         let is_text = |name: &str| {
             files.iter().all(|file| file.schema.fields().find(name).is_none_or(|(at, _)| file.is_text(at)))
         };
-        // Any text can be a string. Other files that disagree are refused later, each by its name.
+        // Any text can be a string. Other columns keep the first type, if no value changes by that.
         let settle = |a: &Field, _: &Field| {
             Some(if is_text(a.name()) { DataType::Utf8 } else { a.data_type().clone() })
         };
@@ -211,10 +214,15 @@ impl Job {
         Ok(all.iter().map(typed).collect())
     }
 
-    /// Text is read as the joint type at once. Other columns stay as they are, for the table to take or refuse.
+    /// Columns that have a type stay as they are for a table to take or refuse, but for vectors, which may be rounded.
     fn final_schema(&self, file: &File, all: &Fields) -> SchemaRef {
         let field = |(at, own): (usize, &FieldRef)| {
-            let is_read_as_joint = file.is_text(at) || self.options.types.find(own.name()).is_some();
+            let is_vector =
+                |given: DataType| matches!(given, DataType::FixedSizeList(..)) && cast::holds_floats(&given);
+            let is_read_as_joint = file.is_text(at)
+                || self.target.columns.is_empty()
+                || self.options.types.find(own.name()).is_some()
+                || self.given_type(own.name()).is_some_and(is_vector);
             let joint = all.find(own.name()).filter(|_| is_read_as_joint).map_or(own, |(_, joint)| joint);
             let is_required = self.target.key.as_ref() == Some(own.name())
                 || self.target.columns.find(own.name()).is_some_and(|(_, column)| !column.is_nullable());
@@ -231,7 +239,7 @@ impl Job {
         let constants = from_folders
             .iter()
             .zip(&file.partition)
-            .map(|(field, value)| text::constant(value.as_deref(), field));
+            .map(|(field, value)| text::parse_cells([value.as_deref()].into_iter(), field, false));
         let constants = constants.collect::<Result<Vec<_>>>()?;
         let mut complete = |mut columns: Vec<(FieldRef, ArrayRef)>, rows: usize| {
             for (field, constant) in from_folders.iter().zip(&constants) {
@@ -256,12 +264,18 @@ impl Job {
         };
         for batch in columnar::open(&pass, format, None)? {
             let batch = batch.map_err(columnar::damaged(format))?;
-            let column = |(field, array): (&FieldRef, &ArrayRef)| match self.options.types.find(field.name())
-            {
-                Some(_) => Ok((field.clone(), columnar::convert(array, field)?)),
-                None => Ok((field.clone(), array.clone())),
+            let column = |((field, surveyed), array): ((&FieldRef, &FieldRef), &ArrayRef)| {
+                let is_key = self.target.key.as_ref() == Some(field.name());
+                let is_kept = field.data_type() == surveyed.data_type();
+                Ok((
+                    field.clone(),
+                    if is_kept { array.clone() } else { cast::convert(array, field, is_key)? },
+                ))
             };
-            complete(own.iter().zip(batch.columns()).map(column).collect::<Result<_>>()?, batch.num_rows())?;
+            complete(
+                own.iter().zip(&file.surveyed).zip(batch.columns()).map(column).collect::<Result<_>>()?,
+                batch.num_rows(),
+            )?;
         }
         Ok(())
     }

@@ -3,12 +3,14 @@
 //! An import [`find`]s its files and goes through them twice. The first pass learns each column's type from all
 //! of its values, so that nothing late in a file can surprise the second, which gives the rows.
 
+mod cast;
 mod columnar;
 mod columns;
 mod export;
 mod find;
 mod format;
 mod import;
+mod int96;
 mod options;
 mod source;
 #[cfg(test)]
@@ -19,5 +21,5 @@ pub use export::Encoder;
 pub use find::find;
 pub use format::Format;
 pub use import::{Import, Target, import};
-pub use options::{DateOrder, DecimalMark, FileOptions};
+pub use options::{DateOrder, DecimalMark, FileOptions, Quoting};
 pub use source::{Source, Spool};

@@ -9,6 +9,7 @@ pub struct FileOptions {
     /// A label of the WHATWG encoding standard.
     pub encoding: Option<String>,
     pub delimiter: Option<u8>,
+    pub quoting: Option<Quoting>,
     /// How many lines come before the header.
     pub skip_lines: Option<u64>,
     /// The columns of CSV that has no header.
@@ -32,4 +33,14 @@ pub enum DateOrder {
     Dmy,
     Mdy,
     Ymd,
+}
+
+/// How a quote is written inside a quoted value.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Quoting {
+    #[default]
+    Doubled,
+    Backslash,
+    /// Quotes are text like any other.
+    None,
 }

@@ -1,4 +1,4 @@
-use arrow::array::{ArrayRef, Int64Array, ListArray};
+use arrow::array::{ArrayRef, Float64Array, Int64Array, ListArray, StringArray};
 use arrow::datatypes::Float64Type;
 use arrow::ipc::CompressionType;
 use arrow::ipc::writer::{IpcWriteOptions, StreamWriter};
@@ -75,4 +75,39 @@ fn damage_is_an_error_or_other_rows() {
     for bytes in files(&lists([2, 0, 2].into_iter())) {
         survives_damage("a.parquet", &bytes, true);
     }
+}
+
+#[test]
+fn no_other_value_changes_with_its_type() {
+    let cases: [(ArrayRef, DataType); 4] = [
+        (Arc::new(StringArray::from(vec!["1.239"])), DataType::Decimal128(10, 2)),
+        (Arc::new(StringArray::from(vec!["2024-01-31T23:30:00-05:00"])), DataType::Date32),
+        (Arc::new(Int64Array::from(vec![(1 << 53) + 1])), DataType::Float64),
+        (Arc::new(Float64Array::from(vec![1e300])), DataType::Float32),
+    ];
+    for (array, data_type) in cases {
+        assert!(crate::cast::convert(&array, &Field::new("c", data_type, true), false).is_err(), "{array:?}");
+    }
+}
+
+#[test]
+fn int96_times_keep_their_nanoseconds_or_their_range() {
+    use parquet::data_type::{Int96, Int96Type};
+    let shown = |julian_day: u32, nanos: u32| {
+        let schema = parquet::schema::parser::parse_message_type("message m { required int96 t; }").unwrap();
+        let mut file =
+            parquet::file::writer::SerializedFileWriter::new(Vec::new(), schema.into(), Default::default())
+                .unwrap();
+        let mut group = file.next_row_group().unwrap();
+        let mut column = group.next_column().unwrap().unwrap();
+        column
+            .typed::<Int96Type>()
+            .write_batch(&[Int96::from(vec![nanos, 0, julian_day])], None, None)
+            .unwrap();
+        column.close().unwrap();
+        group.close().unwrap();
+        plain("a.parquet", file.into_inner().unwrap())
+    };
+    assert_eq!(shown(2_440_588, 1), "t Timestamp(ns)\n1970-01-01T00:00:00.000000001");
+    assert_eq!(shown(5_373_484, 1000), "t Timestamp(µs)\n9999-12-31T00:00:00.000001");
 }

@@ -3,7 +3,7 @@ use std::io::Write;
 use arrow::datatypes::TimeUnit;
 
 use super::*;
-use crate::{DateOrder, DecimalMark};
+use crate::{DateOrder, DecimalMark, Quoting};
 
 const CLEAN: &str = "id,name,price,day\n007,\"Zoë, \"\"Z\"\"\",1234.5,2024-01-31\n008,,-0.25,2024-02-03\n";
 const TABLE: &str =
@@ -33,7 +33,8 @@ fn files_as_people_save_them_give_the_table_of_a_clean_one() {
         format!("Prices,,,\nAs of:,2024-03-01,,\n,,,\n{CLEAN}"),
         format!("# made by a, b, c, d, e\n{CLEAN}"),
         CLEAN.replace("\n008", "\nid,name,price,day\n008"),
-        CLEAN.replace("1234.5", "\"1,234.5\"").replace(",-0", ",\u{2212}0"),
+        CLEAN.replace("\n008", "\n\u{feff}\"id\",name,price,day\n008"),
+CLEAN.replace("1234.5", "\"1,234.5\"").replace(",-0", ",\u{2212}0"),
         CLEAN.replace("2024-01-31", "31.01.2024").replace("2024-02-03", "03.02.2024"),
         CLEAN.replace("2024-01-31", "1/31/2024").replace("2024-02-03", "2/3/2024"),
         CLEAN.replace("2024-01-31", "31-Jan-2024").replace("2024-02-03", "\"February 3, 2024\""),
@@ -89,6 +90,7 @@ fn a_type_holds_every_value_exactly() {
         (&["9007199254740993", "1.5e3"], "Utf8 9007199254740993 1.5e3"),
         (&["1", "2.5", "1e-3", "NaN", "-inf"], "Float64 1.0 2.5 0.001 NaN -inf"),
         (&["Nan", "NA"], "Utf8 Nan NA"),
+        (&["12345678901234.567"], "Decimal128(38, 3) 12345678901234.567"),
         (&["TRUE", "false"], "Boolean true false"),
         (&["2024-01-31 9:05 PM", "2024-02-01"], "Timestamp(µs) 2024-01-31T21:05:00 2024-02-01T00:00:00"),
         (&["2024-01-31T10:00:00.5+0530"], "Timestamp(µs, \"UTC\") 2024-01-31T04:30:00.500Z"),
@@ -157,6 +159,7 @@ fn a_broken_file_is_refused_at_its_line() {
         ("a,b\n1,\"x\n2,\"y\"\n3,z\n", "line 2, column 2: text follows the closing quote"),
         ("a,b\r\n1,\"x\r\ny\"\r\n2\r\n", "line 4: expected 2 values, but found 1"),
         ("a,b\n1,x\n2,y,z\n", "line 3: expected 2 values, but found 3; a value with ',' in it needs quotes"),
+        ("name\nSmith,John\nDoe,Jane\n", "line 2: expected 1 values, but found 2"),
         ("a,b\nx,y,z\nu,v,w\n", "line 2: expected 2 values, but found 3"),
         ("a,b,a\n1,2,3\n", "line 1: column 3 repeats the name \"a\""),
         ("a,,c\n1,2,3\n", "line 2: column 2 has a value but no name"),
@@ -250,4 +253,42 @@ fn damage_is_an_error_or_other_rows() {
         format!("Title\n{CLEAN}9,é,\"[1.5e3]\",1 Jan 2024 1:02:03.4 PM +01:00\n").as_bytes(),
         false,
     );
+}
+
+#[test]
+fn a_row_is_never_taken_for_the_header() {
+    assert_eq!(
+        plain("a.csv", ",land\nDE,Germany\nFR,France\n"),
+        "column_1 Utf8|land Utf8\nDE|Germany\nFR|France"
+    );
+    assert_eq!(plain("a.csv", "# id,name\na,Ann\n"), "# id Utf8|name Utf8\na|Ann");
+    assert_eq!(plain("a.csv", "Exported:,today\n\nid,name\na,Ann\n"), "id Utf8|name Utf8\na|Ann");
+    assert_eq!(plain("a.csv", "Report\n\nid\n1\n"), "id Int64\n1");
+    assert_eq!(plain("a.csv", "id\n\n1\n\n2\n"), "id Int64\n1\n2");
+}
+
+#[test]
+fn one_column_does_not_make_thousands_of_another() {
+    let text = "id,kg,sizes\n1,1.250,\"8,10\"\n";
+    assert!(plain("a.csv", text).contains("column \"kg\": \"1.250\" may have decimals or thousands"));
+    let columns = [("kg", DataType::Float64), ("sizes", DataType::Utf8)];
+    assert!(
+        show(&[("a.csv", text.as_bytes())], FileOptions::default(), table("id", &columns))
+            .ends_with("1|1.25|8,10")
+    );
+}
+
+#[test]
+fn other_ways_of_quoting_and_wrong_encodings() {
+    let quoted = |quoting| FileOptions { quoting: Some(quoting), ..Default::default() };
+    assert_eq!(
+        with("a,b\n\"say \\\"hi\\\", \\\\\",1\n", quoted(Quoting::Backslash)),
+        "a Utf8|b Int64\nsay \"hi\", \\|1"
+    );
+    assert_eq!(with("a\tb\n\"x\t1\ny\"\t2\n", quoted(Quoting::None)), "a Utf8|b Int64\n\"x|1\ny\"|2");
+    assert_eq!(plain("a.csv", "a\nx\n\"\"\ny\n"), "a Utf8\nx\n\ny");
+    let japanese = FileOptions { encoding: Some("shift_jis".into()), ..Default::default() };
+    assert_eq!(with(b"a,b\n1,caf\xe9 x\n", japanese), "a.csv: line 2, column 2: the text is not shift_jis");
+    let parts: [(&str, &[u8]); 2] = [("_a.csv", b"x,y\n5,1\n"), ("b.csv", b"x,y\nNA,1\n")];
+    assert_eq!(show(&parts, FileOptions::default(), Target::default()), "x Int64|y Int64\n5|1\n~|1");
 }

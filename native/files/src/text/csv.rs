@@ -10,12 +10,13 @@ use super::decode::{NOT_UTF8, unreadable};
 use super::dialect::Dialect;
 use super::value::{Chunk, Value};
 use super::{CHUNK_BYTES, MAX_COLUMNS, MAX_ROW_BYTES};
-use crate::FileOptions;
+use crate::{FileOptions, Quoting};
 
 pub struct Reader<R> {
     input: R,
     parser: csv_core::Reader,
     delimiter: u8,
+    quoting: Quoting,
     /// The line of the next byte.
     line: u64,
     last_byte: u8,
@@ -43,10 +44,19 @@ impl Records {
 }
 
 impl<R: BufRead> Reader<R> {
-    pub fn new(input: R, delimiter: u8, skip_lines: u64) -> Result<Self> {
-        let parser = csv_core::ReaderBuilder::new().delimiter(delimiter).build();
-        let mut reader =
-            Self { input, parser, delimiter, line: 1, last_byte: 0, piece: vec![0; 16 << 10].into() };
+    pub fn new(input: R, delimiter: u8, skip_lines: u64, options: &FileOptions) -> Result<Self> {
+        let (mut builder, quoting) = (csv_core::ReaderBuilder::new(), options.quoting.unwrap_or_default());
+        let escape = (quoting == Quoting::Backslash).then_some(b'\\');
+        let parser = builder.delimiter(delimiter).quoting(quoting != Quoting::None).escape(escape).build();
+        let mut reader = Self {
+            input,
+            parser,
+            delimiter,
+            quoting,
+            line: 1,
+            last_byte: 0,
+            piece: vec![0; 16 << 10].into(),
+        };
         while reader.line <= skip_lines && reader.skip(|_| true)? {}
         Ok(reader)
     }
@@ -77,7 +87,7 @@ impl<R: BufRead> Reader<R> {
             records.text.push(b' ');
         }
         let next = self.input.fill_buf().map_err(unreadable)?.first().copied();
-        let is_quoted = next == Some(b'"');
+        let is_quoted = next == Some(b'"') && self.quoting != Quoting::None;
         if is_quoted {
             records.text.truncate(start);
         } else if column == 1 && matches!(next, None | Some(b'\n' | b'\r')) {
@@ -85,7 +95,7 @@ impl<R: BufRead> Reader<R> {
             records.fields.push(Field { start, end: start, is_quoted });
             return Ok(true);
         }
-        let mut quotes = Quotes::default();
+        let mut quotes = Quotes { has_escapes: self.quoting == Quoting::Backslash, ..Default::default() };
         let is_last = loop {
             let input = self.input.fill_buf().map_err(unreadable)?;
             let (outcome, taken, given) = self.parser.read_field(input, &mut self.piece);
@@ -108,9 +118,13 @@ impl<R: BufRead> Reader<R> {
             }
         };
         if quotes.is_open {
-            return fault("a quote is not closed");
+            return fault(
+                "a quote is not closed; if quotes are plain text here, set the option quoting to none",
+            );
         } else if quotes.has_stray_text {
-            return fault("text follows the closing quote; a quote inside a value is written twice");
+            return fault(
+                "text follows the closing quote; unless the file doubles quotes in values, set the option quoting to backslash or none",
+            );
         }
         records.text.truncate(records.text.len() - quotes.spaces_after);
         records.fields.push(Field { start, end: records.text.len(), is_quoted });
@@ -135,6 +149,8 @@ fn count_line(line: &mut u64, last_byte: &mut u8, byte: u8) {
 /// Follows the bytes of a quoted field.
 #[derive(Default)]
 struct Quotes {
+    has_escapes: bool,
+    is_escaped: bool,
     is_open: bool,
     spaces_after: usize,
     has_stray_text: bool,
@@ -143,7 +159,8 @@ struct Quotes {
 impl Quotes {
     fn see(&mut self, byte: u8, delimiter: u8) {
         match byte {
-            _ if self.has_stray_text => {}
+            _ if self.has_stray_text || std::mem::take(&mut self.is_escaped) => {}
+            b'\\' if self.has_escapes && self.is_open => self.is_escaped = true,
             b'"' if self.spaces_after == 0 => self.is_open = !self.is_open,
             _ if self.is_open || [delimiter, b'\n', b'\r'].contains(&byte) => {}
             b' ' => self.spaces_after += 1,
@@ -160,7 +177,7 @@ pub fn parse(
     take: &mut dyn FnMut(&Chunk) -> Result<()>,
 ) -> Result<()> {
     let (mut reader, mut records) =
-        (Reader::new(text, dialect.delimiter, dialect.skip_lines)?, Records::default());
+        (Reader::new(text, dialect.delimiter, dialect.skip_lines, options)?, Records::default());
     if dialect.has_header {
         reader.read(&mut records)?;
     }
@@ -194,15 +211,27 @@ fn add_row<'a>(
     options: &FileOptions,
 ) -> Result<()> {
     let (width, trimmed) = (dialect.names.len(), |field: &Field| records.bytes(*field).trim_ascii());
-    let is_blank = |fields: &[Field]| fields.iter().all(|field| trimmed(field).is_empty());
-    // Files that were joined end to end repeat their header.
-    let is_header = width > 1 && fields.iter().map(trimmed).eq(dialect.names.iter().map(String::as_bytes));
+    let is_empty =
+        |field: &Field| trimmed(field).is_empty() && (!field.is_quoted || dialect.quotes_everything);
+    let is_blank = |fields: &[Field]| fields.iter().all(is_empty);
+    // Files that were joined end to end repeat their header, and their byte order mark.
+    let is_name = |(field, name): (&Field, &String)| {
+        let marked = trimmed(field).strip_prefix("\u{feff}".as_bytes());
+        let unquoted = |bytes: &'a [u8]| {
+            bytes.strip_prefix(b"\"").and_then(|rest| rest.strip_suffix(b"\"")).unwrap_or(bytes)
+        };
+        marked.map_or(trimmed(field), unquoted) == name.as_bytes()
+    };
+    let is_header = width > 1 && fields.len() == width && fields.iter().zip(&dialect.names).all(is_name);
     if is_blank(fields) || is_header {
         return Ok(());
     }
     if fields.len() < dialect.named_width() || !is_blank(fields.get(width..).unwrap_or_default()) {
         let advice = if fields.len() > width {
-            format!("; a value with {:?} in it needs quotes", dialect.delimiter as char)
+            format!(
+                "; a value with {:?} in it needs quotes, and a title the option skip-lines",
+                dialect.delimiter as char
+            )
         } else {
             String::new()
         };
@@ -223,8 +252,8 @@ fn add_row<'a>(
         let text = text.map_err(|_| {
             Error::invalid(format_args!("line {line}, column {:?}: {NOT_UTF8}", dialect.names[at]))
         })?;
-        let is_null = text.is_empty() && (!field.is_quoted || dialect.quotes_everything)
-            || options.null_text.as_deref() == Some(text);
+        let is_null = text.is_empty() && is_empty(field)
+            || !field.is_quoted && options.null_text.as_deref() == Some(text);
         values.push(if is_null { Value::Null } else { Value::Cell(text) });
     }
     Ok(())

@@ -42,7 +42,6 @@ impl Line {
         width(&self.cells)
     }
 
-    /// Or else a header such as `# id,name`, which it is where no other follows.
     fn is_comment(&self) -> bool {
         self.cells[0].starts_with("# ")
     }
@@ -75,8 +74,8 @@ impl Dialect {
         let delimiter = options
             .delimiter
             .or(announced)
-            .unwrap_or_else(|| likeliest_delimiter(start, skip_lines, file_name));
-        let (lines, fault) = sample(start, delimiter, skip_lines);
+            .unwrap_or_else(|| likeliest_delimiter(start, skip_lines, file_name, options));
+        let (lines, fault) = sample(start, delimiter, skip_lines, options);
         if let Some(names) = options.names.clone() {
             return Ok(Self {
                 delimiter,
@@ -128,10 +127,10 @@ impl Dialect {
 }
 
 /// The first records, and the fault that ended them, if one did.
-fn sample(start: &[u8], delimiter: u8, skip_lines: u64) -> (Vec<Line>, Option<Error>) {
+fn sample(start: &[u8], delimiter: u8, skip_lines: u64, options: &FileOptions) -> (Vec<Line>, Option<Error>) {
     let mut lines = Vec::new();
     let mut read = || {
-        let mut reader = Reader::new(start, delimiter, skip_lines)?;
+        let mut reader = Reader::new(start, delimiter, skip_lines, options)?;
         while lines.len() < SAMPLE_RECORDS {
             let mut record = Records::default();
             let Some(number) = reader.read(&mut record)? else { break };
@@ -155,9 +154,9 @@ fn sample(start: &[u8], delimiter: u8, skip_lines: u64) -> (Vec<Line>, Option<Er
 }
 
 /// The one under which most lines have the same number of cells, and more than one.
-fn likeliest_delimiter(start: &[u8], skip_lines: u64, file_name: &str) -> u8 {
+fn likeliest_delimiter(start: &[u8], skip_lines: u64, file_name: &str, options: &FileOptions) -> u8 {
     let fit = |delimiter: &u8| {
-        let (lines, _) = sample(start, *delimiter, skip_lines);
+        let (lines, _) = sample(start, *delimiter, skip_lines, options);
         let titles = title_lines(&lines);
         let Some(header) = lines.get(titles).filter(|header| header.cells.len() > 1) else { return 0 };
         let widths = header.width().max(2)..=header.cells.len() + 1;
@@ -174,20 +173,36 @@ fn likeliest_delimiter(start: &[u8], skip_lines: u64, file_name: &str) -> u8 {
     }
 }
 
-/// How many lines come before the header. A line is a title only if it can't be a header or a row: it has one cell, or
-/// two and is set off from what follows.
+/// How many lines come before the header. In doubt there are none, since a row must never be taken for the header.
 fn title_lines(lines: &[Line]) -> usize {
     let mut widths: Vec<usize> = lines.iter().filter(|line| !line.is_comment()).map(Line::width).collect();
     widths.sort_unstable();
     let usual_width = widths.get(widths.len() * 3 / 4).copied().unwrap_or_default();
-    let is_header = |line: &Line| line.width() >= usual_width && line.filled() >= 2 && !line.is_comment();
-    let Some(header) = lines.iter().position(is_header).filter(|at| lines[*at].value().is_none()) else {
-        return 0;
+    let has_gap_after = |at: usize| lines.get(at + 1).is_some_and(|next| next.number > lines[at].number + 1);
+    let has_values = |line: Option<&Line>| line.is_some_and(|line| line.value().is_some());
+    let is_label = |line: &Line| line.cells[0].ends_with(':');
+    let is_above = |at: usize| match &lines[at] {
+        line if line.is_comment() => line.width() != usual_width || has_gap_after(at),
+        line if usual_width == 1 => {
+            line.value().is_none() && has_gap_after(at) && has_values(lines.get(at + 2))
+        }
+        line if line.width() >= usual_width => line.filled() <= 2 && is_label(line) && has_gap_after(at),
+        _ => true,
     };
-    let is_set_off = header > 0 && lines[header].number > lines[header - 1].number + 1;
-    let is_title = |line: &Line| {
-        let is_label = line.cells[0].ends_with(':');
-        line.filled() == 1 || line.cells[0].starts_with('#') || line.filled() == 2 && (is_set_off || is_label)
+    let header = (0..lines.len()).find(|at| !is_above(*at)).filter(|at| lines[*at].value().is_none());
+    let Some(header @ 1..) = header else { return 0 };
+    let is_set_off = has_gap_after(header - 1);
+    let is_title = |line: &Line| match line.filled() {
+        _ if line.cells[0].starts_with('#') => true,
+        // One word above rows of text may be the name of the only column.
+        1 => {
+            is_set_off
+                || line.cells.len() > 1
+                || line.cells[0].contains(' ')
+                || has_values(lines.get(header + 1))
+        }
+        2 => is_set_off || is_label(line),
+        _ => false,
     };
     if lines[..header].iter().all(is_title) { header } else { 0 }
 }

@@ -7,6 +7,7 @@ mod decode;
 mod dialect;
 mod json;
 mod number;
+mod oddities;
 mod survey;
 mod value;
 
@@ -20,6 +21,7 @@ use tarn_runtime::{Error, Result};
 
 use self::convert::Style;
 use self::dialect::Dialect;
+use self::oddities::Oddities;
 use self::survey::Survey;
 use self::value::{Chunk, Value};
 use crate::source::Pass;
@@ -65,7 +67,7 @@ impl TextFile {
         let dialect = if is_json { None } else { Some(Dialect::sniff(&start, name, options)?) };
         let mut names = dialect.as_ref().map_or(Vec::new(), |dialect| dialect.names.clone());
         let (mut surveys, mut rows) = (Vec::<(Survey, usize)>::new(), 0);
-        let mut total_line = None;
+        let mut oddities = Oddities::default();
         parse(
             decode::open(pass, options)?,
             dialect.as_ref(),
@@ -75,9 +77,7 @@ impl TextFile {
             &mut |chunk| {
                 surveys.resize_with(chunk.columns.len(), Default::default);
                 rows += chunk.lines.len();
-                if let Some(first_cell) = chunk.columns.first().and_then(|values| values.last()) {
-                    total_line = chunk.lines.last().copied().filter(|_| is_total(first_cell));
-                }
+                oddities.note(chunk, dialect.as_ref(), options)?;
                 for ((survey, present), values) in surveys.iter_mut().zip(&chunk.columns) {
                     *present += values.iter().filter(|value| !matches!(value, Value::Absent)).count();
                     values
@@ -88,9 +88,7 @@ impl TextFile {
                 Ok(())
             },
         )?;
-        if let Some(line) = total_line {
-            tracing::warn!("{name}: line {line} looks like a total, and is imported as a row");
-        }
+        oddities.warn(name);
         surveys.resize_with(names.len(), Default::default);
         let mut columns = Vec::new();
         for (position, (name, (survey, present))) in names.into_iter().zip(surveys).enumerate() {
@@ -128,7 +126,15 @@ impl TextFile {
         options: &FileOptions,
         keeps_omissions: bool,
     ) -> Result<Vec<Field>> {
-        let is_proved = |mark| self.columns.iter().any(|column| column.survey.proves(mark));
+        let is_read_as_numbers =
+            |(_, name): &(&Column, &String)| given(name).0.is_none_or(|given| given.is_numeric());
+        let is_proved = |mark| {
+            self.columns
+                .iter()
+                .zip(names)
+                .filter(is_read_as_numbers)
+                .any(|(column, _)| column.survey.proves(mark))
+        };
         let delimiter = self.dialect.as_ref().map(|dialect| dialect.delimiter);
         let usual = if delimiter == Some(b';') { DecimalMark::Comma } else { DecimalMark::Point };
         let proved = match (is_proved(DecimalMark::Point), is_proved(DecimalMark::Comma)) {
@@ -137,28 +143,31 @@ impl TextFile {
             (false, true) => Some(DecimalMark::Comma),
             (false, false) => None,
         };
-        let sure_mark = options.decimal_mark.or(proved);
+        let mark = options.decimal_mark.or(proved).unwrap_or(usual);
+        // One column's "8,10" must not turn another's 1.250 into thousands.
+        let is_mark_sure = options.decimal_mark.is_some() || proved == Some(usual);
+        if options.decimal_mark.is_none() && mark == DecimalMark::Comma && delimiter == Some(b',') {
+            tracing::warn!(
+                "{file_name}: commas in numbers are taken for decimal marks; the option decimal-mark decides"
+            );
+        }
         let mut fields = Vec::new();
         for (column, name) in self.columns.iter_mut().zip(names) {
             let (survey, (given, is_key)) = (std::mem::take(&mut column.survey), given(name));
-            let mark = sure_mark.unwrap_or(usual);
-            let data_type = match (given, survey.data_type(mark)) {
-                (Some(given), _) => given,
-                (None, _) if is_key && !survey.is_plain_integers() => DataType::Utf8,
-                (None, learnt) => {
-                    if let Some(odd) = survey.odd_one_out(mark) {
-                        tracing::warn!(
-                            "{file_name}: line {}, column {name:?}: {:?} makes the whole column text",
-                            odd.line,
-                            odd.text
-                        );
-                    }
-                    learnt
-                }
-            };
+
+            if let Some(odd) = survey.odd_one_out(mark).filter(|_| given.is_none()) {
+                tracing::warn!(
+                    "{file_name}: line {}, column {name:?}: {:?} makes the whole column text",
+                    odd.line,
+                    odd.text
+                );
+            }
+            let is_text_key = is_key && !survey.is_plain_integers();
+            let data_type =
+                given.unwrap_or_else(|| if is_text_key { DataType::Utf8 } else { survey.data_type(mark) });
             let doubt =
                 |(line, problem)| Error::invalid(format_args!("line {line}, column {name:?}: {problem}"));
-            if sure_mark.is_none() && data_type.is_numeric() {
+            if !is_mark_sure && data_type.is_numeric() {
                 survey.ensure_clear_number(mark).map_err(doubt)?;
             }
             let date_order = survey.date_order(&data_type, options).map_err(doubt)?;
@@ -246,13 +255,6 @@ fn parse(
     }
 }
 
-fn is_total(first_cell: &Value) -> bool {
-    let Value::Cell(text) = first_cell else { return false };
-    ["total", "totals", "grand total", "sum"]
-        .iter()
-        .any(|word| word.eq_ignore_ascii_case(text.trim_matches([' ', ':'])))
-}
-
 fn cell(text: Option<&str>) -> Value<'_> {
     text.map_or(Value::Null, Value::Cell)
 }
@@ -264,9 +266,15 @@ pub fn type_of(text: Option<&str>) -> DataType {
     survey.data_type(DecimalMark::Point)
 }
 
-/// A value in a folder's name, as an array of one.
-pub fn constant(text: Option<&str>, field: &Field) -> Result<ArrayRef> {
-    let refusal =
-        |(_, problem)| Error::invalid(format_args!("column {:?}, from its folder: {problem}", field.name()));
-    convert::build(&[&cell(text)], field, Style::PLAIN).map_err(refusal)
+/// Reads strings that come from elsewhere as cells.
+pub fn parse_cells<'a>(
+    texts: impl Iterator<Item = Option<&'a str>>,
+    field: &Field,
+    is_key: bool,
+) -> Result<ArrayRef> {
+    let (cells, refusal) = (texts.map(cell).collect::<Vec<_>>(), |(_, problem)| {
+        Error::invalid(format_args!("column {:?}: {problem}", field.name()))
+    });
+    convert::build(&cells.iter().collect::<Vec<_>>(), field, Style { is_key, ..Style::PLAIN })
+        .map_err(refusal)
 }

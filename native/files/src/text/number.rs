@@ -88,6 +88,11 @@ impl Number<'_> {
             return self.whole_digits < 16
                 || self.plain.parse::<i64>().is_ok_and(|n| n.unsigned_abs() <= EXACT_INTEGERS);
         }
+        // Near the end of its digits, a float rounds what people write as well as what programs do.
+        if !self.is_scientific && self.whole_digits > 12 {
+            let written = self.plain.trim_start_matches('+').trim_end_matches('0').trim_end_matches('.');
+            return self.plain.parse::<f64>().is_ok_and(|float| float.to_string() == written);
+        }
         let significant =
             || self.plain.trim_matches(['-', '+', '0', '.']).bytes().filter(u8::is_ascii_digit).count();
         self.is_scientific || self.whole_digits + self.scale <= 17 || significant() <= 17

@@ -184,7 +184,7 @@ impl Survey {
 
     /// Null for a column without values.
     pub fn data_type(&self, mark: DecimalMark) -> DataType {
-        let typed = if self.values == 0 && !self.has_missing_text {
+        let typed = if self.values == 0 {
             Some(DataType::Null)
         } else if self.booleans.is_all() {
             Some(DataType::Boolean)
@@ -223,12 +223,12 @@ impl Survey {
         odd.filter(|odd| !odd.text.bytes().all(|byte| byte.is_ascii_digit()) || !odd.text.starts_with('0'))
     }
 
-    /// For a file in which nothing proves the decimal mark. With commas between its values, 1.234 is clear enough.
-    pub fn ensure_clear_number(&self, usual: DecimalMark) -> Result<(), Doubt> {
+    /// Where the mark is not sure, it may make a fraction of 1.234, but not thousands.
+    pub fn ensure_clear_number(&self, mark: DecimalMark) -> Result<(), Doubt> {
         let is_open = self.numbers[0].tally.count == self.numbers[1].tally.count;
         match &self.first_unclear_number {
             Some(Sample { line, text })
-                if is_open && text.contains(if usual == DecimalMark::Point { ',' } else { '.' }) =>
+                if is_open && text.contains(if mark == DecimalMark::Point { ',' } else { '.' }) =>
             {
                 Err((
                     *line,
@@ -337,7 +337,9 @@ impl Dates {
         if let Some(Sample { line, text }) = &self.first_short_year {
             return Err((
                 *line,
-                format!("{text:?} has no full year; set the option date-order to dmy, mdy or ymd"),
+                format!(
+                    "{text:?} has no full year; set the option date-order to dmy, mdy or ymd, or the column's type to string"
+                ),
             ));
         }
         match (&self.refutations, &self.first_ambiguous) {

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use tarn_table::{DateOrder, DecimalMark, Encoder, FileOptions, Files, Format, Result, Spool};
+use tarn_table::{DateOrder, DecimalMark, Encoder, FileOptions, Files, Format, Quoting, Result, Spool};
 
 use crate::arrow_c::parse_schema;
 use crate::handles::{self, Held};
@@ -26,6 +26,8 @@ impl Reader<'_> {
             ("csv", Format::Csv),
             ("json", Format::Json),
         ];
+        let quotings =
+            [("doubled", Quoting::Doubled), ("backslash", Quoting::Backslash), ("none", Quoting::None)];
         let marks = [("point", DecimalMark::Point), ("comma", DecimalMark::Comma)];
         let orders = [("dmy", DateOrder::Dmy), ("mdy", DateOrder::Mdy), ("ymd", DateOrder::Ymd)];
         Ok(Files {
@@ -36,6 +38,7 @@ impl Reader<'_> {
                 format: self.choice(&formats)?,
                 encoding: self.optional(Reader::string)?,
                 delimiter: self.optional(Reader::byte)?,
+                quoting: self.choice(&quotings)?,
                 skip_lines: self.optional(Reader::amount)?,
                 names: self.columns()?,
                 null_text: self.optional(Reader::string)?,

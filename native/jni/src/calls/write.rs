@@ -21,12 +21,12 @@ pub(super) fn changes_reply(Changes { version, inserted, updated, deleted }: Cha
 
 pub async fn append(handle: u64, request: &mut Reader<'_>) -> Result<Reply> {
     let table = handles::get::<Table>(handle)?;
-    table.append(whole_rows(&table, request).await?).await.map(Reply::of_long)
+    table.append(whole_rows(&table, request).await?).await.map(changes_reply)
 }
 
 pub async fn overwrite(handle: u64, request: &mut Reader<'_>) -> Result<Reply> {
     let table = handles::get::<Table>(handle)?;
-    table.overwrite(whole_rows(&table, request).await?).await.map(Reply::of_long)
+    table.overwrite(whole_rows(&table, request).await?).await.map(changes_reply)
 }
 
 pub async fn merge_insert(handle: u64, request: &mut Reader<'_>) -> Result<Reply> {

@@ -1,6 +1,6 @@
 use tarn_runtime::Result;
 
-use super::Change;
+use super::{Change, Changes};
 use crate::commit::Commit;
 
 use crate::scratch::Scratch;
@@ -9,21 +9,22 @@ use crate::version::Version;
 use crate::{Batches, Table};
 
 impl Table {
-    /// Adds rows in one version, and returns it. Fails if the table has one of their keys.
-    pub async fn append(&self, rows: Batches) -> Result<u64> {
+    /// Adds rows in one version. Fails if the table has one of their keys.
+    pub async fn append(&self, rows: Batches) -> Result<Changes> {
         self.transact(|start, scratch| async move {
             let change = Change { staged: self.stage(&start, &scratch, rows).await?, ..Default::default() };
-            Ok(change.commit(&self.state, &start, &scratch, "append").await?.version)
+            change.commit(&self.state, &start, &scratch, "append").await
         })
         .await
     }
 
-    /// Replaces all rows in one version, and returns it. The schema stays, and indexes go.
-    pub async fn overwrite(&self, rows: Batches) -> Result<u64> {
+    /// Replaces all rows in one version. The schema stays, and indexes go.
+    pub async fn overwrite(&self, rows: Batches) -> Result<Changes> {
         self.transact(|start, scratch| async move {
             let staged = self.stage(&start, &scratch, rows).await?;
             let draft = |commit: &Commit| Ok(staged.added_to(commit.emptied_draft()?));
-            Ok(Commit::begin(&self.state, &start, &scratch, "overwrite").await?.run(draft).await?.number())
+            let version = Commit::begin(&self.state, &start, &scratch, "overwrite").await?.run(draft).await?;
+            Ok(Changes::of_overwrite(&start, &staged, &version))
         })
         .await
     }

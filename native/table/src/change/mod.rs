@@ -204,6 +204,10 @@ impl Deletions {
 }
 
 impl Changes {
+    fn of_overwrite(start: &Version, staged: &Staged, version: &Version) -> Self {
+        Self { version: version.number(), inserted: staged.rows, updated: 0, deleted: start.content().rows }
+    }
+
     /// Counts that many pairs of an inserted and a deleted row as updates.
     fn with_updated(self, updated: u64) -> Self {
         Self { inserted: self.inserted - updated, deleted: self.deleted - updated, updated, ..self }

@@ -90,8 +90,7 @@ impl Table {
             WriteMode::Overwrite => {
                 let commit = Commit::begin(&self.state, start, scratch, "overwrite").await?;
                 let version = commit.run(|commit| draft(commit).map(|draft| staged.added_to(draft))).await?;
-                let deleted = start.content().rows;
-                return Ok(Changes { version: version.number(), inserted: staged.rows, updated: 0, deleted });
+                return Ok(Changes::of_overwrite(start, &staged, &version));
             }
         };
         let removed_rows = removed.0.len();

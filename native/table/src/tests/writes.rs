@@ -8,7 +8,7 @@ async fn an_append_that_loses_rebases_only_where_it_is_independent() {
     let (ours, theirs) = (place.create(rows([0])).await, place.open().await);
     let append = async |rows| ours.append(rows).await;
 
-    assert_eq!(racing(rows([1]), append, theirs.append(Batches::of(rows([2])))).await.unwrap(), 3);
+    assert_eq!(racing(rows([1]), append, theirs.append(Batches::of(rows([2])))).await.unwrap().version, 3);
     let same_key = racing(rows([3, 4]), append, theirs.append(Batches::of(rows([4])))).await;
     assert_fails(same_key, ErrorKind::DuplicateKey, r#"key "key-4" is already in the table"#);
     let unseen_rows =

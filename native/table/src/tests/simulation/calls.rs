@@ -133,7 +133,7 @@ impl Action {
         let version = match self {
             Self::Create(_) | Self::Drop => panic!("{self:?} takes no handle"),
             Self::Ingest(keys) => return table.ingest(batch(keys, value)).await.map(|()| Reply::Done),
-            Self::Append(keys) => table.append(written(keys)).await?,
+            Self::Append(keys) => table.append(written(keys)).await?.version,
             Self::Upsert(keys) => table.merge_insert(&MergeInsert::UPSERT, written(keys)).await?.version,
             Self::StagedUpsert(keys) => {
                 let mut writes = Vec::new();
@@ -152,7 +152,7 @@ impl Action {
                 table.update(&update).await?.version
             }
             Self::Delete(keys) => table.delete_keys(&asked(keys)).await?.version,
-            Self::Overwrite(keys) => table.overwrite(written(keys)).await?,
+            Self::Overwrite(keys) => table.overwrite(written(keys)).await?.version,
             Self::Restore(number) => table.restore_version(*number).await?,
             Self::RestoreTag(name) => table.restore_tag(name).await?,
             Self::Merge => table.merge_wal().await?,

@@ -26,6 +26,16 @@ public final class FileOptions {
     JSON
   }
 
+  /** How CSV writes a quote inside a quoted value. */
+  public enum Quoting {
+    /** The default. */
+    DOUBLED,
+    /** As Spark writes it. */
+    BACKSLASH,
+    /** Nothing is quoted, and a quote is text like any other. */
+    NONE
+  }
+
   /** What comes before a number's decimals. The other mark may part its thousands. */
   public enum DecimalMark {
     POINT,
@@ -43,6 +53,7 @@ public final class FileOptions {
   private @Nullable Format format;
   private @Nullable String encoding;
   private @Nullable Integer delimiter;
+  private @Nullable Quoting quoting;
   private @Nullable Long skipLines;
   private @Nullable List<String> names;
   private @Nullable String nullText;
@@ -84,6 +95,10 @@ public final class FileOptions {
     return with(copy -> copy.delimiter = (int) delimiter);
   }
 
+  public FileOptions quoting(Quoting quoting) {
+    return with(copy -> copy.quoting = Objects.requireNonNull(quoting, "quoting"));
+  }
+
   /** Sets how many lines of CSV come before the header, or before the rows if it has none. */
   public FileOptions skipLines(long lines) {
     return with(copy -> copy.skipLines = Arguments.atLeast(0, lines, "the lines to skip"));
@@ -94,7 +109,7 @@ public final class FileOptions {
     return with(copy -> copy.names = List.of(columns));
   }
 
-  /** Takes this text in CSV for null, even in a column of strings. */
+  /** Takes this text, without quotes, for null, even in a column of strings. */
   public FileOptions nullText(String text) {
     return with(copy -> copy.nullText = Objects.requireNonNull(text, "text"));
   }
@@ -122,6 +137,7 @@ public final class FileOptions {
         .optional(format, Arguments::writeName)
         .optional(encoding, WireWriter::text)
         .optional(delimiter, WireWriter::writeByte)
+        .optional(quoting, Arguments::writeName)
         .optional(skipLines, WireWriter::writeLong)
         .optional(names, (some, given) -> some.list(given, WireWriter::text))
         .optional(nullText, WireWriter::text)
@@ -136,6 +152,7 @@ public final class FileOptions {
     copy.format = format;
     copy.encoding = encoding;
     copy.delimiter = delimiter;
+    copy.quoting = quoting;
     copy.skipLines = skipLines;
     copy.names = names;
     copy.nullText = nullText;

@@ -80,6 +80,10 @@ public final class Session implements AutoCloseable {
     return table(uri, options, handle.call(Native::open, request, options.timeoutNanos()));
   }
 
+  public Table open(SnapshotRef snapshot) {
+    return open(snapshot, TableOptions.defaults());
+  }
+
   /**
    * Opens a fixed, read-only view. It takes no request if the session has the view cached.
    *

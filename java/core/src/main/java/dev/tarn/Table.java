@@ -24,8 +24,8 @@ import org.jspecify.annotations.Nullable;
  * Freshness} says, unless it was opened at a version, tag or snapshot.
  *
  * <p>Rows come in two ways. A <em>transaction</em>, such as {@link #append}, makes a new version of
- * the <em>base</em> and returns its number. {@link #ingest} writes the <em>WAL</em>, from which
- * rows are merged into the base later. Reads see both.
+ * the <em>base</em> and returns its number, with the {@link Changes} if it is on rows. {@link
+ * #ingest} writes the <em>WAL</em>, from which rows are merged into the base later. Reads see both.
  *
  * <p>A call that waits can be interrupted. Futures complete on daemon threads, and cancelling one
  * does not stop its call.
@@ -97,6 +97,10 @@ public final class Table implements AutoCloseable {
   /** See {@link Lookup#getAll}. */
   public List<Optional<Row>> getAll(List<?> keys) {
     return lookup.getAll(keys);
+  }
+
+  public CompletableFuture<List<Optional<Row>>> getAllAsync(List<?> keys) {
+    return lookup.getAllAsync(keys);
   }
 
   /** Returns a whole binary value. Empty if the key is missing or the value is null. */
@@ -182,11 +186,11 @@ public final class Table implements AutoCloseable {
    *
    * @throws DuplicateKeyException if a key is repeated, or is in the table already
    */
-  public long append(Input rows) {
+  public Changes append(Input rows) {
     return transact(Native::append, rows);
   }
 
-  public long append(Collection<Row> rows) {
+  public Changes append(Collection<Row> rows) {
     return append(Input.rows(rows));
   }
 
@@ -195,8 +199,12 @@ public final class Table implements AutoCloseable {
    *
    * @throws ConflictException if rows were added to the base meanwhile
    */
-  public long overwrite(Input rows) {
+  public Changes overwrite(Input rows) {
     return transact(Native::overwrite, rows);
+  }
+
+  public Changes overwrite(Collection<Row> rows) {
+    return overwrite(Input.rows(rows));
   }
 
   /**
@@ -517,8 +525,8 @@ public final class Table implements AutoCloseable {
     return new WireWriter().writeLong(Arguments.nanos(age, "an age"));
   }
 
-  private long transact(Native.Method method, Input rows) {
-    return rows.send(new WireWriter(), request -> handle.call(method, request)).readLong();
+  private Changes transact(Native.Method method, Input rows) {
+    return new Changes(rows.send(new WireWriter(), request -> handle.call(method, request)));
   }
 
   private void copy(String targetUri, @Nullable TableOptions options) {

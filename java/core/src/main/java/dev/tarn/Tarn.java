@@ -33,7 +33,7 @@ public final class Tarn {
   }
 
   public static Table open(SnapshotRef snapshot) {
-    return open(snapshot, TableOptions.defaults());
+    return Session.global().open(snapshot);
   }
 
   public static Table open(SnapshotRef snapshot, TableOptions options) {

@@ -29,7 +29,7 @@ class CommitTest extends OnS3 {
     Table other = createElsewhere(1);
     failFirstPut("/versions/", fate);
 
-    assertThat(open().append(rows(1, 3))).isEqualTo(2);
+    assertThat(open().append(rows(1, 3)).version()).isEqualTo(2);
 
     assertThat(other.scan().rows()).containsExactlyElementsOf(rows(0, 3));
     assertThat(other.version()).isEqualTo(2);

@@ -26,7 +26,7 @@ class FreshnessTest extends OnS3 {
         thread -> {
           for (long n = thread; n < 48; n += 8) {
             if (n % 3 == 0) {
-              long version = writer.append(rows(n, n + 1));
+              long version = writer.append(rows(n, n + 1)).version();
               assertThat(open().version()).isGreaterThanOrEqualTo(version);
             } else {
               writer.ingest(rows(n, n + 1));

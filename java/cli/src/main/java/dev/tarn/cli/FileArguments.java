@@ -38,6 +38,12 @@ final class FileArguments {
   @Nullable String delimiter;
 
   @Option(
+      names = "--quoting",
+      paramLabel = "STYLE",
+      description = "Of quotes in values: doubled, backslash or none.")
+  FileOptions.@Nullable Quoting quoting;
+
+  @Option(
       names = "--skip-lines",
       paramLabel = "N",
       description = "How many lines are above the header.")
@@ -82,6 +88,7 @@ final class FileArguments {
     options = format == null ? options : options.format(format);
     options = encoding == null ? options : options.encoding(encoding);
     options = delimiter == null ? options : options.delimiter(character(delimiter));
+    options = quoting == null ? options : options.quoting(quoting);
     options = skipLines == null ? options : options.skipLines(skipLines);
     options = names.length == 0 ? options : options.names(names);
     options = nullText == null ? options : options.nullText(nullText);

@@ -66,7 +66,7 @@ public final class Demo {
     String lateId = "photo-" + ROWS;
 
     try (Table table = Tarn.create(uri, SCHEMA, "id")) {
-      step("append " + ROWS + " rows", () -> "version " + table.append(photos));
+      step("append " + ROWS + " rows", () -> "version " + table.append(photos).version());
       step("open 144 times from " + THREADS + " threads", () -> openFromThreads(uri));
       step(
           "ingest 10 rows",

@@ -1,0 +1,69 @@
+//! Signs that a file which parses is not what its writer meant.
+
+use tarn_runtime::{Error, Result};
+
+use super::dialect::Dialect;
+use super::value::{Chunk, Value};
+use crate::FileOptions;
+
+/// Each is a line.
+#[derive(Default)]
+pub struct Oddities {
+    footer: Option<u64>,
+    rows_in_a_value: Option<u64>,
+}
+
+impl Oddities {
+    pub fn note(&mut self, chunk: &Chunk, dialect: Option<&Dialect>, options: &FileOptions) -> Result<()> {
+        let first_with = |is_odd: fn(&str) -> bool| {
+            let row_in =
+                |values: &Vec<Value>| values.iter().position(|value| value.text().is_some_and(is_odd));
+            let (row, column) = chunk
+                .columns
+                .iter()
+                .map(row_in)
+                .zip(1..)
+                .filter_map(|(row, column)| Some((row?, column)))
+                .min()?;
+            Some((chunk.lines[row], column))
+        };
+        // That is what a decoder makes of bytes that it doesn't know.
+        if let Some(encoding) = &options.encoding
+            && let Some((line, column)) = first_with(|text| text.contains(char::REPLACEMENT_CHARACTER))
+        {
+            return Err(Error::invalid(format_args!(
+                "line {line}, column {column}: the text is not {encoding}"
+            )));
+        }
+        let Some(dialect) = dialect else { return Ok(()) };
+        if dialect.delimiter == b'\t' && options.quoting.is_none() && self.rows_in_a_value.is_none() {
+            self.rows_in_a_value =
+                first_with(|text| text.contains('\n') && text.contains('\t')).map(|(line, _)| line);
+        }
+        if let Some(line) = chunk.lines.last() {
+            let cells: Vec<_> =
+                chunk.columns.iter().map(|values| values.last().and_then(Value::text)).collect();
+            self.footer = is_footer(&cells).then_some(*line);
+        }
+        Ok(())
+    }
+
+    pub fn warn(&self, file_name: &str) {
+        if let Some(line) = self.footer {
+            tracing::warn!("{file_name}: line {line} looks like a total or a note, and is imported as a row");
+        }
+        if let Some(line) = self.rows_in_a_value {
+            tracing::warn!(
+                "{file_name}: line {line}: a quoted value spans tabs and lines; if those are rows, set the option quoting to none"
+            );
+        }
+    }
+}
+
+fn is_footer(cells: &[Option<&str>]) -> bool {
+    let [Some(first), rest @ ..] = cells else { return false };
+    ["total", "totals", "grand total", "sum"]
+        .iter()
+        .any(|word| word.eq_ignore_ascii_case(first.trim_matches([' ', ':'])))
+        || first.contains(' ') && rest.len() > 1 && rest.iter().all(Option::is_none)
+}
