@@ -12,6 +12,7 @@ mod format;
 mod import;
 mod int96;
 mod options;
+mod passes;
 mod source;
 #[cfg(test)]
 mod tests;

@@ -103,7 +103,7 @@ pub fn parse(text: &str) -> Option<Moment> {
     let mut scanner = Scanner(Some(text).filter(|text| text.len() <= MAX_BYTES)?);
     // ISO 8601 has a plus before years from 10000 on.
     let year_digits = if scanner.eat(&['+']) { 5..=6 } else { 4..=4 };
-    let is_separator = |byte| b"-/., ".contains(&byte);
+    let is_separator = |byte| matches!(byte, b'-' | b'/' | b'.' | b',' | b' ');
     let (first, between) = (scanner.part()?, scanner.take(is_separator));
     let first = match first {
         Part::Number { value, digits } if year_digits.contains(&digits) => Part::Number { value, digits: 4 },

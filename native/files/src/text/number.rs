@@ -18,7 +18,23 @@ pub struct Number<'a> {
     pub may_be_label: bool,
 }
 
+/// Whether only digits follow the sign, and none is a zero in front. Most numbers are such.
+fn is_plain_integer(text: &str) -> bool {
+    let unsigned = text.strip_prefix('-').unwrap_or(text);
+    digits(unsigned) == unsigned.len() && matches!(unsigned.as_bytes(), [b'0'] | [b'1'..=b'9', ..])
+}
+
 pub fn parse(text: &str, mark: DecimalMark) -> Option<Number<'_>> {
+    if is_plain_integer(text) {
+        let whole_digits = text.len() - usize::from(text.starts_with('-'));
+        return Some(Number {
+            plain: text.into(),
+            whole_digits,
+            scale: 0,
+            is_scientific: false,
+            may_be_label: false,
+        });
+    }
     let unsigned = text.strip_prefix(['-', '+', '\u{2212}']).unwrap_or(text);
     let (point, group) = if mark == DecimalMark::Point { (b'.', ',') } else { (b',', '.') };
     if !unsigned.starts_with(|c: char| c.is_ascii_digit() || c == point as char) {

@@ -100,6 +100,9 @@ impl Survey {
             self.has_missing_text |= value.text().is_some();
             return;
         };
+        if self.is_surely_text() {
+            return;
+        }
         self.values += 1;
         let sample = &|| Sample { line, text: shown(text) };
         let (is_cell, is_string) = (matches!(value, Value::Cell(_)), matches!(value, Value::String(_)));
@@ -118,6 +121,20 @@ impl Survey {
         self.add_nested(in_cell.as_ref().unwrap_or(value), line, options, sample);
     }
 
+    /// Once none of so many values has been anything else, no further one can change the type or be worth a warning.
+    fn is_surely_text(&self) -> bool {
+        const ENOUGH: u64 = 1000;
+        let kinds = [
+            &self.booleans,
+            &self.numbers[0].tally,
+            &self.numbers[1].tally,
+            &self.dates.tally,
+            &self.lists,
+            &self.objects,
+        ];
+        self.values == ENOUGH && kinds.iter().all(|kind| kind.count == 0)
+    }
+
     fn add_number(&mut self, value: &Value, text: &str, sample: &impl Fn() -> Sample) -> bool {
         let read = |mark| match value {
             Value::Cell(_) => number::parse(text, mark).filter(|number| !number.may_be_label),
@@ -126,7 +143,8 @@ impl Survey {
             _ => None,
         };
         let (point, mut comma) = (read(DecimalMark::Point), None);
-        let is_same = !matches!(value, Value::Cell(_)) || !text.contains(['.', ',']);
+        let is_same =
+            !matches!(value, Value::Cell(_)) || !text.bytes().any(|byte| byte == b'.' || byte == b',');
         if !is_same {
             comma = read(DecimalMark::Comma);
             if point.is_some() && comma.is_some() {

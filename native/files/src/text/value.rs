@@ -47,7 +47,13 @@ impl Value<'_> {
 
     /// As a column that is not of text sees it.
     pub fn trimmed(&self) -> Option<&str> {
-        let text = self.text()?.trim();
+        let text = self.text()?;
+        let is_bare = |byte: Option<u8>| byte.is_some_and(|byte| byte.is_ascii_graphic());
+        let text = if is_bare(text.bytes().next()) && is_bare(text.bytes().next_back()) {
+            text
+        } else {
+            text.trim()
+        };
         let is_missing = text.len() <= 4 && MISSING.iter().any(|missing| missing.eq_ignore_ascii_case(text));
         (!is_missing).then_some(text)
     }

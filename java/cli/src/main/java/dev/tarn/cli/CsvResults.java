@@ -3,6 +3,7 @@ package dev.tarn.cli;
 import dev.tarn.Row;
 import java.io.IOException;
 import java.io.Writer;
+import java.time.temporal.Temporal;
 import java.util.Collection;
 import java.util.List;
 import java.util.StringJoiner;
@@ -64,6 +65,9 @@ final class CsvResults implements Results {
 
   private String cell(Object value) {
     String text = Json.text(value);
+if (value instanceof Number || value instanceof Boolean || value instanceof Temporal) {
+return text;
+}
     // Base64 can begin with a plus.
     if (!isRaw
         && (value instanceof String || value instanceof byte[])
@@ -72,8 +76,10 @@ final class CsvResults implements Results {
     }
     boolean needsQuotes =
         text.isEmpty()
-            || !text.strip().equals(text)
-            || text.chars().anyMatch(next -> NEED_QUOTES.indexOf(next) >= 0);
+            || !text.strip().equals(text);
+for (int at = 0; at < NEED_QUOTES.length() && !needsQuotes; at++) {
+needsQuotes = text.indexOf(NEED_QUOTES.charAt(at)) >= 0;
+}
     return needsQuotes ? '"' + text.replace("\"", "\"\"") + '"' : text;
   }
 }
