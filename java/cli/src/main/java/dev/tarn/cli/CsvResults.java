@@ -65,21 +65,19 @@ final class CsvResults implements Results {
 
   private String cell(Object value) {
     String text = Json.text(value);
-if (value instanceof Number || value instanceof Boolean || value instanceof Temporal) {
-return text;
-}
+    if (value instanceof Number || value instanceof Boolean || value instanceof Temporal) {
+      return text;
+    }
     // Base64 can begin with a plus.
     if (!isRaw
         && (value instanceof String || value instanceof byte[])
         && FORMULA.matcher(text).lookingAt()) {
       text = "'" + text;
     }
-    boolean needsQuotes =
-        text.isEmpty()
-            || !text.strip().equals(text);
-for (int at = 0; at < NEED_QUOTES.length() && !needsQuotes; at++) {
-needsQuotes = text.indexOf(NEED_QUOTES.charAt(at)) >= 0;
-}
+    boolean needsQuotes = text.isEmpty() || !text.strip().equals(text);
+    for (int at = 0; at < NEED_QUOTES.length() && !needsQuotes; at++) {
+      needsQuotes = text.indexOf(NEED_QUOTES.charAt(at)) >= 0;
+    }
     return needsQuotes ? '"' + text.replace("\"", "\"\"") + '"' : text;
   }
 }
