@@ -4,6 +4,7 @@
 //! either a result or an error. So a call crosses JNI once, no Java object is built here, and no native
 //! thread stays attached to the JVM.
 
+mod allocator;
 mod arrow_c;
 mod calls;
 mod completions;
@@ -14,7 +15,3 @@ mod handles;
 mod logs;
 mod rows;
 mod wire;
-
-/// The system's allocator keeps an arena for each of a JVM's many threads, and is slow to return memory.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
