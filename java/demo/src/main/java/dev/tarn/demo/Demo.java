@@ -96,9 +96,7 @@ public final class Demo {
           "search near photo-42",
           () -> table.search("vector", vector(42)).limit(3).refine(2).select("id").rows());
     }
-    System.out.println(
-        "\nThe session's counters:\n  "
-            + Session.global().stats().toString().replace(", ", "\n  "));
+    System.out.println("\nAll that took " + Session.global().stats().requests() + " requests.");
   }
 
   private static String openFromThreads(String uri) {
