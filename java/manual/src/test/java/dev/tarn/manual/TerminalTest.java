@@ -51,7 +51,9 @@ class TerminalTest {
   }
 
   private ProcessBuilder onTerminal(String line) {
-    return inFolder("script", "--quiet", "--return", "--command", line, "/dev/null");
+    // A build that runs in the background hands down that Ctrl-C is to be ignored.
+    return inFolder(
+        "env", "--default-signal", "script", "--quiet", "--return", "--command", line, "/dev/null");
   }
 
   /** What stays on the screen. */
