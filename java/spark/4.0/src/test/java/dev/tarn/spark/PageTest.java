@@ -36,10 +36,10 @@ public class PageTest extends OnSpark {
       Examples.run(block, Scene.class, "import dev.tarn.*; import dev.tarn.spark.*;", folder);
     }
 
-    assertThat(TarnSpark.named(spark, "lake.shop.stock").open().info().indexes())
+    assertThat(TarnSpark.named(spark, "lake.depot.stock").open().info().indexes())
         .singleElement()
         .returns(100L, IndexInfo::rows)
         .returns(Metric.L2, IndexInfo::metric);
-    sql("DROP TABLE lake.shop.stock");
+    sql("DROP TABLE lake.depot.stock");
   }
 }
