@@ -8,6 +8,7 @@ mod io;
 mod machine;
 mod metrics;
 mod rounds;
+mod type_name;
 
 pub use compute::{Compute, Reservation};
 pub use error::{Error, ErrorKind, Result, unknown_name};
@@ -19,3 +20,4 @@ pub use io::io_runtime;
 pub use machine::memory_limit_bytes;
 pub use metrics::{Count, Latencies, Latency, Metrics};
 pub use rounds::Rounds;
+pub use type_name::type_name;

@@ -4,7 +4,7 @@ use arrow::array::{Array, AsArray};
 use arrow::compute::cast;
 use arrow::datatypes::DataType;
 use bytes::Bytes;
-use tarn_runtime::{Error, ErrorKind, Result};
+use tarn_runtime::{Error, ErrorKind, Result, type_name};
 
 use crate::fragment::{FragmentReader, StoredBlob};
 use crate::lookup::Located;
@@ -40,7 +40,10 @@ impl Table {
         let column = version.schema.column(name)?;
         let data_type = column.field.data_type();
         if !matches!(data_type, DataType::Binary | DataType::LargeBinary | DataType::FixedSizeBinary(_)) {
-            return Err(Error::invalid(format_args!("column {name:?} is {data_type}, not binary")));
+            return Err(Error::invalid(format_args!(
+                "column {name:?} is {}, not binary",
+                type_name(data_type)
+            )));
         }
         match places.pop().flatten() {
             None => Ok(None),

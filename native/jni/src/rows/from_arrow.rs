@@ -5,7 +5,7 @@ use arrow::compute::cast;
 use arrow::datatypes::{
     DataType, Decimal256Type, Float32Type, Float64Type, Int32Type, Int64Type, ToByteSlice,
 };
-use tarn_table::{Error, ErrorKind, Key, Result};
+use tarn_table::{Error, ErrorKind, Key, Result, type_name};
 
 use super::{SECOND_NANOS, tag, temporal};
 
@@ -122,7 +122,9 @@ fn values(array: &ArrayRef) -> Result<Column> {
                 reply
             })
         }
-        other => return Err(ErrorKind::Unsupported.error(format_args!("a Row can't hold {other}"))),
+        other => {
+            return Err(ErrorKind::Unsupported.error(format_args!("a Row can't hold {}", type_name(other))));
+        }
     })
 }
 

@@ -11,7 +11,9 @@ use arrow::buffer::{Buffer, NullBuffer, OffsetBuffer};
 use arrow::compute::{CastOptions, cast_with_options};
 use arrow::datatypes::{ArrowPrimitiveType, DataType, Field, FieldRef, Fields, Float16Type, SchemaRef, i256};
 use arrow::error::ArrowError;
-use tarn_table::{Error, ErrorKind, Result, ensure_call_holds, fixed_bytes, fixed_row_bytes, unknown_name};
+use tarn_table::{
+    Error, ErrorKind, Result, ensure_call_holds, fixed_bytes, fixed_row_bytes, type_name, unknown_name,
+};
 
 use super::{Value, temporal};
 
@@ -32,7 +34,7 @@ fn mismatch(error: impl std::fmt::Display) -> Error {
 }
 
 fn refusal(data_type: &DataType, value: &Value) -> Error {
-    mismatch(format_args!("{data_type} can't hold {value}"))
+    mismatch(format_args!("{} can't hold {value}", type_name(data_type)))
 }
 
 /// The columns of rows, of which some may be null.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use arrow::datatypes::DataType;
 use sqlparser::ast::{BinaryOperator, Expr, Ident, InTarget, UnaryOperator};
-use tarn_runtime::{Error, Result, unknown_name};
+use tarn_runtime::{Error, Result, type_name, unknown_name};
 
 use super::compare;
 use super::literal::Literal;
@@ -109,7 +109,9 @@ impl<'a> Binder<'a> {
                     path if path.data_type == DataType::Boolean => {
                         compare::with_constant(path, Operator::Equal, &Literal::Boolean(true))
                     }
-                    path => Err(Error::invalid(format_args!("{} is not a condition", path.data_type))),
+                    path => {
+                        Err(Error::invalid(format_args!("{} is not a condition", type_name(&path.data_type))))
+                    }
                 },
             },
         }
@@ -133,7 +135,9 @@ impl<'a> Binder<'a> {
             path if matches!(path.data_type, DataType::Utf8 | DataType::LargeUtf8) => {
                 compare::with_constant(path, operator, &self.constant(pattern)?)
             }
-            path => Err(Error::invalid(format_args!("LIKE is for strings, not {}", path.data_type))),
+            path => {
+                Err(Error::invalid(format_args!("LIKE is for strings, not {}", type_name(&path.data_type))))
+            }
         }
     }
 

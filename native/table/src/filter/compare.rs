@@ -8,7 +8,7 @@ use arrow::array::{
 };
 use arrow::buffer::Buffer;
 use arrow::datatypes::{DataType, TimeUnit, i256};
-use tarn_runtime::{Error, Result};
+use tarn_runtime::{Error, Result, type_name};
 
 use super::literal::{self, DAY_NANOS, Literal};
 use super::predicate::{Operator, Path, Predicate, ValueSet};
@@ -88,7 +88,8 @@ pub fn columns(left: Path, operator: Operator, right: Path) -> Result<Predicate>
         _ => {
             return Err(Error::invalid(format_args!(
                 "{} can't be compared with {}",
-                left.data_type, right.data_type
+                type_name(&left.data_type),
+                type_name(&right.data_type)
             )));
         }
     };
@@ -148,7 +149,12 @@ fn place(data_type: &DataType, constant: &Literal) -> Result<Place> {
         (Timestamp(unit, _), Literal::Moment(nanos))
         | (Duration(unit), Literal::Duration(nanos))
         | (Time32(unit) | Time64(unit), Literal::Time(nanos)) => return in_units(*nanos, unit),
-        _ => return Err(Error::invalid(format_args!("{data_type} can't be compared with that constant"))),
+        _ => {
+            return Err(Error::invalid(format_args!(
+                "{} can't be compared with that constant",
+                type_name(data_type)
+            )));
+        }
     }))
 }
 

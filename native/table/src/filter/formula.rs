@@ -8,7 +8,7 @@ use arrow::compute::{CastOptions, cast_with_options, take};
 use arrow::datatypes::{DECIMAL256_MAX_PRECISION as MAX_DIGITS, DataType, i256};
 use arrow::error::ArrowError;
 use sqlparser::ast::{BinaryOperator, Expr, UnaryOperator};
-use tarn_runtime::{Error, Result};
+use tarn_runtime::{Error, Result, type_name};
 
 use super::bind::{Binder, shown};
 use super::compare;
@@ -42,7 +42,8 @@ impl Formula {
             (_, Ok(path)) => Ok(Term::Column(path)),
             (None | Some(Literal::Null | Literal::Number(_)), _) => number(&mut binder, tree, 0),
             (Some(constant), _) => {
-                let refusal = || Error::invalid(format_args!("{data_type} can't hold {}", shown(tree)));
+                let refusal =
+                    || Error::invalid(format_args!("{} can't hold {}", type_name(data_type), shown(tree)));
                 let value = compare::exactly(data_type, &constant).ok_or_else(refusal)?;
                 cast(&value, data_type).map(Term::Constant).map_err(Error::invalid)
             }

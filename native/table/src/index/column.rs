@@ -9,7 +9,7 @@ use futures::stream::BoxStream;
 use futures::{StreamExt, TryStreamExt, stream};
 use rand::SeedableRng;
 use rand::rngs::SmallRng;
-use tarn_runtime::{Error, Result};
+use tarn_runtime::{Error, Result, type_name};
 use tarn_vector::Vectors;
 
 use crate::rows::{Place, Purpose};
@@ -36,7 +36,8 @@ impl VectorColumn {
                 Ok(Self { dimensions: *size as usize, column })
             }
             other => Err(Error::invalid(format_args!(
-                "column {name:?} is {other}, but vectors are fixed-size lists of floats; an import can give it that type"
+                "column {name:?} is {}, but vectors are fixed-size lists of floats; an import can give it that type",
+                type_name(other)
             ))),
         }
     }

@@ -3,7 +3,7 @@ use std::fmt::Write;
 use arrow::array::{Array, AsArray};
 use arrow::compute::cast;
 use arrow::datatypes::{DataType, Field, Int64Type};
-use tarn_runtime::{Error, ErrorKind, Result};
+use tarn_runtime::{Error, ErrorKind, Result, type_name};
 
 use super::Entries;
 
@@ -37,8 +37,9 @@ impl KeyType {
             Int8 | Int16 | Int32 | Int64 | UInt8 | UInt16 | UInt32 => Ok(Self::Int),
             Binary | LargeBinary | FixedSizeBinary(_) => Ok(Self::Bytes),
             other => Err(Error::invalid(format_args!(
-                "column {:?} is {other}, but a key is a string, binary, or an integer that fits int64",
-                field.name()
+                "column {:?} is {}, but a key is a string, binary, or an integer that fits int64",
+                field.name(),
+                type_name(other)
             ))),
         }
     }

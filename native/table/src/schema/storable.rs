@@ -3,7 +3,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use arrow::datatypes::{DataType, FieldRef, Schema, SchemaRef};
-use tarn_runtime::{Error, ErrorKind, Result};
+use tarn_runtime::{Error, ErrorKind, Result, type_name};
 
 /// Readers and writers recurse, and must fit a Java thread's stack.
 const MAX_DEPTH: usize = 24;
@@ -48,8 +48,10 @@ fn data_type(given: &DataType, depth: usize) -> Result<DataType> {
         return Err(ErrorKind::Unsupported.error(format_args!("types nest at most {MAX_DEPTH} deep")));
     }
     let child = |field| field_at(field, depth + 1);
-    let refusal =
-        || Err(ErrorKind::Unsupported.error(format_args!("Parquet has no lossless form of {given}")));
+    let refusal = || {
+        Err(ErrorKind::Unsupported
+            .error(format_args!("Parquet has no lossless form of {}", type_name(given))))
+    };
     Ok(match given {
         Union(..) | Interval(_) | FixedSizeBinary(..=0) | FixedSizeList(_, ..=0) => return refusal(),
         FixedSizeList(_, size) if *size > MAX_DIMENSIONS => {

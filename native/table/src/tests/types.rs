@@ -172,7 +172,7 @@ async fn a_type_that_parquet_would_change_is_refused_by_name() {
     assert_fails(
         created,
         ErrorKind::Unsupported,
-        r#"column "span": Parquet has no lossless form of Interval"#,
+        r#"column "span": Parquet has no lossless form of interval"#,
     );
 }
 

@@ -48,11 +48,11 @@ class BadInputTest {
     assertRowRefused(
         rowWith("vector", new double[] {0.1, 0}),
         SchemaMismatchException.class,
-        "Float32 can't hold the number 0.1");
+        "float32 can't hold the number 0.1");
     assertRowRefused(
         rowWith("n", "seven"),
         SchemaMismatchException.class,
-        "column \"n\": Int64 can't hold a string");
+        "column \"n\": int64 can't hold a string");
     assertRowRefused(rowWith("n", new Object()), InvalidInputException.class, "java.lang.Object");
     List<Object> cycle = new ArrayList<>();
     cycle.add(cycle);

@@ -187,9 +187,9 @@ class FilterTest {
       textBlock =
           """
           imag IS NULL       | did you mean "image"?
-          n = 'seven'        | n = 'seven': Int64 can't be compared with that constant
-          n = id             | Int64 can't be compared with Utf8
-          n                  | Int64 is not a condition
+          n = 'seven'        | n = 'seven': int64 can't be compared with that constant
+          n = id             | int64 can't be compared with string
+          n                  | int64 is not a condition
           n + 1 > 2          | and nothing else
           n = 1; drop table  | the expression ends before ;
           n LIKE '1%'        | LIKE is for strings
