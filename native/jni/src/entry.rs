@@ -11,7 +11,7 @@ use futures::future::BoxFuture;
 use jni::errors::ThrowRuntimeExAndDefault;
 use jni::objects::{JByteArray, JClass};
 use jni::{Env, EnvUnowned, jni_sig, jni_str};
-use tarn_table::{Error, ErrorKind, Result, io_runtime};
+use tarn_table::{Error, ErrorKind, Result, Tidying, io_runtime};
 
 use crate::completions;
 use crate::wire::Reply;
@@ -54,7 +54,7 @@ pub fn enter<'local>(
         let call =
             limited(call(env.convert_byte_array(request)?), Duration::from_nanos(timeout_nanos as u64));
         let outcome = match ticket {
-            0 => wait(call, || is_interrupted(env, class)),
+            0 => wait(call, || is_interrupted(env, class)).inspect_err(|_| wait_for_tidying()),
             _ => io_runtime()
                 .map(|runtime| runtime.spawn(completions::deliver(ticket, call)))
                 .map(|_| Reply::new()),
@@ -105,6 +105,13 @@ pub fn wait<T>(
     };
     catch_unwind(AssertUnwindSafe(|| WAKER.with(poll_to_the_end)))
         .unwrap_or_else(|panic| Err(Error::from_panic(&*panic)))
+}
+
+/// Lets a write that was interrupted, or ran out of time, delete its files before its caller goes on.
+fn wait_for_tidying() {
+    if let Some(tidying) = Tidying::started_on_this_thread() {
+        let _ = wait(tidying.wait(Tidying::ON_INTERRUPT).map(Ok), || false);
+    }
 }
 
 struct Unpark(Thread);

@@ -8,6 +8,7 @@ mod io;
 mod machine;
 mod metrics;
 mod rounds;
+mod tidying;
 mod type_name;
 
 pub use compute::{Compute, Reservation};
@@ -20,4 +21,5 @@ pub use io::io_runtime;
 pub use machine::memory_limit_bytes;
 pub use metrics::{Count, Latencies, Latency, Metrics};
 pub use rounds::Rounds;
+pub use tidying::Tidying;
 pub use type_name::type_name;

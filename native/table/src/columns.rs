@@ -66,7 +66,7 @@ impl Table {
         operation: &'static str,
         change: impl Fn(&mut Columns) -> Result<()>,
     ) -> Result<u64> {
-        let draft = |commit: &Commit| {
+        let draft = &|commit: &Commit| {
             let (mut draft, before) = (commit.independent_draft()?, &*commit.base.schema);
             let after = before.all.columns.iter().map(|column| (column.id, column.field.clone())).collect();
             let mut columns = Columns { before, after, last_id: draft.last_field_id };
@@ -76,6 +76,10 @@ impl Table {
             (draft.content.schema, draft.last_field_id) = (schema, columns.last_id);
             Ok(draft)
         };
-        self.run(self.commit_alone(operation, draft)).await
+        self.transact(|start, scratch| async move {
+            let commit = Commit::begin(&self.state, &start, &scratch, operation).await?;
+            Ok(commit.run_changing_columns(draft).await?.number())
+        })
+        .await
     }
 }

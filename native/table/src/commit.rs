@@ -40,7 +40,7 @@ const BASE_LAG: Duration = Duration::from_secs(1);
 /// One change on its way in. The caller loops: look at [`Self::base`], change a [`Self::draft`], and
 /// [`Self::attempt`] it.
 pub struct Commit<'a> {
-    state: &'a TableState,
+    pub state: &'a TableState,
     /// The version that the change was prepared against.
     pub start: &'a Version,
     pub base: Arc<Version>,
@@ -76,9 +76,15 @@ impl<'a> Commit<'a> {
         self.independent_draft()
     }
 
+    /// A draft for a change that takes fragments out of the table.
+    pub fn removing_draft(&self) -> Result<Manifest> {
+        let draft = self.draft()?;
+        Ok(Manifest { last_removal_version: draft.version, ..draft })
+    }
+
     /// A draft for a change that replaces all rows, and so must have seen all rows.
     pub fn reset_draft(&self) -> Result<Manifest> {
-        let draft = self.draft()?;
+        let draft = self.removing_draft()?;
         if draft.next_row_id != self.start.manifest.next_row_id {
             return Err(self.conflict("rows were added"));
         }
@@ -113,7 +119,7 @@ impl<'a> Commit<'a> {
     /// `None` if another writer won, and [`Self::base`] has moved on.
     pub async fn attempt(&mut self, draft: Manifest) -> Result<Option<Arc<Version>>> {
         let sent = Instant::now();
-        let mut newest = match publish(self.state, draft, Some(&self.base)).await? {
+        let mut newest = match publish(self.state, self.scratch, draft, Some(&self.base)).await? {
             Outcome::Won(version) => return Ok(Some(version)),
             Outcome::Lost(newest) => newest,
         };
@@ -163,18 +169,28 @@ pub fn stamped(manifest: Manifest, last: Option<&Version>, operation: &str) -> M
     }
 }
 
-pub async fn publish(state: &TableState, mut manifest: Manifest, like: Option<&Version>) -> Result<Outcome> {
+/// `scratch` has the new files that the manifest names.
+pub async fn publish(
+    state: &TableState,
+    scratch: &Scratch,
+    mut manifest: Manifest,
+    like: Option<&Version>,
+) -> Result<Outcome> {
     let lists = Scratch::new(state);
     let send_sealed = async {
         manifest.content.seal(&lists).await?;
         let origin = Origin::Numbered(manifest.version);
-        send(state, Arc::new(Version::new(manifest, origin, like)?)).await
+        let version = Arc::new(Version::new(manifest, origin, like)?);
+        scratch.set_may_be_committed(true);
+        lists.set_may_be_committed(true);
+        let outcome = send(state, version).await?;
+        if matches!(outcome, Outcome::Lost(_)) {
+            scratch.set_may_be_committed(false);
+            lists.discard_all().await;
+        }
+        Ok(outcome)
     };
-    let outcome = lists.guard(send_sealed).await?;
-    if matches!(outcome, Outcome::Lost(_)) {
-        lists.discard_all().await;
-    }
-    Ok(outcome)
+    lists.guard(send_sealed).await
 }
 
 async fn send(state: &TableState, version: Arc<Version>) -> Result<Outcome> {

@@ -19,8 +19,14 @@ struct Copies<'a> {
     source: &'a Folder,
     target: &'a Scratch,
     new_ids: HashMap<Id, Id>,
-    /// From where, to where, and how many bytes.
-    planned: Vec<(Object, Object, u64)>,
+    planned: Vec<PlannedCopy>,
+}
+
+struct PlannedCopy {
+    from: Object,
+    to: Object,
+    size_bytes: u64,
+    new_id: Id,
 }
 
 impl Table {
@@ -34,7 +40,7 @@ impl Table {
         let copy = async {
             let manifest =
                 self.run(self.read_view(Source::All, |view| self.copy_files(view, &scratch))).await?;
-            vacancy.fill(manifest, COPY).await.map(drop).map_err(blame_target)
+            vacancy.fill(&scratch, manifest, COPY).await.map(drop).map_err(blame_target)
         };
         scratch.guard(copy).await
     }
@@ -44,8 +50,16 @@ impl Table {
         view.version.ensure_writable()?;
         let (source, table_id) = (&self.state.folder, target.new_id());
         let mut copies = Copies { source, target, new_ids: HashMap::new(), planned: Vec::new() };
-        let mut manifest =
-            Manifest { table_id, reset_version: 0, streams: Vec::new(), ..view.version.manifest.clone() };
+        // The copy's history starts anew.
+        let mut manifest = Manifest {
+            table_id,
+            reset_version: 0,
+            last_restore_version: 0,
+            last_removal_version: 0,
+            former_names: Vec::new(),
+            streams: Vec::new(),
+            ..view.version.manifest.clone()
+        };
         copies.plan(&mut manifest.content).await?;
         for tag in &mut manifest.tags {
             let tagged = self.state.tagged(&view.version, &tag.name).await?;
@@ -57,9 +71,12 @@ impl Table {
             self.state.open_generations(self.id(), view.pending.clone()).try_collect().await?;
         for (name, generation) in view.pending.iter().zip(generations) {
             let (from, to) = (name.object(source, self.id()), name.object(&target.table, table_id));
-            copies.planned.push((from, to, generation.size_bytes()));
+            let new_id = target.adopt(to.clone());
+            copies.planned.push(PlannedCopy { from, to, size_bytes: generation.size_bytes(), new_id });
         }
-        let copy = |(from, to, size): (Object, Object, u64)| async move { from.copy_to(&to, size).await };
+        let copy = |PlannedCopy { from, to, size_bytes, new_id }| {
+            target.store(new_id, async move { from.copy_to(&to, size_bytes).await })
+        };
         stream::iter(copies.planned).map(copy).buffer_unordered(PARALLEL_COPIES).try_collect::<()>().await?;
         Ok(manifest)
     }
@@ -80,9 +97,10 @@ impl Copies<'_> {
 
     fn rename(&mut self, kind: FileKind, file: &mut File) {
         file.id = *self.new_ids.entry(file.id).or_insert_with(|| {
-            let (id, object) = self.target.new_file(kind);
-            self.planned.push((kind.object(self.source, file.id), object, file.size_bytes));
-            id
+            let (new_id, to) = self.target.new_file(kind);
+            let from = kind.object(self.source, file.id);
+            self.planned.push(PlannedCopy { from, to, size_bytes: file.size_bytes, new_id });
+            new_id
         });
     }
 }

@@ -67,6 +67,7 @@ impl Table {
                     return Err(commit.conflict("the version was cleaned up, or its tag was changed"));
                 }
                 let mut draft = Manifest { content: target.content().clone(), ..commit.reset_draft()? };
+                draft.last_restore_version = draft.version;
                 let (restored, now) = (&target.schema.all, &commit.base.schema.all);
                 if restored.columns.iter().any(|column| !column.field.is_nullable() && !now.has(column)) {
                     // Rows that were ingested while this ran can't be given a value for it. They count as earlier.
@@ -75,7 +76,8 @@ impl Table {
                 }
                 Ok(draft)
             };
-            Ok(Commit::begin(&self.state, &start, &scratch, "restore").await?.run(draft).await?.number())
+            let commit = Commit::begin(&self.state, &start, &scratch, "restore").await?;
+            Ok(commit.run_changing_columns(draft).await?.number())
         })
         .await
     }

@@ -7,6 +7,7 @@
 mod batch;
 mod blob;
 mod change;
+mod column_names;
 mod columns;
 mod commit;
 mod copy;
@@ -66,7 +67,7 @@ pub use search::{Neighbours, Search};
 pub use session::{Session, SessionOptions, SessionStats};
 pub use table::Table;
 pub use tarn_files::{DateOrder, DecimalMark, Encoder, FileOptions, Format, Quoting, Spool};
-pub use tarn_runtime::{Count, Error, ErrorKind, Result, io_runtime, type_name, unknown_name};
+pub use tarn_runtime::{Count, Error, ErrorKind, Result, Tidying, io_runtime, type_name, unknown_name};
 pub use tarn_store::{CredentialSource, Credentials, Storage, without_secrets};
 pub use tarn_vector::{Effort, Metric, Stage};
 pub use wal::SetAside;

@@ -1,5 +1,5 @@
 //! Sizes past which a call is refused, before it can exhaust the process's memory. docs/guarantees.md lists them.
-//! Stored schemas are held to them too, so lowering one would keep old tables from opening.
+//! They are for new input alone: what is stored already stays readable if one is lowered.
 
 use arrow::datatypes::{DataType, Fields};
 use tarn_runtime::{Error, Result};

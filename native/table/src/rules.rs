@@ -11,6 +11,12 @@ pub enum Rule {
     NewManifestIsConfirmed,
     OldManifestsAreConfirmed,
     AbsenceIsConfirmed,
+    FilesInDoubtAreKept,
+    WriterStartsFromFreshColumns,
+    StagedNamesAreChecked,
+    RemovedFragmentsAreChecked,
+    NoStagedWriteCrossesARestore,
+    ReusedNameIsWaitedOut,
 }
 
 #[cfg(test)]

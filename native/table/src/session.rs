@@ -6,7 +6,9 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use tarn_runtime::{Compute, ErrorKind, Instant, Latencies, Latency, Metrics, Result, memory_limit_bytes};
+use tarn_runtime::{
+    Compute, ErrorKind, Instant, Latencies, Latency, Metrics, Result, Tidying, memory_limit_bytes,
+};
 use tarn_store::{FolderId, Registry, Storage, StoreLimits, without_secrets};
 use tarn_vector::Scheduler;
 
@@ -72,6 +74,7 @@ pub(crate) struct Resources {
     pub metrics: Arc<Metrics>,
     pub cache_data: bool,
     pub auto_merge: AtomicBool,
+    pub tidying: Tidying,
     closed: AtomicBool,
 }
 
@@ -97,6 +100,7 @@ impl Session {
             metrics,
             cache_data: options.cache_data,
             auto_merge: options.auto_merge.into(),
+            tidying: Tidying::default(),
             closed: false.into(),
         };
         Ok(Arc::new(Self { stores, tables: Mutex::default(), resources: Arc::new(resources) }))
@@ -143,6 +147,7 @@ impl Session {
     /// Calls in progress finish, and later ones on the session's tables fail.
     pub async fn close(&self) {
         self.resources.closed.store(true, Relaxed);
+        self.resources.tidying.wait(Tidying::ON_CLOSE).await;
         self.tables.lock().clear();
         self.stores.clear().await;
     }

@@ -1,12 +1,11 @@
 //! Writes new rows as fragments and a key run, in memory that does not grow with their number.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 use futures::TryStreamExt;
 use futures::stream::BoxStream;
-use tarn_runtime::{Error, Result};
+use tarn_runtime::Result;
 
 use crate::batch::take_fitting;
 use crate::format::{Fragment, KeyRun, Manifest};
@@ -38,22 +37,10 @@ impl Staged {
         mut batches: BoxStream<'_, Result<RecordBatch>>,
     ) -> Result<Self> {
         let mut stager = Stager::new(state, scratch, schema);
-        let push_all = async {
-            while let Some(batch) = batches.try_next().await? {
-                stager.push(&batch).await?;
-            }
-            Ok(())
-        };
-        let pushed = push_all.await;
-        stager.finish(pushed).await
-    }
-
-    pub fn ensure_not_among(&self, committed: &[Fragment]) -> Result<()> {
-        let mut files: BTreeSet<_> = committed.iter().map(|fragment| fragment.file.id).collect();
-        if self.fragments.iter().all(|fragment| files.insert(fragment.file.id)) {
-            return Ok(());
+        while let Some(batch) = batches.try_next().await? {
+            stager.push(&batch).await?;
         }
-        Err(Error::invalid("a staged write is given twice, or has been committed"))
+        stager.finish().await
     }
 
     /// Gives the rows the manifest's next ids.
@@ -105,18 +92,13 @@ impl Stager {
         Ok(())
     }
 
-    /// `pushed` says whether all rows came. It must be called either way.
-    pub async fn finish(self, pushed: Result<()>) -> Result<Staged> {
-        let Self { mut cutter, keys, rows, .. } = self;
-        let write_the_rest = async {
-            pushed?;
-            cutter.cut().await?;
-            match keys {
-                Some((_, keys)) => keys.finish().await,
-                None => Ok(None),
-            }
+    pub async fn finish(mut self) -> Result<Staged> {
+        self.cutter.cut().await?;
+        // The keys are stored while the last fragments are.
+        let keys = match self.keys {
+            Some((_, keys)) => keys.finish().await?,
+            None => None,
         };
-        let keys = write_the_rest.await;
-        cutter.finish(keys).await.map(|(fragments, keys)| Staged { fragments, rows, keys })
+        Ok(Staged { fragments: self.cutter.finish().await?, rows: self.rows, keys })
     }
 }

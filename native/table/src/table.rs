@@ -5,6 +5,7 @@ use std::time::Duration;
 use arrow::datatypes::SchemaRef;
 use tarn_runtime::{Error, ErrorKind, Result};
 
+use crate::column_names::SCHEMA_LAG;
 use crate::format::Id;
 use crate::state::TableState;
 use crate::version::Version;
@@ -12,9 +13,6 @@ use crate::wal::View;
 use crate::{At, OpenOptions, Session, Source};
 
 const MAX_VIEWS: usize = 8;
-/// Rows are stored by field id, so a schema that is long out of date could put a value in a dropped column
-/// whose name another now has.
-const SCHEMA_LAG: Duration = Duration::from_secs(1);
 
 /// A handle on a table. It is cheap, and any number of threads may share it.
 pub struct Table {
@@ -142,7 +140,7 @@ impl Table {
         }
     }
 
-    async fn view_within(&self, source: Source, lag: Duration) -> Result<Arc<View>> {
+    pub(crate) async fn view_within(&self, source: Source, lag: Duration) -> Result<Arc<View>> {
         match (&self.fixed, source) {
             (Some(fixed), Source::Base) => Ok(View::of_base(fixed.version.clone())),
             (Some(fixed), _) => Ok(fixed.clone()),

@@ -90,7 +90,8 @@ pub(crate) async fn write_tag_manifest(scratch: &Scratch, manifest: Manifest) ->
     let (id, object) = scratch.new_file(FileKind::Tag);
     // With a commit id of its own, it is never taken for the numbered manifest in a cache.
     let manifest = Manifest { commit_id: id, tags: Vec::new(), ..manifest };
-    object.put(frame::encode(frame::MANIFEST, &manifest).into()).await.map(|()| id)
+    let bytes = frame::encode(frame::MANIFEST, &manifest);
+    scratch.store(id, async move { object.put(bytes.into()).await }).await.map(|()| id)
 }
 
 fn position(tags: &[Tag], name: &str) -> Result<usize> {

@@ -38,8 +38,7 @@ pub async fn finish(handle: u64, _: &mut Reader<'_>) -> Result<Reply> {
 
 pub async fn give_up(handle: u64, _: &mut Reader<'_>) -> Result<Reply> {
     if let Ok(writer) = handles::get::<Writer>(handle) {
-        // In a task of its own, since the caller has often been interrupted.
-        let _ = tarn_table::io_runtime()?.spawn(async move { writer.give_up().await }).await;
+        writer.give_up().await;
     }
     Ok(Reply::new())
 }

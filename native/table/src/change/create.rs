@@ -40,7 +40,7 @@ impl Table {
                 ..Default::default()
             };
             let staged = Staged::write(&state, &scratch, &schema, rows.stream).await?;
-            vacancy.fill(staged.added_to(manifest), "create").await
+            vacancy.fill(&scratch, staged.added_to(manifest), "create").await
         });
         let first = first.await?;
         Ok(Self::new(session, uri, state, options, first))
@@ -61,11 +61,11 @@ impl TableState {
 }
 
 impl Vacancy<'_> {
-    pub async fn fill(self, manifest: Manifest, operation: &str) -> Result<Arc<Version>> {
+    pub async fn fill(self, scratch: &Scratch, manifest: Manifest, operation: &str) -> Result<Arc<Version>> {
         let mut first = stamped(manifest, self.marker.as_deref(), operation);
         let begun_micros = self.marker.map_or(0, |marker| marker.manifest.cutoff.begun_micros);
         first.cutoff = Cutoff { oldest_version: first.version, begun_micros };
-        match publish(self.state, first, None).await? {
+        match publish(self.state, scratch, first, None).await? {
             Outcome::Won(version) => Ok(version),
             Outcome::Lost(_) => Err(exists()),
         }

@@ -135,13 +135,14 @@ impl<'a> Merger<'a> {
 
     /// Gives the change, and how many rows it updates. It also removes those of `unless_matched` that it doesn't match.
     async fn run(mut self, source: Batches, unless_matched: RowSet) -> Result<(Change, u64)> {
-        let merged = self.merge_all(source).await;
-        let staged = self.stager.finish(merged).await?;
+        self.merge_all(source).await?;
+        let staged = self.stager.finish().await?;
         self.skipped.ensure_unique().await?;
         let removed = RowSet(self.removed.0 | (unless_matched.0 - self.matched.0));
         let change = Change {
             removed,
             when_taken: WhenTaken::Conflict,
+            only_updates: staged.rows == self.updated,
             ..Change::checked_against(self.start, staged)
         };
         Ok((change, self.updated))

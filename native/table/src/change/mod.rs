@@ -4,6 +4,7 @@ mod append;
 mod create;
 mod delete;
 mod merge_insert;
+mod repeats;
 mod staged;
 mod update;
 mod writer;
@@ -14,7 +15,7 @@ use tarn_runtime::{ErrorKind, Result};
 use tarn_store::Folder;
 
 use crate::commit::Commit;
-use crate::format::{File, FileKind, KeyRun, Manifest};
+use crate::format::{File, KeyRun, Manifest};
 use crate::keys::{Expect, RunMerge};
 use crate::row_set::RowSet;
 use crate::scratch::Scratch;
@@ -22,6 +23,7 @@ use crate::stage::Staged;
 use crate::state::TableState;
 use crate::version::Version;
 pub use merge_insert::{MergeInsert, WhenAbsent, WhenMatched};
+use repeats::Uncommitted;
 pub use staged::WriteMode;
 pub use update::Update;
 pub use writer::Writer;
@@ -55,6 +57,8 @@ pub struct Change {
     /// The runs in which the staged keys have been looked for, and the rows found there to replace.
     pub checked: Vec<KeyRun>,
     pub replaced: RowSet,
+    /// Whether each staged row takes the place of one with the same key, so that no key is new.
+    pub only_updates: bool,
     /// Whether another commit may have the same files, because a caller has sent them twice.
     pub has_shared_files: bool,
 }
@@ -76,7 +80,7 @@ impl Change {
     /// inserted and as deleted.
     pub async fn commit(
         self,
-        state: &TableState,
+        state: &Arc<TableState>,
         start: &Version,
         scratch: &Scratch,
         operation: &'static str,
@@ -86,7 +90,7 @@ impl Change {
 
     async fn commit_drafts(
         mut self,
-        state: &TableState,
+        state: &Arc<TableState>,
         start: &Version,
         scratch: &Scratch,
         operation: &'static str,
@@ -98,6 +102,10 @@ impl Change {
         }
         // The long part is done before the turn to commit is taken.
         self.check_keys(&state.folder, start).await?;
+        if self.staged.keys.is_some() && self.when_taken != WhenTaken::Replace && !self.only_updates {
+            // A row that was ingested since the start may have one of the keys, and the base would hide it.
+            state.merge_wal_if_listed(start.table_id()).await?;
+        }
         let commit = Commit::begin(state, start, scratch, operation).await?;
         let (version, deleted) = self.commit_as(commit, draft).await?;
         Ok(Changes { version: version.number(), inserted, updated: 0, deleted })
@@ -135,8 +143,8 @@ impl Change {
     async fn rebase(&mut self, commit: &Commit<'_>) -> Result<RowSet> {
         let (table, start, base) = (&commit.scratch.table, commit.start, &commit.base);
         if self.has_shared_files && base.number() > start.number() {
-            self.staged
-                .ensure_not_among(&base.content().fragments_from(table, start.manifest.next_row_id).await?)?;
+            let since = Uncommitted { version: start.number(), next_row_id: start.manifest.next_row_id };
+            self.staged.ensure_never_committed(commit.state, since, base).await?;
         }
         if self.staged.keys.is_none() && self.removed.0.is_empty() && self.relied_on.0.is_empty() {
             return Ok(RowSet::default());
@@ -193,7 +201,7 @@ impl Deletions {
         if let Some(outdated) = last.take_if(|last| last.before != *before || last.rows != rows)
             && let Some(file) = outdated.after.last()
         {
-            scratch.discard(FileKind::Deletions, file.id).await;
+            scratch.discard(file.id).await;
         }
         if let Some(last) = last {
             return Ok(last.after.clone());

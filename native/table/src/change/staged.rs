@@ -3,15 +3,20 @@
 //! The writers' files are never deleted here, so a commit that fails can be tried again, and one whose outcome is
 //! unknown harms nothing. Cleanup takes those that no version gets.
 
+use std::collections::HashMap;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use tarn_runtime::{Error, ErrorKind, Result};
 
+use super::repeats::Uncommitted;
 use super::{Change, Changes, WhenTaken};
 use crate::commit::Commit;
 use crate::format::{Fragment, KeyRun, Manifest, StagedWrite, StreamPosition};
 use crate::keys::NewKeys;
 use crate::row_set::RowSet;
+use crate::rules::Rule;
+use crate::schema::{Column, TableSchema};
 use crate::scratch::Scratch;
 use crate::stage::Staged;
 use crate::version::Version;
@@ -72,17 +77,18 @@ impl Table {
 
     async fn commit_writes(
         &self,
-        start: &Version,
+        start: &Arc<Version>,
         scratch: &Scratch,
         writes: &[StagedWrite],
         mode: WriteMode,
         draft: impl Fn(&Commit) -> Result<Manifest>,
     ) -> Result<Changes> {
         writes.iter().try_for_each(|write| write.ensure_fits(start, mode))?;
-        let fragments = start.content().fragments_from(&self.state.folder, 0).await?;
         let staged = self.join(start, scratch, writes).await?;
-        staged.ensure_not_among(&fragments)?;
-        let removed = self.rows_to_remove(start, &fragments, writes).await?;
+        let first_finished = writes.iter().map(|write| write.finished_version).min();
+        let since = Uncommitted { version: first_finished.unwrap_or(start.number()), next_row_id: 0 };
+        staged.ensure_never_committed(&self.state, since, start).await?;
+        let removed = self.rows_to_remove(start, writes).await?;
         let (when_taken, operation) = match mode {
             WriteMode::Append if removed.0.is_empty() => (WhenTaken::Fail, "append"),
             WriteMode::Append => (WhenTaken::Fail, if staged.rows == 0 { "delete" } else { "merge insert" }),
@@ -99,16 +105,12 @@ impl Table {
         Ok(changes.with_updated((changes.deleted - removed_rows).min(changes.inserted)))
     }
 
-    async fn rows_to_remove(
-        &self,
-        start: &Version,
-        fragments: &[Fragment],
-        writes: &[StagedWrite],
-    ) -> Result<RowSet> {
+    async fn rows_to_remove(&self, start: &Version, writes: &[StagedWrite]) -> Result<RowSet> {
         let (table, mut removed) = (&self.state.folder, RowSet::default());
         for write in writes {
             removed.0 |= RowSet::decode(&write.deleted)?.0;
         }
+        let fragments = start.content().fragments_from(table, 0).await?;
         // An id stands for one row for ever, so it is enough that each is still live.
         let stored: u64 = fragments.iter().map(|fragment| removed.count_in(fragment.row_ids())).sum();
         if stored < removed.0.len() || start.deleted(table).await?.has_any_of(&removed) {
@@ -151,12 +153,32 @@ impl StagedWrite {
         if files.any(|file| base.may_have_cleaned(file.id.begun_micros())) {
             return Err(conflict("a cleanup took the staged files for orphans"));
         }
-        // An upsert must not blank a column that it knows nothing of.
-        let mut lacking =
-            base.schema.all.columns.iter().filter(|column| !self.field_ids.contains(&column.id));
-        if !self.fragments.is_empty()
-            && lacking.any(|column| mode == WriteMode::Upsert || !column.field.is_nullable())
+        // Such a write may hold rows that were read, and so lack a column that the restore has brought back.
+        if base.manifest.last_restore_version > self.started_version
+            && Rule::NoStagedWriteCrossesARestore.holds()
         {
+            return Err(conflict("the table was restored after the version that the write was staged for"));
+        }
+        if self.fragments.is_empty() {
+            return Ok(());
+        }
+        self.ensure_columns_fit(&base.schema, mode)
+    }
+
+    fn ensure_columns_fit(&self, schema: &TableSchema, mode: WriteMode) -> Result<()> {
+        let staged_ids: HashMap<&String, u32> =
+            self.field_names.iter().zip(self.field_ids.iter().copied()).collect();
+        let is_under_anothers_name =
+            |column: &&Arc<Column>| staged_ids.get(column.field.name()).is_some_and(|id| *id != column.id);
+        if let Some(column) = schema.all.columns.iter().find(is_under_anothers_name)
+            && Rule::StagedNamesAreChecked.holds()
+        {
+            let name = column.field.name();
+            return Err(conflict(&format!("{name:?} named another column when the rows were staged")));
+        }
+        // An upsert must not blank a column that it knows nothing of.
+        let mut lacking = schema.all.columns.iter().filter(|column| !self.field_ids.contains(&column.id));
+        if lacking.any(|column| mode == WriteMode::Upsert || !column.field.is_nullable()) {
             return Err(conflict("the columns were changed after the rows were staged"));
         }
         Ok(())

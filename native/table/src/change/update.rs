@@ -43,26 +43,18 @@ impl Table {
             let (mut stager, mut removed) =
                 (Stager::new(&self.state, &scratch, &start.schema), RowSet::default());
             let piece_rows = PIECE_BYTES.div_ceil(batch_bytes(&assignments.values).max(1));
-            let push_all = async {
-                while let Some(mut window) = windows.try_next().await? {
-                    removed.add_all(window.row_ids());
-                    while window.rows.num_rows() > 0 {
-                        stager
-                            .push(&assignments.apply(&take_fitting(
-                                &mut window.rows,
-                                piece_rows,
-                                usize::MAX,
-                            ))?)
-                            .await?;
-                    }
+            while let Some(mut window) = windows.try_next().await? {
+                removed.add_all(window.row_ids());
+                while window.rows.num_rows() > 0 {
+                    let piece = take_fitting(&mut window.rows, piece_rows, usize::MAX);
+                    stager.push(&assignments.apply(&piece)?).await?;
                 }
-                Ok(())
-            };
-            let pushed = push_all.await;
-            let mut change =
-                Change { removed, ..Change::checked_against(&start, stager.finish(pushed).await?) };
+            }
+            let mut change = Change { removed, ..Change::checked_against(&start, stager.finish().await?) };
             if start.schema.key().is_ok_and(|(key, _)| assignments.sets(&start.schema.all.columns[key])) {
                 change.checked.clear();
+            } else {
+                change.only_updates = true;
             }
             let changes = change.commit(&self.state, &start, &scratch, "update").await?;
             Ok(changes.with_updated(changes.deleted))

@@ -1,17 +1,19 @@
 //! A worker's share of a write that is spread over machines. `staged.rs` commits the shares.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures::TryStreamExt;
-use tarn_runtime::{Error, ErrorKind, Result};
+use tarn_runtime::{Error, ErrorKind, Result, Tidying};
 use tokio::sync::Mutex;
 
 use crate::format::StagedWrite;
 use crate::row_set::RowSet;
+use crate::rules::Rule;
 use crate::scratch::Scratch;
-use crate::stage::Stager;
+use crate::stage::{Staged, Stager};
 use crate::version::Version;
-use crate::{Batches, Table, frame};
+use crate::{Batches, Source, Table, frame};
 
 pub struct Writer {
     table: Arc<Table>,
@@ -29,10 +31,12 @@ struct State {
 }
 
 impl Table {
-    /// A fixed view can have one too, since it commits nothing.
+    /// Rows are written by the names that the columns have now. A fixed view can have a writer too, since that
+    /// commits nothing, and it writes by the view's names.
     pub async fn writer(self: &Arc<Self>) -> Result<Writer> {
-        let version = self.known();
-        self.run(async { version.ensure_writable() }).await?;
+        let lag = if Rule::WriterStartsFromFreshColumns.holds() { Duration::ZERO } else { Duration::MAX };
+        let version = self.run(self.view_within(Source::Base, lag)).await?.version.clone();
+        version.ensure_writable().map_err(self.blame())?;
         let scratch = Scratch::after(&self.state, &version);
         let stager = Some(Stager::new(&self.state, &scratch, &version.schema));
         let state = Mutex::new(State { stager, deleted: RowSet::default(), is_torn: false });
@@ -77,24 +81,45 @@ impl Writer {
         let finish = async {
             let state = &mut *self.state.lock().await;
             let stager = state.stager.take().ok_or_else(ended)?;
-            let staged =
-                self.scratch.guard(stager.finish(if state.is_torn { Err(torn()) } else { Ok(()) })).await?;
-            let write = StagedWrite {
-                table_id: self.version.table_id(),
-                field_ids: self.version.schema.stored.field_ids.clone(),
-                fragments: staged.fragments,
-                keys: staged.keys.map(|keys| keys.run),
-                deleted: state.deleted.encode()?,
+            let store_the_rest = async {
+                if state.is_torn {
+                    return Err(torn());
+                }
+                self.describe(stager.finish().await?, &state.deleted).await
             };
-            Ok(frame::encode(frame::STAGED_WRITE, &write))
+            self.scratch.guard(store_the_rest).await
         };
         self.table.run(finish).await
     }
 
+    async fn describe(&self, staged: Staged, deleted: &RowSet) -> Result<Vec<u8>> {
+        let newest = self.table.state.head.of_table(self.version.table_id(), Duration::ZERO).await?;
+        let write = StagedWrite {
+            table_id: self.version.table_id(),
+            field_ids: self.version.schema.stored.field_ids.clone(),
+            field_names: self.schema().fields().iter().map(|field| field.name().clone()).collect(),
+            fragments: staged.fragments,
+            keys: staged.keys.map(|keys| keys.run),
+            deleted: deleted.encode()?,
+            started_version: self.version.number(),
+            finished_version: newest.number(),
+        };
+        Ok(frame::encode(frame::STAGED_WRITE, &write))
+    }
+
     /// Deletes the files of a writer that was not finished.
     pub async fn give_up(&self) {
-        if let Some(stager) = self.state.lock().await.stager.take() {
-            let _ = self.scratch.guard(stager.finish(Err(ended()))).await;
+        if self.state.lock().await.stager.take().is_some() {
+            self.scratch.discard_in_background();
+            self.table.state.session.tidying.wait(Tidying::ON_CLOSE).await;
+        }
+    }
+}
+
+impl Drop for Writer {
+    fn drop(&mut self) {
+        if self.state.get_mut().stager.take().is_some() {
+            self.scratch.discard_in_background();
         }
     }
 }

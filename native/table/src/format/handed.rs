@@ -67,4 +67,13 @@ pub struct StagedWrite {
     /// A set of the ids of rows to delete.
     #[prost(bytes = "vec", tag = "5")]
     pub deleted: Vec<u8>,
+    /// The names that the columns had, in the order of their ids above.
+    #[prost(string, repeated, tag = "6")]
+    pub field_names: Vec<String>,
+    /// The version whose columns, and perhaps rows, the writer saw.
+    #[prost(uint64, tag = "7")]
+    pub started_version: u64,
+    /// The newest version when the writer finished. Only a later one can have committed this write.
+    #[prost(uint64, tag = "8")]
+    pub finished_version: u64,
 }

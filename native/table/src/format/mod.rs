@@ -54,6 +54,24 @@ pub struct Manifest {
     /// The last batch of each stream that commits its batches once. The latest to have committed comes last.
     #[prost(message, repeated, tag = "14")]
     pub streams: Vec<StreamPosition>,
+    /// The last version that a restore made. A write that was staged before it can't be committed.
+    #[prost(uint64, tag = "15")]
+    pub last_restore_version: u64,
+    /// The last version that took fragments out of the content: a compaction, an overwrite or a restore.
+    #[prost(uint64, tag = "16")]
+    pub last_removal_version: u64,
+    /// The first 64 names that columns have lost, by a rename, a drop or a restore.
+    #[prost(message, repeated, tag = "17")]
+    pub former_names: Vec<ColumnName>,
+}
+
+#[derive(Clone, Copy, PartialEq, prost::Message)]
+pub struct ColumnName {
+    /// Of the name's UTF-8.
+    #[prost(fixed64, tag = "1")]
+    pub checksum: u64,
+    #[prost(uint32, tag = "2")]
+    pub field_id: u32,
 }
 
 #[derive(Clone, PartialEq, prost::Message)]
@@ -108,7 +126,8 @@ pub struct StoredSchema {
     pub field_ids: Vec<u32>,
     #[prost(uint32, optional, tag = "3")]
     pub key_field_id: Option<u32>,
-    /// Rises with each change of the columns.
+    /// 0 for a new table, and after a change a checksum of the columns' ids and names, with its top bit set. A count
+    /// of the changes would come round again after a restore. The first release stored such counts.
     #[prost(uint32, tag = "4")]
     pub revision: u32,
 }

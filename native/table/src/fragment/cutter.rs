@@ -73,7 +73,8 @@ impl Cutter {
             let held = &mut self.held;
             let piece = take_fitting(&mut rest, MAX_FRAGMENT_ROWS - held.rows, full_bytes - held.bytes);
             let (end, bytes) = (done + piece.num_rows(), batch_bytes(&piece));
-            if bytes > MAX_ROW_BYTES {
+            // Rows that have their ids are stored already, and a compaction must take them as they are.
+            if bytes > MAX_ROW_BYTES && matches!(row_ids, RowIds::From(_)) {
                 let most = MAX_ROW_BYTES >> 20;
                 return Err(Error::invalid(format_args!(
                     "a row takes at most {most} MiB, and one has {bytes} bytes"
@@ -110,11 +111,11 @@ impl Cutter {
         // The rows, a column of the file, and the file. The task frees it without waiting for this one.
         let memory = if bytes > SMALL_BYTES { Some(compute.reserve(3 * bytes).await?) } else { None };
         let (id, object) = self.scratch.new_file(FileKind::Fragment);
+        let scratch = self.scratch.clone();
         let write = async move {
             let (content, mut fragment) =
                 if memory.is_some() { compute.run(encode).await? } else { encode()? };
-            object.put(content).await?;
-            drop(memory);
+            scratch.store(id, async move { object.put(content).await.map(|()| drop(memory)) }).await?;
             fragment.file.id = id;
             Ok(fragment)
         };
@@ -122,14 +123,12 @@ impl Cutter {
         Ok(())
     }
 
-    /// Waits for the fragments that have been cut. It must be called after a failure too: a PUT that was
-    /// merely dropped could land after the clean-up.
-    pub async fn finish<T>(mut self, mut outcome: Result<T>) -> Result<(Vec<Fragment>, T)> {
+    /// Waits for the fragments that have been cut.
+    pub async fn finish(mut self) -> Result<Vec<Fragment>> {
         while !self.in_flight.is_empty() {
-            let landed = self.land_one().await;
-            outcome = outcome.and_then(|value| landed.map(|()| value));
+            self.land_one().await?;
         }
-        outcome.map(|value| (self.fragments, value))
+        Ok(self.fragments)
     }
 
     async fn land_one(&mut self) -> Result<()> {

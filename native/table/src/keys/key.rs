@@ -7,6 +7,7 @@ use tarn_runtime::{Error, ErrorKind, Result, type_name};
 
 use super::Entries;
 
+/// Stored keys are held to it too, so it is part of the format and can't be lowered.
 pub const MAX_KEY_BYTES: usize = 4096;
 const SHOWN_BYTES: usize = 200;
 

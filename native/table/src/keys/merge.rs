@@ -5,7 +5,7 @@ use tarn_runtime::Result;
 use super::writer::RunWriter;
 use super::{Cursors, KeyType};
 use crate::deleted::Deleted;
-use crate::format::{FileKind, KeyRun};
+use crate::format::KeyRun;
 use crate::scratch::Scratch;
 use crate::version::Version;
 
@@ -50,7 +50,7 @@ impl RunMerge {
 
     pub async fn discard_unless_in(self, scratch: &Scratch, version: &Version) {
         if let Some(unused) = self.output.filter(|output| !version.content().key_runs.contains(output)) {
-            scratch.discard(FileKind::KeyRun, unused.file.id).await;
+            scratch.discard(unused.file.id).await;
         }
     }
 }

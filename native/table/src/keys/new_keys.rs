@@ -11,7 +11,7 @@ use super::search::find;
 use super::writer::RunWriter;
 use super::{Entries, Expect, KeyType, Run};
 use crate::deleted::Deleted;
-use crate::format::{FileKind, KeyRun};
+use crate::format::KeyRun;
 use crate::fragment::fragment_bytes;
 use crate::scratch::Scratch;
 
@@ -66,7 +66,7 @@ impl NewKeys {
             let inputs: Vec<KeyRun> = self.parts.drain(..self.parts.len().min(MAX_FAN_IN)).collect();
             self.parts.extend(merge(&self.scratch, &inputs, &Deleted::default(), self.key_type).await?);
             for input in inputs {
-                self.scratch.discard(FileKind::KeyRun, input.file.id).await;
+                self.scratch.discard(input.file.id).await;
             }
         }
         Ok(self.parts.pop().map(|run| SortedKeys { run, key_type: self.key_type, held }))
@@ -79,7 +79,7 @@ impl NewKeys {
         }
         let scratch = self.scratch.clone();
         if let Some(keys) = self.finish().await? {
-            scratch.discard(FileKind::KeyRun, keys.run.file.id).await;
+            scratch.discard(keys.run.file.id).await;
         }
         Ok(())
     }

@@ -16,6 +16,7 @@ const FILTER_FALSE_POSITIVES: f64 = 0.02;
 
 /// Writes a run from keys that come in order.
 pub struct RunWriter {
+    scratch: Scratch,
     id: Id,
     upload: Upload,
     head: KeyRunHead,
@@ -30,7 +31,16 @@ impl RunWriter {
     pub fn new(scratch: &Scratch) -> Self {
         let (id, object) = scratch.new_file(FileKind::KeyRun);
         let (head, last_keys, block) = Default::default();
-        Self { id, upload: object.upload(), head, last_keys, block, unfiltered: Vec::new(), keys: 0 }
+        Self {
+            scratch: scratch.clone(),
+            id,
+            upload: object.upload(),
+            head,
+            last_keys,
+            block,
+            unfiltered: Vec::new(),
+            keys: 0,
+        }
     }
 
     pub async fn write_all(scratch: &Scratch, sorted: &Entries) -> Result<Option<KeyRun>> {
@@ -80,7 +90,8 @@ impl RunWriter {
         }
         self.head.last_keys = self.last_keys.to_block();
         let head = self.upload.write(self.head.encode_to_vec().into()).await?;
-        let file = File { id: self.id, size_bytes: self.upload.finish().await?, head };
+        let size_bytes = self.scratch.store(self.id, self.upload.finish()).await?;
+        let file = File { id: self.id, size_bytes, head };
         Ok(Some(KeyRun { file, keys: self.keys, row_id_base: 0 }))
     }
 

@@ -134,21 +134,17 @@ impl Table {
         let mut windows = BaseScan { only: Some(all), ..BaseScan::of(start, start.schema.all.clone()) }
             .windows(&self.state);
         let mut cutter = Cutter::new(&self.state.session.compute, scratch, &start.schema);
-        let push_all = async {
-            let mut last_group = 0;
-            while let Some(window) = windows.try_next().await? {
-                let row_ids = window.row_ids();
-                let group =
-                    spans.partition_point(|span| row_ids.first().is_some_and(|first| span.end <= *first));
-                if std::mem::replace(&mut last_group, group) != group {
-                    cutter.cut().await?;
-                }
-                cutter.push(window.rows, RowIds::Each(&row_ids)).await?;
+        let mut last_group = 0;
+        while let Some(window) = windows.try_next().await? {
+            let row_ids = window.row_ids();
+            let group = spans.partition_point(|span| row_ids.first().is_some_and(|first| span.end <= *first));
+            if std::mem::replace(&mut last_group, group) != group {
+                cutter.cut().await?;
             }
-            cutter.cut().await
-        };
-        let pushed = push_all.await;
-        Ok(cutter.finish(pushed).await?.0)
+            cutter.push(window.rows, RowIds::Each(&row_ids)).await?;
+        }
+        cutter.cut().await?;
+        cutter.finish().await
     }
 }
 
@@ -160,7 +156,7 @@ async fn replace(
 ) -> Result<Arc<Version>> {
     let removed_ids: HashSet<Id> = removed.iter().map(|fragment| fragment.file.id).collect();
     loop {
-        let mut draft = commit.draft()?;
+        let mut draft = commit.removing_draft()?;
         let content = &mut draft.content;
         if let Some(first) = removed.first() {
             content.unseal(&commit.scratch.table, first.first_row_id).await?;

@@ -1,6 +1,7 @@
 //! A table's columns: which types can be stored, and how input is brought to them.
 
 mod conform;
+mod sizes;
 mod storable;
 
 use std::sync::Arc;
@@ -11,12 +12,20 @@ use arrow::datatypes::{Field, FieldRef, Schema, SchemaRef};
 use arrow::ipc::writer::StreamWriter;
 use once_cell::sync::OnceCell;
 use tarn_runtime::{Error, ErrorKind, Result, unknown_name};
+use tarn_store::checksum;
 
 use crate::format::StoredSchema;
 use crate::fragment::Layout;
 use crate::ipc::decode_ipc;
 use crate::keys::KeyType;
+use crate::limits::fixed_row_bytes;
+use sizes::ensure_within_limits;
+use storable::in_stored_types;
 pub use storable::storable_schema;
+
+/// No release stores a schema past this, and the nulls of a forged one could exhaust the memory. It is part of the
+/// format, and can't be lowered.
+const MAX_STORED_FIXED_ROW_BYTES: usize = 64 << 20;
 
 pub struct TableSchema {
     pub stored: StoredSchema,
@@ -44,19 +53,23 @@ impl TableSchema {
         let key = key.map(|name| position(input.fields(), name)).transpose()?;
         let field_ids = (1..=input.fields().len() as u32).collect();
         let key_field_id = key.map(|position| position as u32 + 1);
-        Self::store(input, StoredSchema { field_ids, key_field_id, ..Default::default() })
+        Self::store(&*storable_schema(input)?, StoredSchema { field_ids, key_field_id, ..Default::default() })
     }
 
     /// The next revision, which has these fields with these ids.
     pub fn revised(&self, columns: Vec<(u32, FieldRef)>) -> Result<Self> {
+        let revision = revision_of(&columns);
         let (field_ids, fields): (_, Vec<_>) = columns.into_iter().unzip();
-        let stored = StoredSchema { field_ids, revision: self.stored.revision + 1, ..self.stored.clone() };
-        Self::store(&Schema::new_with_metadata(fields, self.all.arrow.metadata().clone()), stored)
+        let stored = StoredSchema { field_ids, revision, ..self.stored.clone() };
+        let schema = in_stored_types(&Schema::new_with_metadata(fields, self.all.arrow.metadata().clone()))?;
+        let with_ids = schema.fields().iter().zip(&stored.field_ids);
+        let added = with_ids.filter(|(_, id)| !self.stored.field_ids.contains(id));
+        ensure_within_limits(&schema, &added.map(|(field, _)| field.clone()).collect::<Vec<_>>())?;
+        Self::store(&schema, stored)
     }
 
-    fn store(input: &Schema, stored: StoredSchema) -> Result<Self> {
-        let arrow =
-            StreamWriter::try_new(Vec::new(), &*storable_schema(input)?).and_then(StreamWriter::into_inner);
+    fn store(storable: &Schema, stored: StoredSchema) -> Result<Self> {
+        let arrow = StreamWriter::try_new(Vec::new(), storable).and_then(StreamWriter::into_inner);
         let schema = Self::load(StoredSchema { arrow: arrow.map_err(Error::invalid)?.into(), ..stored })?;
         schema.all.columns.iter().try_for_each(|column| column.layout().map(drop))?;
         Ok(schema)
@@ -64,8 +77,13 @@ impl TableSchema {
 
     pub fn load(stored: StoredSchema) -> Result<Self> {
         let (arrow, _) = decode_ipc(&stored.arrow).map_err(Error::corrupt)?;
-        if storable_schema(&arrow).map_err(Error::corrupt)? != arrow {
+        if in_stored_types(&arrow).map_err(Error::corrupt)? != arrow {
             return Err(Error::corrupt("the schema has a type that is never stored"));
+        }
+        if fixed_row_bytes(arrow.fields()) > MAX_STORED_FIXED_ROW_BYTES {
+            return Err(Error::corrupt(
+                "the schema's columns of fixed size are larger than any that are stored",
+            ));
         }
         if arrow.fields().len() != stored.field_ids.len() {
             return Err(Error::corrupt("the schema's fields and ids differ in number"));
@@ -164,6 +182,16 @@ impl Projection {
         let options = RecordBatchOptions::new().with_row_count(Some(rows));
         RecordBatch::try_new_with_options(self.arrow.clone(), arrays, &options).map_err(Error::corrupt)
     }
+}
+
+/// Equal for equal columns, and otherwise not, whatever restores lie between them. An id always has the same type.
+fn revision_of(columns: &[(u32, FieldRef)]) -> u32 {
+    let mut described = Vec::new();
+    for (id, field) in columns {
+        described.extend(id.to_le_bytes());
+        described.extend(checksum(field.name().as_bytes()).to_le_bytes());
+    }
+    checksum(&described) as u32 | 1 << 31
 }
 
 fn position(fields: &[FieldRef], name: &str) -> Result<usize> {

@@ -1,15 +1,24 @@
-use crate::limits::{MAX_DIMENSIONS, MAX_FIXED_ROW_BYTES, MAX_LEAF_COLUMNS, fixed_row_bytes};
 use std::collections::HashSet;
 use std::sync::Arc;
 
 use arrow::datatypes::{DataType, FieldRef, Schema, SchemaRef};
 use tarn_runtime::{Error, ErrorKind, Result, type_name};
 
-/// Readers and writers recurse, and must fit a Java thread's stack.
+use super::sizes::ensure_within_limits;
+
+/// Readers and writers recurse, and must fit a Java thread's stack. Stored schemas may be this deep, so it is part
+/// of the format and can't be lowered.
 const MAX_DEPTH: usize = 24;
 
-/// The schema as it is stored: encodings are replaced by their plain types.
+/// A new table's schema as it is stored.
 pub fn storable_schema(input: &Schema) -> Result<SchemaRef> {
+    let schema = in_stored_types(input)?;
+    ensure_within_limits(&schema, schema.fields())?;
+    Ok(schema)
+}
+
+/// Replaces encodings by their plain types, and refuses what the format can't hold.
+pub fn in_stored_types(input: &Schema) -> Result<SchemaRef> {
     let mut names = HashSet::new();
     let store = |field: &FieldRef| match field.name().as_str() {
         "" => Err(Error::invalid("a column has no name")),
@@ -22,19 +31,7 @@ pub fn storable_schema(input: &Schema) -> Result<SchemaRef> {
     if fields.is_empty() {
         return Err(Error::invalid("a table needs at least one column"));
     }
-    let schema = Schema::new_with_metadata(fields, input.metadata().clone());
-    if schema.flattened_fields().iter().filter(|field| !field.data_type().is_nested()).count()
-        > MAX_LEAF_COLUMNS
-    {
-        return Err(Error::invalid(format_args!(
-            "a table has at most {MAX_LEAF_COLUMNS} columns, nested ones included"
-        )));
-    }
-    if fixed_row_bytes(schema.fields()) > MAX_FIXED_ROW_BYTES {
-        let most = MAX_FIXED_ROW_BYTES >> 20;
-        return Err(Error::invalid(format_args!("a row's columns of fixed size take at most {most} MiB")));
-    }
-    Ok(Arc::new(schema))
+    Ok(Arc::new(Schema::new_with_metadata(fields, input.metadata().clone())))
 }
 
 fn field_at(field: &FieldRef, depth: usize) -> Result<FieldRef> {
@@ -54,11 +51,6 @@ fn data_type(given: &DataType, depth: usize) -> Result<DataType> {
     };
     Ok(match given {
         Union(..) | Interval(_) | FixedSizeBinary(..=0) | FixedSizeList(_, ..=0) => return refusal(),
-        FixedSizeList(_, size) if *size > MAX_DIMENSIONS => {
-            return Err(Error::invalid(format_args!(
-                "a vector has at most {MAX_DIMENSIONS} dimensions, not {size}"
-            )));
-        }
         Struct(fields) if fields.is_empty() => return refusal(),
         Dictionary(_, values) => data_type(values, depth + 1)?,
         RunEndEncoded(_, values) => data_type(values.data_type(), depth + 1)?,

@@ -79,7 +79,9 @@ async fn a_stalled_writer_that_wins_a_freed_number_is_told_so_and_is_never_seen(
     let place = Place::new();
     let (stalled, other) = (place.create(rows([0])).await, place.open().await);
     let start = stalled.known();
-    let commit_late = || publish(&stalled.state, stamped(start.manifest.clone(), Some(&start), "late"), None);
+    let scratch = Scratch::new(&stalled.state);
+    let commit_late =
+        || publish(&stalled.state, &scratch, stamped(start.manifest.clone(), Some(&start), "late"), None);
     for id in 1..4 {
         other.append(Batches::of(rows([id]))).await.unwrap();
     }

@@ -9,6 +9,7 @@ mod maintenance;
 mod model;
 mod search;
 mod simulation;
+mod stored_limits;
 mod types;
 mod wal;
 mod writes;

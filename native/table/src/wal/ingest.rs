@@ -6,6 +6,7 @@ use tarn_runtime::{Error, ErrorKind, Latency, Result};
 
 use crate::Table;
 use crate::batch::batch_bytes;
+use crate::column_names::SCHEMA_LAG;
 use crate::keys::Entries;
 use crate::limits::{MAX_INGEST_BYTES, fixed_row_bytes};
 use crate::schema::TableSchema;
@@ -19,7 +20,7 @@ impl Table {
         let _timer = self.state.session.metrics.time(Latency::Ingest);
         self.run(async {
             self.ensure_writable()?;
-            let known = self.known();
+            let known = self.state.head.of_table(self.id(), SCHEMA_LAG).await?;
             let rows = validate(&known.schema, &rows)?;
             if rows.num_rows() == 0 {
                 return Ok(());

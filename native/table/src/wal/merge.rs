@@ -36,6 +36,17 @@ impl TableState {
         Ok(Box::pin(drain).await.unwrap_or(merged))
     }
 
+    /// Like [`Self::merge_wal`] for a caller that is about to commit, in one trip where nothing is pending. A row
+    /// that the listing misses, because it was merged and cleaned up, is in a version that the commit will meet.
+    pub async fn merge_wal_if_listed(self: &Arc<Self>, table_id: Id) -> Result<()> {
+        let known = self.head.of_table(table_id, Duration::MAX).await?;
+        let listed = self.list_wal(&known).await?;
+        if !View::new(known, listed)?.pending.is_empty() {
+            Box::pin(self.merge_wal(table_id)).await?;
+        }
+        Ok(())
+    }
+
     /// Merges until the generations that are pending in `first` no longer are, whoever merges them.
     async fn merge_through(self: &Arc<Self>, first: Arc<View>) -> Result<Arc<Version>> {
         let table_id = first.version.table_id();

@@ -151,18 +151,23 @@ impl TableState {
         let is_in_order = Rule::ManifestAfterListing.holds();
         let before = self.head.within(if is_in_order { Duration::MAX } else { Duration::ZERO }).await?;
         let sent = Instant::now();
-        let wal = generation::folder(&self.folder, before.table_id());
-        let listing = wal.list(&epoch_folder_name(before.manifest.wal.oldest_epoch), usize::MAX).await?;
+        let listed = self.list_wal(&before).await?;
         let version = if is_in_order {
             self.head.of_table(before.table_id(), Duration::ZERO).await?
         } else {
             before.clone()
         };
 
-        let listed = listing.iter().filter_map(|listed| GenerationName::parse(&listed.name)).collect();
         let view =
             Arc::new(View { epoch_before_listing: before.manifest.wal.epoch, ..View::new(version, listed)? });
         self.views.keep(&view, sent);
         Ok(view)
+    }
+
+    /// The generations of the epochs that are live in `version`, and of all later ones.
+    pub(super) async fn list_wal(&self, version: &Version) -> Result<Vec<GenerationName>> {
+        let wal = generation::folder(&self.folder, version.table_id());
+        let listing = wal.list(&epoch_folder_name(version.manifest.wal.oldest_epoch), usize::MAX).await?;
+        Ok(listing.iter().filter_map(|listed| GenerationName::parse(&listed.name)).collect())
     }
 }

@@ -3,8 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use super::calls::{Action, Call, Reply, Rows};
+use super::calls::{Action, Call, Reply};
 use super::history::{Committed, History, distinct};
+use super::rows::Rows;
 use crate::ErrorKind;
 
 #[derive(Debug)]
@@ -35,7 +36,7 @@ struct Checker<'a> {
 impl History {
     pub fn check(&self, calls: &[Call]) -> Check {
         let mut checker = Checker { history: self, calls, merged_by: BTreeMap::new() };
-        for (call, version) in calls.iter().filter_map(|call| Some((call, settled_version(call)?))) {
+        for (call, version) in calls.iter().filter_map(|call| Some((call, call.version()?))) {
             for ingest in calls.iter().filter(|ingest| ingest.table == call.table) {
                 if ingest.was_acknowledged_before(call.start) {
                     checker
@@ -47,15 +48,8 @@ impl History {
             }
         }
         checker.check_versions()?;
+        self.check_cells(calls)?;
         checker.check_calls()
-    }
-}
-
-/// Every call that gives a version has merged what was pending when it began.
-fn settled_version(call: &Call) -> Option<u64> {
-    match call.acknowledged()? {
-        (_, Reply::Version(version)) => Some(*version),
-        _ => None,
     }
 }
 
@@ -64,8 +58,7 @@ impl Checker<'_> {
     fn check_versions(&self) -> Check {
         let mut landed = BTreeSet::new();
         for (at, after) in self.history.0.iter().enumerate() {
-            let (before, operation) =
-                (self.history.0[..at].last(), after.version.manifest.operation.as_str());
+            let (before, operation) = (self.history.0[..at].last(), after.operation());
             let old = before.map(|before| before.rows.clone()).unwrap_or_default();
             let change =
                 || format!("version {}, a {operation}, made {old:?} into {:?}", after.number(), after.rows);
@@ -83,10 +76,10 @@ impl Checker<'_> {
                 }
                 _ => {
                     let makers = self.calls.iter().filter(|call| self.may_have_made(call, before, after));
-                    let makers: Vec<_> = makers.map(|call| call.number).collect();
+                    let makers = Vec::from_iter(makers.map(|call| call.value).collect::<BTreeSet<_>>());
                     ensure!(!makers.is_empty(), "a call is all or nothing, as it says", "{}", change());
                     let is_once = makers.len() > 1 || landed.insert(makers[0]);
-                    ensure!(is_once, "a call lands once", "{}", change());
+                    ensure!(is_once, "a write lands once", "{}", change());
                 }
             }
         }
@@ -97,25 +90,33 @@ impl Checker<'_> {
         let is_in_time = call.start < after.time && !call.was_acknowledged_before(after.time);
         if !is_in_time
             || call.has_surely_failed()
-            || settled_version(call).is_some_and(|version| version != after.number())
+            || call.version().is_some_and(|version| version != after.number())
             || call.table.is_some_and(|table| table != after.table())
         {
             return false;
         }
         let (old, new) = (&before.map(|before| before.rows.clone()).unwrap_or_default(), &after.rows);
-        let written = |keys: &[i64]| keys.iter().map(|key| (*key, call.number)).collect::<Rows>();
+        let written = |keys: &[i64]| keys.iter().map(|key| (*key, call.value)).collect::<Rows>();
         let is_upsert = |keys: &[i64]| *new == old.clone().into_iter().chain(written(keys)).collect();
         let changed = old.keys().chain(new.keys()).filter(|key| old.get(key) != new.get(key));
         let is_vacant = before.is_none_or(|before| before.version.manifest.is_dropped);
-        match (&call.action, after.version.manifest.operation.as_str()) {
+        match (call.effect(self.calls), after.operation()) {
             (Action::Create(keys), "create") => is_vacant && *new == written(keys),
             (Action::Drop, "drop") => !is_vacant,
             (Action::Append(keys), "append") => is_upsert(keys) && new.len() == old.len() + keys.len(),
-            (Action::Upsert(keys) | Action::StagedUpsert(keys), "upsert") => is_upsert(keys),
+            (Action::Upsert(keys), "upsert") => is_upsert(keys),
             (Action::Overwrite(keys), "overwrite") => *new == written(keys),
-            (Action::Update(keys), "update") => {
+            (Action::Update(keys), "update")
+            | (Action::Update(keys) | Action::MergeValues(keys), "merge insert") => {
                 old.keys().eq(new.keys())
-                    && changed.into_iter().all(|key| keys.contains(key) && new[key] == call.number)
+                    && changed.into_iter().all(|key| keys.contains(key) && new[key] == call.value)
+            }
+            (Action::MergeNew(keys), "merge insert") => changed
+                .into_iter()
+                .all(|key| keys.contains(key) && !old.contains_key(key) && new[key] == call.value),
+            (Action::MergeOnly(keys), "merge insert") => {
+                keys.iter().all(|key| new.get(key) == Some(&call.value))
+                    && changed.into_iter().all(|key| keys.contains(key) || !new.contains_key(key))
             }
             (Action::Delete(keys), "delete") | (Action::MergeAway(keys), "merge insert") => {
                 changed.into_iter().all(|key| keys.contains(key) && !new.contains_key(key))
@@ -194,19 +195,41 @@ impl Checker<'_> {
         let at = during.iter().position(|at| at.number() == version);
         ensure!(at.is_some(), "no acknowledged commit is lost", "{call:?}");
         let (until, after) = (&during[..=at.unwrap()], self.history.version(version));
-        let is_as_said = match &call.action {
-            // Either may spare a row that came while it ran.
-            Action::Delete(keys) | Action::MergeAway(keys) => {
-                keys.iter().all(|key| until.iter().any(|at| !at.rows.contains_key(key)))
+        let before = self.history.0[..version as usize - 1].last();
+        let was_absent = |key: &i64| until.iter().any(|at| !at.rows.contains_key(key));
+        let made_it = || self.may_have_made(call, before, after);
+        let is_as_said = match (&call.action, call.effect(self.calls)) {
+            (Action::CommitStaged(_), Action::Update(keys)) => {
+                let staging = &self.calls[call.value as usize];
+                let read = self.history.during(staging.start.saturating_sub(staging.freshness.lag()), end);
+                made_it() || read.iter().any(|at| keys.iter().all(|key| !at.rows.contains_key(key)))
             }
-            Action::Update(keys) => keys
-                .iter()
-                .all(|key| until.iter().any(|at| at.rows.get(key).is_none_or(|value| *value == call.number))),
-            Action::Merge | Action::Tag(_) | Action::MoveTag(_) => true,
-            Action::Compact | Action::Index | Action::IndexInSteps | Action::Optimize | Action::Maintain => {
-                true
+            // Each of these may spare a row that came while it ran.
+            (Action::Delete(keys) | Action::MergeAway(keys), _) => keys.iter().all(was_absent),
+            (Action::Update(keys) | Action::MergeValues(keys), _) => {
+                keys.iter().all(|key| was_absent(key) || after.rows[key] == call.value)
             }
-            _ => self.may_have_made(call, self.history.0[..version as usize - 1].last(), after),
+            (Action::MergeOnly(keys), _) => {
+                made_it() && after.rows.keys().all(|key| keys.contains(key) || was_absent(key))
+            }
+            (Action::MergeNew(keys), _) => {
+                keys.iter().all(|key| until.iter().any(|at| at.rows.contains_key(key)))
+            }
+            (Action::AddColumn(name), _) => {
+                after.column(name).is_some_and(|id| !before.unwrap().has_column(id))
+            }
+            (Action::RenameColumn(name, new_name), _) => {
+                after.column(new_name).is_some() && after.column(new_name) == before.unwrap().column(name)
+            }
+            (Action::DropColumn(name), _) => {
+                before.unwrap().column(name).is_some_and(|id| !after.has_column(id))
+            }
+            (Action::Merge | Action::Tag(_) | Action::MoveTag(_), _) => true,
+            (
+                Action::Compact | Action::Index | Action::IndexInSteps | Action::Optimize | Action::Maintain,
+                _,
+            ) => true,
+            _ => made_it(),
         };
         ensure!(is_as_said, "no acknowledged commit is lost", "{call:?}");
         let owed = self.owed(after, |ingest| ingest.was_acknowledged_before(call.start));

@@ -1,35 +1,57 @@
-//! Fails each request of each operation in turn, once and for good, before it lands and after.
+//! Fails each request of each operation in turn, once and for good, before it lands and after. Then interrupts each
+//! write at each of its requests.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::time::Duration;
 
-use super::calls::Action::{self, *};
-use super::calls::copy_uri;
-use super::machine::{self, millis};
-use super::store::{Fate, Fault, Kind};
-use super::world::{Settings, World};
-use crate::tests::assert_sound;
-use crate::{ErrorKind, Source};
+use tarn_runtime::sleep;
 
-/// Leaves every kind of file, and something for each operation to do.
-fn preparation() -> [Action; 8] {
-    let (first, second) = (Append(vec![3]), Append(vec![4]));
-    [Create(vec![1, 2]), Index, Tag("a"), first, second, Append(vec![5]), Delete(vec![2]), Ingest(vec![6])]
+use super::calls::Action::{self, *};
+use super::machine::{self, millis};
+use super::races::seconds;
+use super::store::{Fate, Fault, Kind, Verb};
+use super::world::{Settings, World};
+
+/// Leaves every kind of file, and something for the action to do.
+async fn prepared_for(action: &Action) -> World {
+    let world = World::new(Kind::Sorted);
+    let other = world.program(Settings::default());
+    let appends = [3, 4, 5].map(|key| Append(vec![key]));
+    let last = match action {
+        Create(_) => Drop,
+        CommitStaged(_) => Upsert(keys()).staged(),
+        _ => Scan,
+    };
+    let steps = [Create(vec![1, 2]), Index, Tag("a")].into_iter().chain(appends);
+    for step in steps.chain([Delete(vec![2]), Ingest(vec![6]), last]) {
+        other.call(step).await.unwrap();
+    }
+    world
+}
+
+fn keys() -> Vec<i64> {
+    vec![1, 6, 7]
+}
+
+/// Those that store new files, and then commit them.
+#[rustfmt::skip]
+fn writes() -> [Action; 16] {
+    [
+        Create(keys()), Append(vec![7]), Upsert(keys()), Update(keys()), Delete(keys()), Overwrite(keys()),
+        MergeNew(keys()), MergeAway(keys()), MergeOnly(keys()), CommitStaged(0), Merge, Tag("b"), MoveTag("a"),
+        Compact, Copy, Update(keys()).staged(),
+    ]
 }
 
 /// Gives how many requests the operation sent.
 fn run_failing(action: &Action, failing: std::ops::Range<usize>, fault: Fault) -> usize {
     let (action, sent) = (action.clone(), Arc::new(AtomicUsize::new(0)));
     machine::run(0, async move {
-        let (world, counter) = (World::new(Kind::Sorted), sent.clone());
-        let other = world.program(Settings::default());
-        for step in preparation().into_iter().chain(matches!(action, Create(_)).then_some(Drop)) {
-            other.call(step).await.unwrap();
-        }
+        let (world, counter) = (prepared_for(&action).await, sent.clone());
         let blame = format!("{action:?} with {fault:?} for requests {failing:?}");
-        let (is_spared, is_copy) = (failing.is_empty(), matches!(action, Copy));
+        let is_spared = failing.is_empty();
         let network = Arc::new(move |_, _: &str| {
             let fails = failing.contains(&counter.fetch_add(1, Relaxed));
             Fate { before: millis(1..2), after: Duration::ZERO, fault: fails.then_some(fault) }
@@ -38,35 +60,19 @@ fn run_failing(action: &Action, failing: std::ops::Range<usize>, fault: Fault) -
             world.program(Settings { network: Some(network), ..Default::default() }).call(action).await;
         assert!(outcome.is_ok() || !is_spared, "{blame}: {outcome:?}");
         world.check().await.unwrap_or_else(|violation| panic!("{blame}: {violation:?}"));
-        if is_copy {
-            assert_copy_is_whole_or_absent(&world, outcome.map(drop).map_err(|error| error.kind())).await;
-        }
         sent.load(Relaxed)
     })
 }
 
-async fn assert_copy_is_whole_or_absent(world: &World, outcome: Result<(), ErrorKind>) {
-    match world.session(0, None).open(&copy_uri(&world.uri()), Default::default()).await {
-        Ok(copy) => {
-            assert!(matches!(outcome, Ok(()) | Err(ErrorKind::CommitUnknown)));
-            assert_eq!(copy.count(Source::All, None).await.unwrap(), 5);
-            assert_sound(&copy).await;
-        }
-        Err(error) => assert!(outcome.is_err() && error.kind() == ErrorKind::TableNotFound),
-    }
-}
-
 #[test]
 fn whichever_request_fails_an_operation_is_all_or_nothing_and_the_table_is_sound() {
-    let keys = || vec![1, 6, 7];
     #[rustfmt::skip]
-    let actions = [
-        Create(keys()), Drop, Ingest(keys()), Append(vec![7]), Upsert(keys()), Update(keys()), Delete(keys()),
-        Overwrite(keys()), Restore(4), RestoreTag("a"), Merge, Tag("b"), MoveTag("a"), DeleteTag("a"),
-        Compact, Index, Optimize, Cleanup(Duration::ZERO), Maintain, Get(keys()), Scan, Search, Snapshot,
-        ReadVersion(4), ReadTag("a"), StagedUpsert(keys()), IndexInSteps, MergeAway(keys()), Columns, Copy,
-        Verify, SetAside,
+    let others = [
+        Drop, Ingest(keys()), Restore(4), RestoreTag("a"), DeleteTag("a"), Index, Optimize, IndexInSteps,
+        Cleanup(Duration::ZERO), Maintain, Get(keys()), Scan, Search, Snapshot, ReadVersion(4), ReadTag("a"),
+        Upsert(keys()).staged(), AddColumn("c"), RenameColumn("a", "c"), DropColumn("a"), Verify, SetAside,
     ];
+    let actions = [writes().as_slice(), &others].concat();
     let mut runs = 0;
     for action in &actions {
         for first in 0..run_failing(action, 0..0, Fault::Refused) {
@@ -78,4 +84,36 @@ fn whichever_request_fails_an_operation_is_all_or_nothing_and_the_table_is_sound
     }
     println!("{runs} runs");
     assert!(runs > 20 * actions.len());
+}
+
+/// Gives up the call while one of its requests is on its way, which then lands. Gives the files that are left and
+/// that no version has, or `None` if the call has fewer requests.
+fn run_interrupted(action: &Action, request: usize) -> Option<Vec<String>> {
+    let action = action.clone();
+    machine::run(0, async move {
+        let world = prepared_for(&action).await;
+        let before = world.contents.lock().objects.clone();
+        let (sent, was_reached) = (AtomicUsize::new(0), Arc::new(AtomicBool::new(false)));
+        let reached = was_reached.clone();
+        let network = Arc::new(move |_: Verb, _: &str| {
+            let is_held = sent.fetch_add(1, Relaxed) == request;
+            reached.fetch_or(is_held, Relaxed);
+            Fate { before: if is_held { seconds(2) } else { millis(1..2) }, ..Default::default() }
+        });
+        let program = world.program(Settings { network: Some(network), ..Default::default() });
+        let outcome = program.call_within(seconds(1), action).await;
+        sleep(seconds(10)).await;
+        let orphans = world.orphans().await.into_iter().filter(|name| !before.contains_key(name)).collect();
+        world.check().await.unwrap();
+        (was_reached.load(Relaxed) && outcome.is_err()).then_some(orphans)
+    })
+}
+
+#[test]
+fn at_whichever_request_a_write_is_interrupted_it_leaves_no_file_that_it_did_not_commit() {
+    for action in writes() {
+        let runs = Vec::from_iter((0..).map_while(|request| run_interrupted(&action, request)));
+        assert!(runs.len() > 4, "{action:?}");
+        assert!(runs.iter().all(Vec::is_empty), "{action:?} left {runs:?}");
+    }
 }

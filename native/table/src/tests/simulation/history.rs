@@ -4,8 +4,10 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::calls::{Rows, rows_of};
+use arrow::array::RecordBatch;
+
 use super::checker::{Check, ensure};
+use super::rows::{Rows, cells_of, loose_names, rows_of};
 use super::store::{PREFIX, manifest_number};
 use super::world::World;
 use crate::format::{FileKind, GenerationName, Id};
@@ -15,10 +17,14 @@ use crate::version::{Origin, Version};
 use crate::wal::View;
 use crate::{OpenOptions, Source, Table};
 
+/// A row's cells that are not null, by the ids of their columns.
+pub type Cells = BTreeMap<u32, i64>;
+
 pub struct Committed {
     pub version: Arc<Version>,
     pub time: Duration,
     pub rows: Rows,
+    cells: BTreeMap<i64, Cells>,
 }
 
 /// From version 1 on.
@@ -41,18 +47,23 @@ impl History {
             let reached = files.add_version(&state.folder, &version).await;
             ensure!(reached.is_ok(), "a version is whole", "version {number}: {reached:?}");
             last_uses.extend(files.0.into_keys().map(|id| (id, number)));
-            let rows = match before {
-                _ if version.manifest.is_dropped => Rows::new(),
-                Some(before) if before.version.content() == version.content() => before.rows.clone(),
+            let mut committed =
+                Committed { version: version.clone(), time, rows: Rows::new(), cells: BTreeMap::new() };
+            match before {
+                _ if version.manifest.is_dropped => {}
+                Some(before) if before.version.content() == version.content() => {
+                    committed.rows = before.rows.clone();
+                    committed.cells = before.cells.clone();
+                }
                 _ => {
                     let mut table = Table::new(&session, "", state.clone(), options.clone(), version.clone());
                     table.fixed = Some(View::of_base(version.clone()));
-                    let rows = scan(&table, Source::Base).await.map(|rows| rows_of(&rows));
+                    let rows = scan(&table, Source::Base).await;
                     ensure!(rows.is_ok(), "a version is whole", "version {number}: {rows:?}");
-                    distinct(&rows.unwrap())?
+                    committed.fill(&rows.unwrap())?;
                 }
-            };
-            history.0.push(Committed { version, time, rows });
+            }
+            history.0.push(committed);
         }
         for (path, newest) in &world.contents.lock().deletions {
             let is_garbage =
@@ -93,6 +104,35 @@ impl Committed {
 
     pub fn table(&self) -> Id {
         self.version.table_id()
+    }
+
+    pub fn operation(&self) -> &str {
+        &self.version.manifest.operation
+    }
+
+    /// The id of the column that has this name.
+    pub fn column(&self, name: &str) -> Option<u32> {
+        let mut columns = self.version.schema.all.columns.iter();
+        columns.find(|column| column.field.name() == name).map(|column| column.id)
+    }
+
+    pub fn has_column(&self, id: u32) -> bool {
+        self.version.schema.stored.field_ids.contains(&id)
+    }
+
+    pub fn cells_of(&self, key: i64) -> Cells {
+        self.cells.get(&key).cloned().unwrap_or_default()
+    }
+
+    fn fill(&mut self, rows: &RecordBatch) -> Check {
+        self.rows = distinct(&rows_of(rows))?;
+        for name in loose_names(rows.schema_ref()) {
+            let id = self.column(name).unwrap();
+            for (key, cell) in cells_of(rows, name) {
+                self.cells.entry(key).or_default().insert(id, cell);
+            }
+        }
+        Ok(())
     }
 }
 

@@ -84,9 +84,16 @@ pub fn run<T: Send + 'static>(seed: u64, main: impl Future<Output = T> + Send + 
         }
         step();
     };
-    drop(with(|machine| std::mem::take(&mut machine.tasks)));
+    end_tasks(|_| true);
     simulate(None);
     value
+}
+
+/// Also ends the tasks that those start as they are dropped, since a process that is killed tidies nothing up.
+fn end_tasks(ends: impl Fn(Process) -> bool) {
+    let take =
+        |machine: &mut Machine| machine.tasks.extract_if(.., |_, task| ends(task.0)).collect::<Vec<_>>();
+    while !with(take).is_empty() {}
 }
 
 fn step() {
@@ -150,8 +157,9 @@ impl Process {
     }
 
     pub fn kill(self) {
-        let own = |_: &u64, task: &mut Task| task.0 == self;
-        drop(with(|machine| machine.tasks.extract_if(.., own).collect::<Vec<_>>()));
+        let killer = with(|machine| std::mem::replace(&mut machine.running, self));
+        end_tasks(|process| process == self);
+        with(|machine| machine.running = killer);
     }
 
     fn add(self, task: BoxFuture<'static, ()>) {

@@ -2,12 +2,17 @@
 //! clocks, every id and every fault, so a run that fails can be run again: `TARN_SEEDS=17..18` runs seed 17, and
 //! prints its calls.
 
+mod actions;
+mod background;
 mod calls;
+mod cells;
 mod checker;
 mod each_request;
 mod history;
 mod machine;
 mod races;
+mod rows;
+mod stale_writes;
 mod store;
 mod workload;
 mod world;
@@ -88,6 +93,9 @@ fn the_checker_notices_each_broken_rule() {
         (Rule::TransactionMergesFirst, "no deleted row comes back"),
         (Rule::HeadHasTheLastWord, "no acknowledged commit is lost"),
         (Rule::CutoffRefusesOldFiles, "no live file is removed"),
+        (Rule::FilesInDoubtAreKept, "no live file is removed"),
+        (Rule::StagedNamesAreChecked, "a value lands in the column that it was written to"),
+        (Rule::RemovedFragmentsAreChecked, "a write lands once"),
     ];
     for (rule, promise) in rules {
         BROKEN.set(Some(rule));

@@ -13,14 +13,14 @@ use super::store::{Fate, Fault, Kind, Verb, manifest_number};
 use super::world::{Program, Settings, World};
 use crate::rules::{BROKEN, Rule};
 
-const ALL_KINDS: [Kind; 3] = [Kind::Sorted, Kind::Unsorted, Kind::Disk];
+pub const ALL_KINDS: [Kind; 3] = [Kind::Sorted, Kind::Unsorted, Kind::Disk];
 
-fn seconds(count: u64) -> Duration {
+pub fn seconds(count: u64) -> Duration {
     Duration::from_secs(count)
 }
 
 /// One request of the program arrives that much later: of those that match, the one that has `skipped` before it.
-fn held_back(
+pub fn held_back(
     world: &World,
     delay: Duration,
     skipped: usize,
@@ -38,7 +38,7 @@ fn manifest(verb: Verb, number: u64) -> impl Fn(Verb, &str) -> bool {
     move |own, path| own == verb && manifest_number(path) == Some(number)
 }
 
-fn assert_needs<Race>(rule: Rule, kinds: &[Kind], promise: &str, race: impl Fn(World) -> Race)
+pub fn assert_needs<Race>(rule: Rule, kinds: &[Kind], promise: &str, race: impl Fn(World) -> Race)
 where
     Race: Future<Output = Check> + Send + 'static,
 {

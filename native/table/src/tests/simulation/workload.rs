@@ -10,8 +10,9 @@ use futures::future::join_all;
 use parking_lot::Mutex;
 use tarn_runtime::sleep;
 
-use super::calls::{Action, Keys};
+use super::calls::Action;
 use super::machine::{OUTSIDE, between, millis, one_of, percent};
+use super::rows::{Keys, NAMES};
 use super::store::{Fate, Fault, Kind, Network, Verb};
 use super::world::{Program, Settings, World};
 use crate::Freshness;
@@ -70,7 +71,14 @@ fn mix() -> Vec<MakeAction> {
         (10, |_| Action::Cleanup(one_of(&[0, 0, 0, 1].map(Duration::from_secs)))),
         (3, |own| Action::Append(own.keys())),
         (3, |own| Action::Upsert(own.keys())),
-        (2, |own| Action::StagedUpsert(own.keys())),
+        (4, |own| {
+            one_of(&[Action::MergeNew, Action::MergeValues, Action::MergeAway, Action::MergeOnly])(own.keys())
+        }),
+        (5, Workload::staging),
+        (6, |_| Action::CommitStaged(one_of(&[0, 0, 0, 1]))),
+        (4, |_| one_of(&[Action::AddColumn, Action::DropColumn])(one_of(&NAMES))),
+        (3, |_| Action::RenameColumn(one_of(&NAMES), one_of(&NAMES))),
+        (1, |_| Action::Copy),
         (2, |own| Action::Update(own.keys())),
         (4, |own| Action::Delete(own.keys())),
         (1, |own| Action::Overwrite(own.keys())),
@@ -156,10 +164,17 @@ impl Workload {
     fn interrupt(&self) -> Duration {
         let (stall, interloper) = (stall(), self.interloper.clone());
         if percent(60) && self.interruptions.fetch_add(1, Ordering::Relaxed) < MAX_INTERRUPTIONS {
-            let mut actions = match between(0..8) {
+            let mut actions = match between(0..11) {
                 0 | 1 => vec![Action::Merge],
                 2 | 3 => (0..4).map(|_| Action::Ingest(self.keys())).chain([Action::Merge]).collect(),
                 4 | 5 => vec![Action::Upsert(self.keys()), Action::Delete(self.keys()), Action::Compact],
+                6 => swap_of_names().to_vec(),
+                7 => vec![self.staging(), Action::CommitStaged(0), Action::Compact, Action::CommitStaged(0)],
+                8 => vec![
+                    Action::DropColumn(one_of(&NAMES)),
+                    self.staging(),
+                    Action::Restore(self.recent_version()),
+                ],
                 _ => vec![one_of(&self.mix)(self), one_of(&self.mix)(self)],
             };
             actions.extend(percent(75).then_some(Action::Cleanup(Duration::ZERO)));
@@ -173,6 +188,13 @@ impl Workload {
         stall
     }
 
+    fn staging(&self) -> Action {
+        one_of(&[Action::Append, Action::Upsert, Action::Upsert, Action::Update, Action::Overwrite])(
+            self.keys(),
+        )
+        .staged()
+    }
+
     fn keys(&self) -> Keys {
         Vec::from_iter((0..between(1..4)).map(|_| between(0..self.keys) as i64).collect::<BTreeSet<_>>())
     }
@@ -180,6 +202,10 @@ impl Workload {
     fn recent_version(&self) -> u64 {
         (self.world.contents.lock().commits.len() as u64).saturating_sub(between(0..4)).max(1)
     }
+}
+
+pub fn swap_of_names() -> [Action; 3] {
+    [Action::RenameColumn("a", "c"), Action::RenameColumn("b", "a"), Action::RenameColumn("c", "b")]
 }
 
 fn stall() -> Duration {

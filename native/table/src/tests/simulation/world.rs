@@ -1,5 +1,6 @@
 //! One store, the programs that use it, and the record of their calls.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -7,10 +8,12 @@ use futures::FutureExt;
 use parking_lot::Mutex;
 use tarn_runtime::{sleep, within};
 
-use super::calls::{Action, Call, Reply, batch};
+use super::actions::StagedWrites;
+use super::calls::{Action, Call, Reply};
 use super::checker::{Check, ensure};
 use super::history::History;
 use super::machine::{Process, now};
+use super::rows::{NAMES, loose_names};
 use super::store::{Client, Contents, Kind, Network, PREFIX};
 use crate::*;
 
@@ -23,6 +26,8 @@ pub struct World {
     pub kind: Kind,
     pub contents: Arc<Mutex<Contents>>,
     pub calls: Arc<Mutex<Vec<Call>>>,
+    /// By the number of the call that staged them.
+    pub staged: Arc<Mutex<BTreeMap<i64, StagedWrites>>>,
 }
 
 /// A process with a session of its own.
@@ -47,11 +52,19 @@ pub struct Settings {
 
 impl World {
     pub fn new(kind: Kind) -> Self {
-        Self { kind, contents: Arc::default(), calls: Arc::default() }
+        Self { kind, contents: Arc::default(), calls: Arc::default(), staged: Arc::default() }
     }
 
     pub fn uri(&self) -> String {
         [if self.kind == Kind::Disk { "memory://" } else { "s3://simulated/" }, PREFIX].concat()
+    }
+
+    pub fn copy_uri(&self, call: &Call) -> String {
+        self.uri().replace(PREFIX, &format!("copy-{}/", call.number))
+    }
+
+    pub async fn open_copy(&self, call: &Call) -> Result<Table> {
+        self.session(0, None).open(&self.copy_uri(call), OpenOptions::default()).await
     }
 
     pub fn session(&self, cache_bytes: u64, network: Option<Network>) -> Arc<Session> {
@@ -97,6 +110,9 @@ impl World {
         let calls = self.calls.lock().clone();
         History::read(self).await?.check(&calls)?;
         ensure!(failure.is_none(), "the table stays usable", "{failure:?}");
+        for call in calls.iter().filter(|call| matches!(call.action, Action::Copy)) {
+            self.check_copy(call).await?;
+        }
 
         self.contents.lock().read.clear();
         let problems = last.handle().await.unwrap().verify().await.unwrap().problems;
@@ -108,6 +124,33 @@ impl World {
             .filter(|name| name.starts_with(PREFIX) && !contents.read.contains(*name))
             .collect();
         ensure!(unread.is_empty(), "no garbage is kept for ever", "verify did not read {unread:?}");
+        Ok(())
+    }
+
+    /// The objects that belong to no version of the table, and to no whole copy.
+    pub async fn orphans(&self) -> Vec<String> {
+        self.contents.lock().read.clear();
+        let calls = self.calls.lock().clone();
+        let copies = calls.iter().filter(|call| matches!(call.action, Action::Copy));
+        for uri in copies.map(|call| self.copy_uri(call)).chain([self.uri()]) {
+            // It reads all that a table needs.
+            if let Ok(table) = self.session(0, None).open(&uri, OpenOptions::default()).await {
+                table.verify().await.unwrap();
+            }
+        }
+        let contents = self.contents.lock();
+        contents.objects.keys().filter(|name| !contents.read.contains(*name)).cloned().collect()
+    }
+
+    async fn check_copy(&self, call: &Call) -> Check {
+        let is_as_said = match self.open_copy(call).await {
+            Ok(copy) => {
+                !call.has_surely_failed()
+                    && copy.verify().await.is_ok_and(|report| report.problems.is_empty())
+            }
+            Err(error) => error.kind() == ErrorKind::TableNotFound && call.acknowledged().is_none(),
+        };
+        ensure!(is_as_said, "a copy is whole or absent", "{call:?}");
         Ok(())
     }
 }
@@ -131,29 +174,37 @@ impl Program {
     }
 
     async fn record(&self, action: Action) -> Result<Reply> {
-        let (process, freshness, calls) = (self.process, self.options.freshness, &self.world.calls);
+        let (calls, uri) = (&self.world.calls, self.world.uri());
         let at = calls.lock().len();
-        let (number, uri) = (at as i64, self.world.uri());
-        calls.lock().push(Call {
-            number,
-            process,
-            freshness,
+        let staged_by = match action {
+            Action::CommitStaged(later) => self.world.staged.lock().keys().nth_back(later).copied(),
+            _ => None,
+        };
+        let mut call = Call {
+            number: at as i64,
+            value: staged_by.unwrap_or(at as i64),
+            names: NAMES[..2].to_vec(),
+            process: self.process,
+            freshness: self.options.freshness,
             table: None,
-            action: action.clone(),
+            action,
             start: now(),
             end: None,
-        });
-        let outcome = match &action {
+        };
+        calls.lock().push(call.clone());
+        let outcome = match &call.action {
             Action::Create(keys) => {
-                let rows = Batches::of(batch(keys, number));
-                let created = self.session.create(&uri, self.options.clone(), Some("id"), rows).await;
+                let created =
+                    self.session.create(&uri, self.options.clone(), Some("id"), call.rows(keys)).await;
                 created.map(|table| Reply::Version(table.opened.number()))
             }
             Action::Drop => self.session.drop_table(&uri, &self.options.storage).await.map(|()| Reply::Done),
             _ => match self.handle().await {
                 Ok(table) => {
-                    calls.lock()[at].table = Some(table.id());
-                    action.run(&table, number).boxed().await
+                    call.table = Some(table.id());
+                    call.names = loose_names(&table.schema());
+                    calls.lock()[at] = call.clone();
+                    call.run(&self.world, &table).boxed().await
                 }
                 Err(error) => Err(error),
             },

@@ -11,6 +11,11 @@ import org.jspecify.annotations.Nullable;
  * A transaction whose rows {@link TableWriter}s have stored. It checks their keys against each
  * other and the table as a stream, in bounded memory. It never deletes their files, so one that has
  * surely failed can be run again.
+ *
+ * <p>A write lands once: committing it again is an {@link InvalidInputException}, or a {@link
+ * ConflictException} once a cleanup has passed it. It is also a conflict if the table was restored
+ * after the version that the writer started from, or if one of the writer's column names has passed
+ * to another column. Stage such rows anew.
  */
 public final class StagedCommit {
   private final Handle table;

@@ -56,7 +56,14 @@ public final class TableOptions {
     return with(copy -> copy.at = Arguments.version(version));
   }
 
-  /** Opens a fixed, read-only view of the base, at the version that was the newest at that time. */
+  /**
+   * Opens a fixed, read-only view of the base, at the version that was the newest at that time.
+   *
+   * <p>An ingested row is in no version until it is merged, usually within seconds. So the view may
+   * lack rows whose {@link Table#ingest} had returned by then. To come back to all rows of a
+   * moment, call {@link Table#createTag(String)}, {@link Table#mergeWal} or {@link Table#snapshot}
+   * at that moment.
+   */
   public TableOptions asOf(Instant time) {
     return with(copy -> copy.at = Objects.requireNonNull(time, "time"));
   }

@@ -60,6 +60,29 @@ class WaitingTest extends OnS3 {
   }
 
   @Test
+  void anInterruptedWriteDeletesItsFilesEvenOneThatWasOnItsWay() {
+    Table other = createElsewhere(1);
+    Table table = open();
+    Thread caller = Thread.currentThread();
+    front.setRule(
+        (method, target) -> {
+          if (method.equals("PUT") && target.contains("/keys/")) {
+            caller.interrupt();
+            release.join();
+          }
+          return Fate.PASS;
+        });
+
+    assertThatThrownBy(() -> table.append(rows(1, 3))).isInstanceOf(CallInterruptedException.class);
+    release.complete(true);
+    session.close();
+    assertThat(Thread.interrupted()).isTrue();
+
+    assertThat(other.cleanupDryRun(Duration.ZERO).files()).isZero();
+    assertThat(other.count()).isOne();
+  }
+
+  @Test
   void aTimeoutEndsBlockingAndAsynchronousCalls() {
     createElsewhere(1);
     open();

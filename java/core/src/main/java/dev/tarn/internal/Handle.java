@@ -53,9 +53,16 @@ public final class Handle implements AutoCloseable {
     return new Handle(childId, timeoutNanos, needed);
   }
 
-  /** For a method that works on an interrupted thread too. */
+  /** For a method that must do its work on an interrupted thread too, such as tidying up. */
   public WireReader ask(Native.Method method) {
-    return send(method, EMPTY, 0, 0);
+    boolean wasInterrupted = Thread.interrupted();
+    try {
+      return send(method, EMPTY, 0, 0);
+    } finally {
+      if (wasInterrupted) {
+        Thread.currentThread().interrupt();
+      }
+    }
   }
 
   public WireReader call(Native.Method method) {
