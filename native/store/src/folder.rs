@@ -84,23 +84,12 @@ impl Folder {
         Ok(found)
     }
 
-    /// The names of the folders in this one, at a request each.
+    /// The names of the folders in this one.
     pub async fn subfolders(&self) -> Result<Vec<String>> {
         if self.store.reach == Reach::Local {
             return local::subfolders(&self.prefix);
         }
-        let (mut names, mut start) = (Vec::new(), String::new());
-        while let Some(next) = self.list(&start, 1).await?.pop() {
-            start = match next.name.split_once('/') {
-                Some((folder, _)) => {
-                    names.push(folder.to_owned());
-                    // The character after the slash, so that all that is in the folder is skipped.
-                    format!("{folder}0")
-                }
-                None => format!("{}!", next.name),
-            };
-        }
-        Ok(names)
+        self.store.request(Latency::StoreList, self.store.backend.folders(&self.prefix)).await
     }
 
     /// Every object, and on the local disk also the files of writes that never finished. Those are named

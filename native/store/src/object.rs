@@ -19,7 +19,7 @@ const MAX_REMOTE_GAP_BYTES: u64 = 16 << 10;
 pub(crate) const PARALLEL_REQUESTS: usize = 64;
 /// S3 copies at most 5 GB in one request.
 const MAX_SERVER_COPY_BYTES: u64 = 4 << 30;
-/// A larger object goes in parts, so that no request outlasts its timeout.
+/// A larger object goes in parts, so that a broken connection costs one part.
 const MAX_SINGLE_PUT_BYTES: usize = 128 << 20;
 const CHUNK_BYTES: u64 = 8 << 20;
 
@@ -122,8 +122,19 @@ impl Object {
         self.write(bytes.len(), self.store.backend.put(&self.path, vec![bytes])).await
     }
 
+    /// Fails as `CommitUnknown` if the object can be read, but may not last.
     pub async fn create(&self, bytes: Bytes) -> Result<Created> {
-        self.write(bytes.len(), self.store.backend.create(&self.path, bytes)).await
+        let created = self.write(bytes.len(), self.store.backend.create(&self.path, bytes.clone())).await;
+        // The only step after a local file has its name is the sync of its folder.
+        let is_unsynced = || {
+            self.store.reach == Reach::Local
+                && local::read_whole(&self.path).is_ok_and(|stored| stored == bytes)
+        };
+        created.map_err(|error| match is_unsynced() {
+            true => ErrorKind::CommitUnknown
+                .error(format_args!("its folder could not be synced, so a power cut may lose it: {error}")),
+            false => error,
+        })
     }
 
     pub fn upload(&self) -> Upload {

@@ -1,7 +1,8 @@
 //! Storage options in one spelling, with the environment filled in. Equal options share a store.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
+use std::time::Duration;
 
 use object_store::ClientConfigKey;
 use once_cell::sync::Lazy;
@@ -13,9 +14,20 @@ use crate::services::{self, Reach, Service};
 
 pub(crate) const TRUST_CREATE: &str = "trust_create_if_absent";
 pub(crate) const CACHE_IDENTITY: &str = "cache_identity";
+pub(crate) const TIMEOUT: &str = "timeout";
+pub(crate) const STALL_TIMEOUT: &str = "stall_timeout";
+pub(crate) const RETRY_TIMEOUT: &str = "retry_timeout";
 /// Beside these, every remote service takes all options of object_store's HTTP client.
-const SHARED_OPTIONS: [&str; 6] =
-    [TRUST_CREATE, CACHE_IDENTITY, "allow_http", "connect_timeout", "proxy_url", "timeout"];
+const SHARED_OPTIONS: [&str; 8] = [
+    TRUST_CREATE,
+    CACHE_IDENTITY,
+    TIMEOUT,
+    STALL_TIMEOUT,
+    RETRY_TIMEOUT,
+    "allow_http",
+    "connect_timeout",
+    "proxy_url",
+];
 
 /// If the caller gives any option of a group, the environment supplies none of it. The same goes for those that
 /// say who the caller is: a token from the environment must not be sent with the caller's keys.
@@ -37,6 +49,12 @@ static ENVIRONMENT: Lazy<Vec<(&str, String, String)>> = Lazy::new(|| {
     variables.filter(|(_, value)| !value.is_empty()).filter_map(as_option).collect()
 });
 
+/// The options that the environment has for the service with this prefix.
+pub(crate) fn environment(prefix: &str) -> impl Iterator<Item = (&str, &str)> {
+    let of_service = ENVIRONMENT.iter().filter(move |(other, ..)| *other == prefix);
+    of_service.map(|(_, name, value)| (name.as_str(), value.as_str()))
+}
+
 /// How to reach a store, and as whom.
 #[derive(Clone, Default)]
 pub struct Storage {
@@ -49,14 +67,15 @@ pub struct Storage {
 #[derive(Clone)]
 pub(crate) struct Options {
     values: BTreeMap<String, String>,
+    /// The names of the values that came from the caller, and not from the environment.
+    given: BTreeSet<String>,
     pub credentials: Option<Arc<dyn CredentialSource>>,
 }
 
 impl Options {
     pub fn resolve(service: &dyn Service, storage: &Storage) -> Result<Self> {
         let mut options = Self::parse(service, storage)?;
-        let environment = ENVIRONMENT.iter().filter(|(prefix, ..)| *prefix == service.prefix());
-        options.fill_in(service, environment.map(|(_, name, value)| (name.as_str(), value.as_str())));
+        options.fill_in(service, environment(service.prefix()));
         Ok(options)
     }
 
@@ -79,6 +98,7 @@ impl Options {
             }
         }
         Ok(Self {
+            given: values.keys().cloned().collect(),
             values,
             credentials: storage.credentials.clone().filter(|_| service.reach() == Reach::Remote),
         })
@@ -106,13 +126,16 @@ impl Options {
         self.values.contains_key(name)
     }
 
+    pub fn is_given(&self, name: &str) -> bool {
+        self.given.contains(name)
+    }
+
     pub fn flag(&self, name: &str) -> Result<Option<bool>> {
-        let parse = |value: &str| match value.to_ascii_lowercase().as_str() {
-            "true" | "1" | "yes" | "y" | "on" => Ok(true),
-            "false" | "0" | "no" | "n" | "off" => Ok(false),
-            _ => Err(Error::invalid(format_args!("option {name:?} is true or false, not {value:?}"))),
-        };
-        self.get(name).map(parse).transpose()
+        self.get(name).map(|value| parse_flag(name, value)).transpose()
+    }
+
+    pub fn duration(&self, name: &str) -> Result<Option<Duration>> {
+        self.get(name).map(|value| parse_duration(name, value)).transpose()
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
@@ -128,6 +151,20 @@ impl Options {
         let source = self.credentials.as_ref().map(|source| source.name()).unwrap_or_default();
         digest(self.iter().flat_map(|(name, value)| [name, value]).chain([root_uri, &source]))
     }
+}
+
+pub(crate) fn parse_flag(name: &str, value: &str) -> Result<bool> {
+    match value.to_ascii_lowercase().as_str() {
+        "true" | "1" | "yes" | "y" | "on" => Ok(true),
+        "false" | "0" | "no" | "n" | "off" => Ok(false),
+        _ => Err(Error::invalid(format_args!("option {name:?} is true or false, not {value:?}"))),
+    }
+}
+
+pub(crate) fn parse_duration(name: &str, value: &str) -> Result<Duration> {
+    humantime::parse_duration(value).map_err(|_| {
+        Error::invalid(format_args!("option {name:?} is a time such as \"30s\" or \"2 min\", not {value:?}"))
+    })
 }
 
 fn option_of(service: &dyn Service, spelling: &str) -> Option<String> {

@@ -1,4 +1,5 @@
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use moka::policy::EvictionPolicy;
@@ -48,6 +49,7 @@ impl Registry {
             pools: Default::default(),
             max_requests: limits.max_requests,
             stand_in: limits.stand_in.clone(),
+            is_closed: false.into(),
             memory: Arc::new(ObjectStore::unordered(Arc::new(InMemory::new()))),
         });
         let second = |(uri, storage): &(String, Storage)| {
@@ -96,8 +98,9 @@ impl Registry {
         }
     }
 
-    /// Lets go of every store, connection and cached value.
+    /// Lets go of every store, connection and cached value, and ends all retries.
     pub async fn clear(&self) {
+        self.commons.is_closed.store(true, Relaxed);
         self.flush().await;
         self.stores.invalidate_all();
         self.stores.run_pending_tasks().await;

@@ -1,4 +1,5 @@
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use futures::future::BoxFuture;
 use tarn_runtime::{Count, Error, Latency, Metrics, Result};
@@ -25,6 +26,8 @@ pub(crate) struct Commons {
     /// Outlives its store, which may expire while idle.
     pub memory: Arc<dyn Backend>,
     pub stand_in: Option<Arc<dyn Backend>>,
+    /// Once it is set, no request is retried.
+    pub is_closed: AtomicBool,
 }
 
 #[derive(Clone)]
@@ -57,7 +60,7 @@ impl Store {
         mut caches: Caches,
     ) -> Result<Self> {
         let (root_uri, reach) = (location.root_uri(), location.service.reach());
-        let setup = Setup { location, options: &options, commons, gate: Gate::new(commons) };
+        let setup = Setup { location, options: &options, commons, gate: Gate::new(commons, &options)? };
         let Built { backend, leases, is_trusted } = match &commons.stand_in {
             Some(backend) => Built { backend: backend.clone(), leases: None, is_trusted: true },
             None => location.service.build(&setup).await.map_err(|error| hide(error, options.secrets()))?,

@@ -1,7 +1,7 @@
 use std::mem;
 
 use bytes::Bytes;
-use tarn_runtime::{Count, Result, io_runtime};
+use tarn_runtime::{Count, ErrorKind, Result, io_runtime};
 
 use crate::backend::Parts;
 use crate::{Extent, Object};
@@ -53,7 +53,14 @@ impl Upload {
             }
             None => store.backend.put(path, mem::take(&mut self.held)),
         };
-        self.object.write(self.size, finish).await.map(|()| self.size as u64)
+        let size = self.size as u64;
+        match self.object.write(self.size, finish).await {
+            // If the answer to the last request was lost, its retry finds the upload gone and the object there.
+            Err(error) if error.kind() == ErrorKind::ObjectMissing && self.object.is_remote() => {
+                self.object.size().await?.filter(|stored| *stored == size).ok_or(error)
+            }
+            outcome => outcome.map(|()| size),
+        }
     }
 }
 

@@ -241,6 +241,8 @@ async fn create(state: &TableState, version: &Version) -> Result<Created> {
         let (was_refused, failure) = match object.create(bytes.clone()).await {
             Ok(Created::AlreadyExists) => (false, ErrorKind::Storage.error("the manifest exists")),
             Ok(created) => return Ok(created),
+            // The manifest can be read back, but that would not show that it is durable.
+            Err(error) if error.kind() == ErrorKind::CommitUnknown => return Err(unknown(version, error)),
             // Only a network can hold a request back and deliver it later.
             Err(error) => (error.kind() != ErrorKind::Storage || !object.is_remote(), error),
         };

@@ -10,6 +10,7 @@ use bytes::Bytes;
 use tarn_runtime::{Result, read_exact_at};
 
 use super::Listed;
+use crate::network::causes;
 
 /// Up to here, zeroing a buffer costs less than the seek that it saves.
 const PAGE_READ_BYTES: u64 = 16 << 10;
@@ -103,6 +104,14 @@ pub fn delete(folder: &str, name: &str) -> Result<()> {
     let mut parents = Path::new(name).ancestors().skip(1).filter(|parent| parent.iter().count() > 1);
     parents.all(|parent| fs::remove_dir(folder.join(parent)).is_ok());
     Ok(())
+}
+
+/// Whether a create-if-absent failed as it does on FAT, and on many network and FUSE mounts.
+pub fn lacks_hard_links(error: &object_store::Error) -> bool {
+    /// What Linux answers there. A folder that may not be written to gives `EACCES`.
+    const EPERM: i32 = 1;
+    let mut of_system = causes(error).filter_map(|cause| cause.downcast_ref::<io::Error>());
+    of_system.any(|cause| cause.kind() == io::ErrorKind::Unsupported || cause.raw_os_error() == Some(EPERM))
 }
 
 fn unless_gone<T>(outcome: io::Result<T>) -> io::Result<Option<T>> {

@@ -2,18 +2,21 @@
 
 pub mod local;
 mod object_store;
+mod one_lake;
 mod opendal;
 mod web;
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use async_trait::async_trait;
 use bytes::Bytes;
-
+use futures::{StreamExt, TryStreamExt, stream};
 use tarn_runtime::Result;
 
 pub use self::object_store::ObjectStore;
 pub use self::opendal::OpenDal;
+pub use one_lake::OneLake;
 pub use web::Web;
 
 /// The most keys that S3 lists or deletes in one request.
@@ -40,7 +43,13 @@ pub trait Backend: Send + Sync {
     async fn start_upload(&self, path: &str) -> Result<Box<dyn Parts>>;
 
     /// The first `limit` objects under `prefix` in name order, at any depth, from the name `start` on.
+    /// Stores differ in where a slash sorts: ADLS Gen2 has `a/b` before `a-b`, and the others after it.
     async fn list(&self, prefix: &str, start: &str, limit: usize) -> Result<Vec<Listed>>;
+
+    /// The names of the folders directly under `prefix`, in any order.
+    async fn folders(&self, prefix: &str) -> Result<Vec<String>> {
+        Ok(first_folders(self.list(prefix, "", usize::MAX).await?))
+    }
 
     /// Whether the first names of a listing come from one request, and so from one moment.
     fn lists_in_order(&self) -> bool {
@@ -89,6 +98,21 @@ pub struct Listed {
     pub size: u64,
     /// Absent where the store has none that surely changes with the content.
     pub etag: Option<String>,
+}
+
+/// For a store that has no request to delete many objects.
+async fn delete_each<Deleted>(paths: Vec<String>, delete: impl Fn(String) -> Deleted) -> Result<()>
+where
+    Deleted: Future<Output = Result<()>>,
+{
+    const PARALLEL_DELETES: usize = 16;
+    stream::iter(paths).map(Ok).try_for_each_concurrent(PARALLEL_DELETES, delete).await
+}
+
+/// The outermost folder of each name that has one, once.
+fn first_folders(listing: Vec<Listed>) -> Vec<String> {
+    let folders = listing.iter().filter_map(|listed| Some(listed.name.split_once('/')?.0.to_owned()));
+    Vec::from_iter(folders.filter(|name| !name.is_empty()).collect::<BTreeSet<_>>())
 }
 
 /// Lists a service that gives one folder at a time. `children` ends the name of a folder with a slash.

@@ -5,10 +5,10 @@ use bytes::Bytes;
 use futures::{StreamExt, TryStreamExt, stream};
 use object_store::list::{PaginatedListOptions, PaginatedListStore};
 use object_store::path::Path;
-use object_store::{ObjectMeta, ObjectStoreExt, PutMode, PutPayload, WriteMultipart};
+use object_store::{Attribute, GetOptions, ObjectMeta, ObjectStoreExt, PutMode, PutPayload, WriteMultipart};
 use tarn_runtime::{Error, ErrorKind, Result};
 
-use super::{Backend, Created, Listed, PAGE_KEYS, Part, Parts};
+use super::{Backend, Created, Listed, OneLake, PAGE_KEYS, Part, Parts, delete_each, first_folders, local};
 use crate::network::explain;
 use crate::upload::{PART_BYTES, PARTS_IN_FLIGHT};
 
@@ -16,12 +16,15 @@ pub struct ObjectStore {
     objects: Arc<dyn object_store::ObjectStore>,
     /// Present where a listing comes in name order and can be cut short.
     ordered: Option<Arc<dyn PaginatedListStore>>,
+    /// How many entries of a page may be directories, which count towards its size and are then left out.
+    directories_in_page: usize,
     copies: bool,
+    one_lake: Option<OneLake>,
 }
 
 impl ObjectStore {
     pub fn unordered(objects: Arc<dyn object_store::ObjectStore>) -> Self {
-        Self { objects, ordered: None, copies: true }
+        Self { objects, ordered: None, directories_in_page: 0, copies: true, one_lake: None }
     }
 
     pub fn ordered(client: impl object_store::ObjectStore + PaginatedListStore) -> Self {
@@ -29,8 +32,15 @@ impl ObjectStore {
         Self { ordered: Some(client.clone()), ..Self::unordered(client) }
     }
 
-    pub fn without_copy(self) -> Self {
-        Self { copies: false, ..self }
+    pub fn on_azure(self, one_lake: Option<OneLake>) -> Self {
+        Self {
+            // ADLS Gen2 lists the directories of the newest manifest before it, and it must be in the first page.
+            directories_in_page: 15,
+            // Azure may finish a copy after it has answered, and the client does not wait for that.
+            copies: false,
+            one_lake,
+            ..self
+        }
     }
 
     /// Folders end in a slash.
@@ -63,7 +73,13 @@ impl Backend for ObjectStore {
     }
 
     async fn size(&self, path: &str) -> Result<u64> {
-        Ok(self.objects.head(&location(path)?).await.map_err(translate)?.size)
+        let head = GetOptions::new().with_head(true);
+        let found = self.objects.get_opts(&location(path)?, head).await.map_err(translate)?;
+        // ADLS Gen2 answers for a directory as for an empty object, with this mark.
+        if found.attributes.get(&Attribute::Metadata("hdi_isfolder".into())).is_some() {
+            return Err(ErrorKind::ObjectMissing.error("it is a folder"));
+        }
+        Ok(found.meta.size)
     }
 
     async fn put(&self, path: &str, pieces: Vec<Bytes>) -> Result<()> {
@@ -74,6 +90,9 @@ impl Backend for ObjectStore {
         use object_store::Error::{AlreadyExists, Precondition};
         match self.objects.put_opts(&location(path)?, bytes.into(), PutMode::Create.into()).await {
             Err(AlreadyExists { .. } | Precondition { .. }) => Ok(Created::AlreadyExists),
+            Err(error) if local::lacks_hard_links(&error) => Err(ErrorKind::Unsupported.error(format_args!(
+                "a commit needs hard links; keep the table on a file system that has them: {error}"
+            ))),
             outcome => Ok(Created::Yes { etag: outcome.map_err(translate)?.e_tag.map(unquoted) }),
         }
     }
@@ -92,9 +111,11 @@ impl Backend for ObjectStore {
             return Ok(all.into_iter().filter(is_wanted).take(limit).collect());
         };
         let (mut found, mut page_token) = (Vec::new(), None);
-        let mut offset = (!start.is_empty()).then(|| [prefix, start].concat());
+        // OneLake has answered a listing that has an offset with no objects at all.
+        let mut offset = (!start.is_empty() && self.one_lake.is_none()).then(|| [prefix, start].concat());
         loop {
-            let max_keys = Some(PAGE_KEYS.min(limit - found.len()));
+            let max_keys =
+                Some(PAGE_KEYS.min((limit - found.len()).saturating_add(self.directories_in_page)));
             let options =
                 PaginatedListOptions { offset: offset.take(), max_keys, page_token, ..Default::default() };
             let page = ordered.list_paginated(Some(prefix), options).await.map_err(translate)?;
@@ -102,9 +123,14 @@ impl Backend for ObjectStore {
             found.extend(page.result.objects.into_iter().map(|meta| listed(prefix, meta)).filter(is_wanted));
             page_token = page.page_token;
             if page_token.is_none() || found.len() >= limit {
+                found.truncate(limit);
                 return Ok(found);
             }
         }
+    }
+
+    async fn folders(&self, prefix: &str) -> Result<Vec<String>> {
+        self.children(prefix).await.map(first_folders)
     }
 
     fn lists_in_order(&self) -> bool {
@@ -112,6 +138,9 @@ impl Backend for ObjectStore {
     }
 
     async fn delete(&self, paths: Vec<String>) -> Result<()> {
+        if let Some(one_lake) = &self.one_lake {
+            return delete_each(paths, |path| one_lake.delete(path)).await;
+        }
         let paths = paths.iter().map(|path| location(path)).collect::<Result<Vec<_>>>()?;
         let mut outcomes = self.objects.delete_stream(stream::iter(paths).map(Ok).boxed());
         while let Some(outcome) = outcomes.next().await {
@@ -160,7 +189,7 @@ pub(super) fn unquoted(etag: impl AsRef<str>) -> String {
     etag.as_ref().trim_matches('"').to_owned()
 }
 
-fn translate(error: object_store::Error) -> Error {
+pub(super) fn translate(error: object_store::Error) -> Error {
     use object_store::Error::*;
     let kind = match error {
         NotFound { .. } => ErrorKind::ObjectMissing,

@@ -8,32 +8,42 @@ use opendal::{Buffer, Entry, Executor, HttpTransporter, OperationContext, Operat
 use tarn_runtime::{Error, ErrorKind, Result};
 
 use super::object_store::unquoted;
-use super::{Backend, Created, Listed, PAGE_KEYS, Part, Parts, walk};
-use crate::network::{RETRY, Transport, explain};
+use super::{Backend, Created, Listed, PAGE_KEYS, Part, Parts, delete_each, first_folders, walk};
+use crate::network::{FEW_RETRIES, FIRST_WAIT, Transport, explain};
 use crate::upload::{PART_BYTES, PARTS_IN_FLIGHT};
 
 pub struct OpenDal {
     operator: Operator,
     /// Whether it lists all depths at once and in name order, as the clones of S3 do.
     is_flat: bool,
+    deletes_in_batches: bool,
 }
 
 impl OpenDal {
-    /// The operator sends its requests through `client`, and retries them as object_store does.
+    /// The operator sends its HTTP requests through `client`, which retries them. Its own few retries are for
+    /// what does not pass there, such as the commands of Redis.
     pub fn new(operator: opendal::Result<Operator>, client: HttpClient) -> Result<Self> {
-        let retry = RetryLayer::new()
-            .with_jitter()
-            .with_factor(RETRY.backoff.base as f32)
-            .with_min_delay(RETRY.backoff.init_backoff)
-            .with_max_delay(RETRY.backoff.max_backoff)
-            .with_max_times(RETRY.max_retries);
+        let retry = RetryLayer::new().with_jitter().with_min_delay(FIRST_WAIT).with_max_times(FEW_RETRIES);
         let context = OperationContext::from_parts(HttpTransporter::new(Transport(client)), Executor::new());
         let operator = operator.map_err(|error| Error::invalid(translate(error)))?;
-        Ok(Self { operator: operator.with_context(context).layer(retry), is_flat: false })
+        Ok(Self {
+            operator: operator.with_context(context).layer(retry),
+            is_flat: false,
+            deletes_in_batches: true,
+        })
     }
 
     pub fn flat(self) -> Self {
         Self { is_flat: self.operator.info().capability().list_with_recursive, ..self }
+    }
+
+    pub fn without_batch_delete(self) -> Self {
+        Self { deletes_in_batches: false, ..self }
+    }
+
+    /// Folders end in a slash.
+    async fn children(&self, folder: String) -> Result<Vec<Listed>> {
+        self.entries(&folder, ListOptions::default(), "", usize::MAX).await
     }
 
     async fn entries(
@@ -43,9 +53,10 @@ impl OpenDal {
         start: &str,
         limit: usize,
     ) -> Result<Vec<Listed>> {
+        let is_recursive = options.recursive;
         let listed = |entry: Entry| {
             let name = entry.path().strip_prefix(prefix).unwrap_or_default().to_owned();
-            let is_wanted = name.as_str() >= start && !(self.is_flat && entry.metadata().is_dir());
+            let is_wanted = name.as_str() >= start && !(is_recursive && entry.metadata().is_dir());
             // A file server makes its ETags of the time and the size.
             let etag = entry.metadata().etag().filter(|_| self.is_flat).map(unquoted);
             std::future::ready(Ok(is_wanted.then(|| Listed {
@@ -109,10 +120,7 @@ impl Backend for OpenDal {
 
     async fn list(&self, prefix: &str, start: &str, limit: usize) -> Result<Vec<Listed>> {
         if !self.is_flat {
-            let children = |folder: String| async move {
-                self.entries(&folder, ListOptions::default(), "", usize::MAX).await
-            };
-            return walk(children, prefix, start, limit).await;
+            return walk(|folder| self.children(folder), prefix, start, limit).await;
         }
         let can = self.operator.info().capability();
         let options = ListOptions {
@@ -124,12 +132,19 @@ impl Backend for OpenDal {
         self.entries(prefix, options, start, limit).await
     }
 
+    async fn folders(&self, prefix: &str) -> Result<Vec<String>> {
+        self.children(prefix.to_owned()).await.map(first_folders)
+    }
+
     fn lists_in_order(&self) -> bool {
         self.is_flat
     }
 
     async fn delete(&self, paths: Vec<String>) -> Result<()> {
-        self.operator.delete_iter(paths).await.map_err(translate)
+        if self.deletes_in_batches {
+            return self.operator.delete_iter(paths).await.map_err(translate);
+        }
+        delete_each(paths, |path| async move { self.operator.delete(&path).await.map_err(translate) }).await
     }
 
     async fn copy(&self, from: &str, to: &str) -> Result<()> {
@@ -185,7 +200,7 @@ fn translate(error: opendal::Error) -> Error {
         Unsupported => ErrorKind::Unsupported,
         ConfigInvalid => ErrorKind::InvalidInput,
         RangeNotSatisfied => ErrorKind::Corrupt,
-        _ if error.message().contains("too little data") => ErrorKind::Corrupt,
+        _ if error.message() == "reader got too little data" => ErrorKind::Corrupt,
         _ => ErrorKind::Storage,
     };
     // Its own text has the URL, which can hold a token.

@@ -10,7 +10,7 @@ use object_store::client::{HttpClient, HttpRequest, HttpRequestBody};
 use tarn_runtime::{Error, ErrorKind, Result};
 use url::Url;
 
-use super::{Backend, Created, Listed, ObjectStore, Part, Parts, walk};
+use super::{Backend, Created, Listed, ObjectStore, Part, Parts, first_folders, walk};
 use crate::network::explain;
 
 pub struct Web {
@@ -88,6 +88,10 @@ impl Backend for Web {
         let listing = walk(|folder| self.children(folder), prefix, start, limit).await?;
         // A file server makes its ETags of the time and the size.
         Ok(listing.into_iter().map(|listed| Listed { etag: None, ..listed }).collect())
+    }
+
+    async fn folders(&self, prefix: &str) -> Result<Vec<String>> {
+        self.children(prefix.to_owned()).await.map(first_folders)
     }
 
     async fn size(&self, path: &str) -> Result<u64> {

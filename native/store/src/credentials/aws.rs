@@ -1,25 +1,21 @@
 //! Where S3's credentials come from. The first source that is set up is the only one asked: falling back on
 //! another after a failure would go on as someone else, and hide the reason.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use bytes::Bytes;
-use object_store::ClientOptions;
 use reqsign_aws_v4::{
-    AssumeRoleWithWebIdentityCredentialProvider, Credential, DefaultCredentialProvider,
-    ECSCredentialProvider, IMDSv2CredentialProvider, Profile, SharedConfig,
+    AssumeRoleWithWebIdentityCredentialProvider, Credential, ECSCredentialProvider, IMDSv2CredentialProvider,
+    Profile, SharedConfig,
 };
-use reqsign_core::{
-    CommandExecute, CommandOutput, Context, FileRead, HttpSend, ProvideCredentialDyn, StaticEnv,
-};
+use reqsign_core::{Context, ProvideCredentialDyn};
 use tarn_runtime::{Error, ErrorKind, Result};
 
-use super::{CredentialSource, Credentials};
+use super::aws_profile::{self, ProfileProvider};
+use super::{CredentialSource, Credentials, aws_context};
 use crate::network::explain;
-use crate::options::Options;
+use crate::options::{Options, environment};
 use crate::store::Commons;
 
 /// The options that say who the caller is.
@@ -35,8 +31,6 @@ pub const IDENTITY_OPTIONS: [&str; 10] = [
     "aws_container_authorization_token",
     "aws_container_authorization_token_file",
 ];
-const PROFILE_CREDENTIALS: [&str; 5] =
-    ["aws_access_key_id", "role_arn", "credential_process", "sso_session", "sso_start_url"];
 const ATTEMPTS: u32 = 3;
 
 pub struct Aws<'a> {
@@ -45,17 +39,8 @@ pub struct Aws<'a> {
 }
 
 impl<'a> Aws<'a> {
-    /// The library sees the options as its environment, and so nothing that they have ruled out.
     pub fn new(options: &'a Options, commons: &Arc<Commons>) -> Self {
-        let envs: HashMap<_, _> =
-            options.iter().map(|(name, value)| (name.to_uppercase(), value.to_owned())).collect();
-        let sender =
-            Sender { commons: commons.clone(), sts: options.get("aws_endpoint_url_sts").map(str::to_owned) };
-        let context = Context::new().with_env(StaticEnv { home_dir: std::env::home_dir(), envs });
-        Self {
-            options,
-            context: context.with_file_read(Machine).with_command_execute(Machine).with_http_send(sender),
-        }
+        Self { options, context: aws_context::context(options, commons) }
     }
 
     pub async fn profile(&self) -> Result<Profile> {
@@ -79,24 +64,23 @@ impl<'a> Aws<'a> {
             (None, None) => {}
             _ => return Err(Error::invalid("aws_access_key_id and aws_secret_access_key go together")),
         }
+        if let Some(name) = self.options.get("aws_profile") {
+            aws_profile::ensure_exists(&self.context, name)?;
+        }
         if let (Some(role), Some(token_file)) = (get("aws_role_arn"), get("aws_web_identity_token_file")) {
-            let provider = AssumeRoleWithWebIdentityCredentialProvider::with_config(role, token_file.into());
-            // Without a region it asks the global token service. Another's region need not be one of AWS's.
             let region = get("aws_region").or(get("aws_default_region"));
-            let provider = match region.filter(|_| !self.options.has("aws_endpoint_url_sts")) {
-                Some(region) => provider.with_region(region).with_regional_sts_endpoint(),
-                None => provider,
-            };
-            return Ok(self.named("the web identity", provider));
+            return Ok(self.named("the web identity", web_identity(&self.context, role, &token_file, region)));
         }
+        self.ensure_no_half_identity()?;
         let profile = self.profile().await?;
-        if PROFILE_CREDENTIALS.iter().any(|name| profile.get(name).is_some()) {
-            let provider =
-                DefaultCredentialProvider::builder().no_env().no_web_identity().no_ecs().no_imds().build();
+        if aws_profile::names_credentials(&profile) {
+            // A profile may send for the environment's own credentials, which naming it has otherwise ruled out.
+            let variables = aws_context::variables(environment("aws").chain(self.options.iter()));
+            let provider = ProfileProvider {
+                name: profile.name().to_owned(),
+                with_environment: self.context.clone().with_env(variables),
+            };
             return Ok(self.named(&format!("the profile {:?}", profile.name()), provider));
-        }
-        if self.options.has("aws_profile") && profile.region().is_none() {
-            return Err(Error::invalid(format_args!("there is no AWS profile {:?}", profile.name())));
         }
         if self.options.has("aws_container_credentials_relative_uri")
             || self.options.has("aws_container_credentials_full_uri")
@@ -108,10 +92,21 @@ impl<'a> Aws<'a> {
                 "no credentials, and instance metadata is disabled; give aws_access_key_id and aws_secret_access_key",
             ));
         }
-        let metadata = get("aws_metadata_endpoint")
-            .into_iter()
-            .fold(IMDSv2CredentialProvider::new(), |imds, at| imds.with_endpoint(at));
-        Ok(self.named("instance metadata, the last place to look", metadata))
+        Ok(self.named("instance metadata, the last place to look", instance_metadata(&self.context)))
+    }
+
+    /// The next source would take the place of the identity that the caller began to name.
+    fn ensure_no_half_identity(&self) -> Result<()> {
+        for (given, needed) in [
+            ("aws_role_arn", "aws_web_identity_token_file"),
+            ("aws_web_identity_token_file", "aws_role_arn"),
+            ("aws_session_token", "aws_access_key_id and aws_secret_access_key"),
+        ] {
+            if self.options.is_given(given) {
+                return Err(Error::invalid(format_args!("the option {given} needs {needed} too")));
+            }
+        }
+        Ok(())
     }
 
     fn named(
@@ -124,6 +119,31 @@ impl<'a> Aws<'a> {
             provider: Box::new(provider),
             context: self.context.clone(),
         })
+    }
+}
+
+pub(super) fn web_identity(
+    context: &Context,
+    role: String,
+    token_file: &str,
+    region: Option<String>,
+) -> AssumeRoleWithWebIdentityCredentialProvider {
+    let provider = AssumeRoleWithWebIdentityCredentialProvider::with_config(role, token_file.into());
+    match sts_region(context, region) {
+        Some(region) => provider.with_region(region).with_regional_sts_endpoint(),
+        None => provider,
+    }
+}
+
+/// Without a region the library asks the global token service. That of another's service need not be one of AWS's.
+pub(super) fn sts_region(context: &Context, region: Option<String>) -> Option<String> {
+    region.filter(|_| context.env_var("AWS_ENDPOINT_URL_STS").is_none())
+}
+
+pub(super) fn instance_metadata(context: &Context) -> IMDSv2CredentialProvider {
+    match context.env_var("AWS_METADATA_ENDPOINT") {
+        Some(endpoint) => IMDSv2CredentialProvider::new().with_endpoint(endpoint),
+        None => IMDSv2CredentialProvider::new(),
     }
 }
 
@@ -170,70 +190,4 @@ impl CredentialSource for Provided {
 
 fn translate(error: reqsign_core::Error) -> Error {
     explain(ErrorKind::AccessDenied, &error, error.to_string())
-}
-
-fn failed(error: impl std::error::Error + Send + Sync + 'static) -> reqsign_core::Error {
-    reqsign_core::Error::unexpected(error.to_string()).with_source(error)
-}
-
-#[derive(Debug)]
-struct Machine;
-
-impl FileRead for Machine {
-    async fn file_read(&self, path: &str) -> reqsign_core::Result<Vec<u8>> {
-        std::fs::read(path).map_err(failed)
-    }
-}
-
-/// For a profile's `credential_process`.
-impl CommandExecute for Machine {
-    async fn command_execute<'a>(
-        &'a self,
-        program: &'a str,
-        arguments: &'a [&'a str],
-    ) -> reqsign_core::Result<CommandOutput> {
-        let output = tokio::process::Command::new(program)
-            .args(arguments)
-            .kill_on_drop(true)
-            .output()
-            .await
-            .map_err(failed)?;
-        Ok(CommandOutput {
-            status: output.status.code().unwrap_or(-1),
-            stdout: output.stdout,
-            stderr: output.stderr,
-        })
-    }
-}
-
-struct Sender {
-    commons: Arc<Commons>,
-    /// In place of AWS's token service.
-    sts: Option<String>,
-}
-
-impl HttpSend for Sender {
-    async fn http_send(
-        &self,
-        mut request: http::Request<Bytes>,
-    ) -> reqsign_core::Result<http::Response<Bytes>> {
-        if let Some(sts) =
-            self.sts.as_ref().filter(|_| request.uri().host().is_some_and(|host| host.starts_with("sts.")))
-        {
-            let rest = request.uri().path_and_query().map_or("/", |rest| rest.as_str());
-            *request.uri_mut() = [sts.trim_end_matches('/'), rest].concat().parse().map_err(failed)?;
-        }
-        // Off AWS, nothing answers at the metadata address.
-        let options = ClientOptions::new().with_allow_http(true).with_connect_timeout(Duration::from_secs(1));
-        let client =
-            self.commons.pools.client(&options.with_timeout(Duration::from_secs(8))).map_err(failed)?;
-        let (head, body) = client.execute(request.map(Into::into)).await.map_err(failed)?.into_parts();
-        Ok(http::Response::from_parts(head, body.bytes().await.map_err(failed)?))
-    }
-}
-
-impl std::fmt::Debug for Sender {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        formatter.write_str("Sender")
-    }
 }

@@ -1,6 +1,8 @@
 //! Credentials that expire. One fetch serves all threads, and it begins while the old ones still work.
 
 pub mod aws;
+mod aws_context;
+mod aws_profile;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
@@ -25,6 +27,18 @@ pub struct Credentials {
     pub secret: String,
     pub token: Option<String>,
     pub expires: Option<SystemTime>,
+}
+
+impl Credentials {
+    /// Its signer keeps credentials until two minutes before their end, so it asks anew for these each time.
+    pub(crate) fn for_reqsign(&self) -> reqsign_aws_v4::Credential {
+        reqsign_aws_v4::Credential {
+            access_key_id: self.key_id.clone(),
+            secret_access_key: self.secret.clone(),
+            session_token: self.token.clone(),
+            expires_in: Some(reqsign_core::time::Timestamp::now() + Duration::from_secs(60)),
+        }
+    }
 }
 
 #[async_trait]

@@ -1,26 +1,86 @@
-//! Says which of the secret, the bucket, the region and the endpoint is wrong, without markup or URLs.
+//! Tells the failures that may pass from those that won't. It says which of the secret, the bucket, the region and
+//! the endpoint is wrong, without markup or URLs.
 
-use bytes::Bytes;
-use http::StatusCode;
-use object_store::client::{HttpError, HttpErrorKind};
+use std::borrow::Cow;
+use std::io;
+use std::time::Duration;
+
+use http::{Method, StatusCode};
 use tarn_runtime::{Error, ErrorKind};
 
+use super::retry::{Failure, Retry};
+use super::signing::BUCKET_REGION;
+use super::transfer::{Answer, Unanswered};
+
 const MAX_CHARACTERS: usize = 300;
+/// These ask for a retry, whatever status they come with. S3 sends the first two even under 200, once it has
+/// begun to answer a copy or a batch of deletes. Azure's batches hold the next two.
+const TRANSIENT_CODES: [&str; 8] = [
+    "InternalError",
+    "SlowDown",
+    "ServerBusy",
+    "OperationTimedOut",
+    "ServiceUnavailable",
+    "RequestTimeout",
+    "OperationAborted",
+    "ConditionalRequestConflict",
+];
 
 type Cause = dyn std::error::Error + 'static;
 
-/// The error for an answer that no retry would change, and that means the same for every request.
-pub fn refusal(host: &str, answer: &http::Response<Bytes>) -> Option<Error> {
+/// The failure in an answer that a retry may mend.
+pub fn transient(host: &str, method: &Method, answer: &Answer) -> Option<Failure> {
     let status = answer.status();
-    if status.is_success() {
+    let body = report(method, answer)?;
+    let mut codes = body.split("<Code>").skip(1).filter_map(|rest| Some(rest.split_once("</Code>")?.0));
+    let code = codes.find(|code| TRANSIENT_CODES.contains(code));
+    let retry = match status.as_u16() {
+        501 => return None,
+        // A full disk.
+        507 => Retry::AFewTimes,
+        // R2 answers 499 when it has lost the connection.
+        408 | 429 | 499 | 500.. => Retry::UntilTheDeadline,
+        _ => code.map(|_| Retry::UntilTheDeadline)?,
+    };
+    let code = code.or_else(|| xml_element(&body, "Code")).map(|code| format!(" ({})", plain(code)));
+    let said = format_args!("{host} answers {status}{}: {}", code.unwrap_or_default(), reason(&body));
+    Some(Failure { error: ErrorKind::Storage.error(said), retry, silence: Duration::ZERO })
+}
+
+/// The body, if it is the store's own words. That of a successful read is an object or a listing.
+fn report<'a>(method: &Method, answer: &'a Answer) -> Option<Cow<'a, str>> {
+    let is_content = answer.status().is_success() && method.is_safe();
+    (!is_content).then(|| String::from_utf8_lossy(answer.body()))
+}
+
+fn reason(body: &str) -> String {
+    let message = xml_element(body, "Message").and_then(|message| message.lines().next());
+    message.map_or_else(|| "no reason was given".to_owned(), plain)
+}
+
+/// object_store takes any answer to a POST for an error if it has one of two words, and those answers repeat the
+/// paths of objects. So the words are spelt with character references, which mean the same in XML.
+pub fn without_false_alarms(answer: Answer) -> Answer {
+    answer.map(|body| match str::from_utf8(&body) {
+        Ok(text) if text.trim_start().starts_with('<') => {
+            text.replace("InternalError", "&#73;nternalError").replace("SlowDown", "&#83;lowDown").into()
+        }
+        _ => body,
+    })
+}
+
+/// The error for an answer that no retry would change, and that means the same for every request.
+pub fn refusal(host: &str, method: &Method, answer: &Answer) -> Option<Error> {
+    let status = answer.status();
+    let body = report(method, answer)?;
+    // A copy that fails after its 200 was sent has an error as its whole body.
+    let root = body.split_once("?>").map_or(&*body, |(_, rest)| rest).trim_start();
+    if status.is_success() && !root.starts_with("<Error>") {
         return None;
     }
-    let (body, header) =
-        (String::from_utf8_lossy(answer.body()), |name| answer.headers().get(name)?.to_str().ok());
+    let header = |name| answer.headers().get(name)?.to_str().ok();
     let code = xml_element(&body, "Code").or_else(|| header("x-ms-error-code"));
-    let region = xml_element(&body, "Region").or_else(|| header("x-amz-bucket-region"));
-    let said = xml_element(&body, "Message").and_then(|message| message.lines().next()).map(plain);
-    let said = said.unwrap_or_else(|| "no reason was given".to_owned());
+    let said = reason(&body);
     let (kind, advice) = match (code.unwrap_or_default(), status) {
         ("SignatureDoesNotMatch", _) => {
             (ErrorKind::AccessDenied, "the secret key is not that of the access key".into())
@@ -39,13 +99,18 @@ pub fn refusal(host: &str, answer: &http::Response<Bytes>) -> Option<Error> {
         }
         ("AuthorizationHeaderMalformed" | "InvalidRegion" | "PermanentRedirect", _)
         | (_, StatusCode::MOVED_PERMANENTLY) => {
-            let named =
-                region.map(|region| format!("the bucket is in the region {region}; set aws_region to that"));
-            (
-                ErrorKind::InvalidInput,
-                named.unwrap_or_else(|| format!("the region or the endpoint is wrong: {said}")),
-            )
+            let advice = match (header(BUCKET_REGION), xml_element(&body, "Region")) {
+                (Some(region), _) => {
+                    format!("the bucket is in the region {region}; set aws_region and aws_endpoint to match")
+                }
+                (None, Some(region)) => {
+                    format!("the bucket is in the region {region}; set aws_region to that")
+                }
+                (None, None) => format!("the region or the endpoint is wrong: {said}"),
+            };
+            (ErrorKind::InvalidInput, advice)
         }
+        ("NoSuchUpload", _) => (ErrorKind::ObjectMissing, "the upload has been finished or aborted".into()),
         (_, StatusCode::UNAUTHORIZED) => {
             (ErrorKind::AccessDenied, format!("{host} does not accept the credentials"))
         }
@@ -56,20 +121,42 @@ pub fn refusal(host: &str, answer: &http::Response<Bytes>) -> Option<Error> {
         (_, StatusCode::NOT_IMPLEMENTED) => {
             (ErrorKind::Unsupported, format!("{host} does not support the request: {said}"))
         }
+        _ if status.is_success() => (ErrorKind::Storage, said),
         _ => return None,
     };
     Some(kind.error(format_args!("{}: {advice}", code.map_or_else(|| status.to_string(), plain))))
 }
 
-pub fn unreachable(host: &str, error: &HttpError) -> Error {
-    let cause = causes(error).last().map(|root| plain(&root.to_string())).unwrap_or_default();
-    ErrorKind::Storage.error(match error.kind() {
-        HttpErrorKind::Connect => format!("cannot connect to {host}: {cause}; is the endpoint right?"),
-        HttpErrorKind::Timeout => {
-            format!("{host} did not answer in time; the option \"timeout\" sets how long to wait")
+/// `is_known` says whether the host has ever answered. If not, a name or a certificate that is wrong stays so.
+pub fn unanswered(host: &str, reason: Unanswered, is_known: bool) -> Failure {
+    let error = match reason {
+        Unanswered::Broken(error) => error.without_url(),
+        Unanswered::Late { option, silence } => {
+            let said =
+                format_args!("{host} did not answer in time; the option {option:?} sets how long to wait");
+            return Failure { error: ErrorKind::Storage.error(said), retry: Retry::AFewTimes, silence };
         }
-        _ => format!("a request to {host} failed: {cause}"),
-    })
+    };
+    let cause = causes(&error).last().map(|root| plain(&root.to_string())).unwrap_or_default();
+    let (said, may_pass) = if error.is_connect() {
+        let may_pass = is_known || error.is_timeout() || is_turned_away(&error);
+        (format!("cannot connect to {host}: {cause}; is the endpoint right?"), may_pass)
+    } else {
+        let may_pass = !(error.is_timeout() || error.is_builder() || error.is_redirect());
+        (format!("a request to {host} failed: {cause}"), may_pass)
+    };
+    let retry = if may_pass { Retry::UntilTheDeadline } else { Retry::AFewTimes };
+    Failure { error: ErrorKind::Storage.error(said), retry, silence: Duration::ZERO }
+}
+
+/// As by a server that is restarting, or a balancer that has none behind it.
+fn is_turned_away(error: &Cause) -> bool {
+    use io::ErrorKind::{ConnectionAborted, ConnectionRefused, ConnectionReset, UnexpectedEof};
+    let has_kind = |error: &io::Error| {
+        matches!(error.kind(), ConnectionRefused | ConnectionReset | ConnectionAborted | UnexpectedEof)
+            || error.get_ref().is_some_and(|inner| is_turned_away(inner))
+    };
+    causes(error).filter_map(|cause| cause.downcast_ref()).any(has_kind)
 }
 
 /// The error of ours that a library has wrapped, or else its `text`, made readable.
@@ -89,7 +176,7 @@ pub fn explain(kind: ErrorKind, error: &Cause, text: String) -> Error {
     }
 }
 
-fn causes(error: &Cause) -> impl Iterator<Item = &Cause> {
+pub fn causes(error: &Cause) -> impl Iterator<Item = &Cause> {
     std::iter::successors(Some(error), |cause| cause.source())
 }
 

@@ -1,53 +1,46 @@
 //! The one way onto the network, for both libraries: shared connections, cached names, a cap on requests in
-//! flight, and errors that people can act on.
+//! flight, retries, and errors that people can act on.
 
+mod client;
 mod dns;
 mod errors;
 mod gate;
+mod retry;
+mod signing;
+mod transfer;
 mod transport;
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::time::Duration;
 
-use object_store::client::{HttpClient, HttpConnector, ReqwestConnector};
-use object_store::{BackoffConfig, ClientOptions, RetryConfig};
+use object_store::ClientOptions;
 use parking_lot::Mutex;
+use tarn_runtime::Result;
 
 use dns::CachedDns;
-pub use errors::explain;
+pub use errors::{causes, explain};
 pub use gate::Gate;
+pub use retry::{FEW_RETRIES, FIRST_WAIT};
+pub use signing::S3Signer;
 pub use transport::Transport;
 
 const MAX_POOLS: usize = 64;
 
-/// For server errors, throttling and broken connections. Each wait is drawn at random.
-pub const RETRY: RetryConfig = RetryConfig {
-    backoff: BackoffConfig {
-        init_backoff: Duration::from_millis(25),
-        max_backoff: Duration::from_secs(4),
-        base: 3.0,
-    },
-    max_retries: 6,
-    retry_timeout: Duration::from_secs(60),
-};
-
 /// One client for each set of client settings.
 #[derive(Default)]
 pub struct ConnectionPools {
-    clients: Mutex<HashMap<String, HttpClient>>,
+    clients: Mutex<HashMap<String, reqwest::Client>>,
     dns: Arc<CachedDns>,
 }
 
 impl ConnectionPools {
-    pub fn client(&self, options: &ClientOptions) -> object_store::Result<HttpClient> {
+    pub fn client(&self, options: &ClientOptions) -> Result<reqwest::Client> {
         // `ClientOptions` has neither `Eq` nor `Hash`, and its `Debug` shows every setting.
         let settings = format!("{options:?}");
         if let Some(client) = self.clients.lock().get(&settings) {
             return Ok(client.clone());
         }
-        let client =
-            ReqwestConnector::default().connect(&options.clone().with_dns_resolver(self.dns.clone()))?;
+        let client = client::build(options, self.dns.clone())?;
         let mut clients = self.clients.lock();
         if clients.len() >= MAX_POOLS {
             clients.clear();

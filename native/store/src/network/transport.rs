@@ -2,7 +2,7 @@
 
 use futures::stream;
 use object_store::PutPayload;
-use object_store::client::{HttpClient, HttpError, HttpErrorKind};
+use object_store::client::{HttpClient, HttpError};
 use opendal::{Buffer, HttpBody, HttpTransport};
 
 pub struct Transport(pub HttpClient);
@@ -16,9 +16,7 @@ impl HttpTransport for Transport {
     }
 }
 
+/// Not marked as temporary, since the gate has done the retrying.
 fn failed(error: HttpError) -> opendal::Error {
-    let is_temporary = !matches!(error.kind(), HttpErrorKind::Unknown | HttpErrorKind::Decode);
-    opendal::Error::new(opendal::ErrorKind::Unexpected, "a request failed")
-        .with_temporary(is_temporary)
-        .set_source(error)
+    opendal::Error::new(opendal::ErrorKind::Unexpected, "a request failed").set_source(error)
 }

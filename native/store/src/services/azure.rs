@@ -2,15 +2,19 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use object_store::azure::{AzureConfigKey, AzureCredential, MicrosoftAzureBuilder};
-use tarn_runtime::Result;
+use object_store::client::HttpConnector;
+use tarn_runtime::{Error, Result};
+use url::Url;
 
 use super::{Built, Service, Setup, invalid, owned};
-use crate::backend::ObjectStore;
+use crate::backend::{ObjectStore, OneLake};
 use crate::credentials::{Credentials, Lent};
-use crate::network::RETRY;
+use crate::options::Options;
 
 const ENDPOINT: &str = "azure_storage_endpoint";
 const EMULATOR: &str = "azure_storage_use_emulator";
+const ACCOUNT: &str = "azure_storage_account_name";
+const FABRIC_DOMAIN: &str = ".fabric.microsoft.com";
 
 pub struct Azure;
 
@@ -29,7 +33,7 @@ impl Service for Azure {
     }
 
     fn common_options(&self) -> Vec<String> {
-        owned(&[self.identity_options(), &[ENDPOINT, EMULATOR, "azure_storage_account_name"]].concat())
+        owned(&[self.identity_options(), &[ENDPOINT, EMULATOR, ACCOUNT]].concat())
     }
 
     fn identity_options(&self) -> &'static [&'static str] {
@@ -53,20 +57,65 @@ impl Service for Azure {
         if let Some(leases) = leases.clone() {
             builder = builder.with_credentials(Arc::new(Lent { leases, convert }));
         }
+        let gate = setup.gate.with_signer(leases.clone());
+        let client_options = setup.client_options(setup.options.get(ENDPOINT))?;
         // The authority is a container, or CONTAINER@ACCOUNT.dfs.core.windows.net.
         let client = builder
             .with_url(format!("abfs://{}", setup.location.authority))
-            .with_client_options(setup.client_options(setup.options.get(ENDPOINT))?)
-            .with_http_connector(setup.gate.clone())
-            .with_retry(RETRY)
+            .with_client_options(client_options.clone())
+            .with_http_connector(gate.clone())
             .build()
             .map_err(invalid)?;
-        // Azure may finish a copy after it has answered, and the client does not wait for that.
-        let backend = Arc::new(ObjectStore::ordered(client).without_copy());
+        let one_lake = match one_lake_workspace(setup.options, &setup.location.authority)? {
+            Some((account, workspace)) => Some(OneLake {
+                account,
+                workspace,
+                credentials: client.credentials().clone(),
+                client: gate.connect(&client_options).map_err(invalid)?,
+            }),
+            None => None,
+        };
+        let backend = Arc::new(ObjectStore::ordered(client).on_azure(one_lake));
         Ok(Built {
             backend,
             leases,
             is_trusted: !setup.options.has(ENDPOINT) && !setup.options.has(EMULATOR),
         })
+    }
+}
+
+/// The account and the container's URL, if the URI or the options name Microsoft Fabric's OneLake.
+fn one_lake_workspace(options: &Options, authority: &str) -> Result<Option<(String, Url)>> {
+    let (container, host) = authority.split_once('@').unwrap_or((authority, ""));
+    let endpoint = options.get(ENDPOINT);
+    let is_named = host.ends_with(FABRIC_DOMAIN) || endpoint.is_some_and(|url| url.contains(FABRIC_DOMAIN));
+    if !is_named && options.flag("azure_use_fabric_endpoint")? != Some(true) {
+        return Ok(None);
+    }
+    let account =
+        host.split_once('.').map(|(account, _)| account).or(options.get(ACCOUNT)).unwrap_or_default();
+    let endpoint = match endpoint {
+        Some(given) => given.trim_end_matches('/').to_owned(),
+        None if host.is_empty() => format!("https://{account}.blob{FABRIC_DOMAIN}"),
+        None => format!("https://{}", host.replace(".dfs.", ".blob.")),
+    };
+    Ok(Some((account.to_owned(), format!("{endpoint}/{container}").parse().map_err(Error::invalid)?)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Storage;
+
+    #[test]
+    fn one_lake_is_known_by_its_host() {
+        let options = Options::resolve(&Azure, &Storage::default()).unwrap();
+        let url =
+            |authority| one_lake_workspace(&options, authority).unwrap().map(|(_, url)| url.to_string());
+        assert_eq!(
+            url("sales@onelake.dfs.fabric.microsoft.com").unwrap(),
+            "https://onelake.blob.fabric.microsoft.com/sales"
+        );
+        assert_eq!(url("sales@account.dfs.core.windows.net"), None);
     }
 }

@@ -2,12 +2,12 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use object_store::gcp::{GcpCredential, GoogleCloudStorageBuilder, GoogleConfigKey};
-use tarn_runtime::Result;
+use tarn_runtime::{Error, Result};
 
 use super::{Built, Service, Setup, invalid, owned};
 use crate::backend::ObjectStore;
 use crate::credentials::{Credentials, Lent};
-use crate::network::RETRY;
+use crate::network::causes;
 
 const ENDPOINT: &str = "google_base_url";
 
@@ -52,14 +52,27 @@ impl Service for Gcs {
         let client = builder
             .with_bucket_name(&setup.location.authority)
             .with_client_options(setup.client_options(setup.options.get(ENDPOINT))?)
-            .with_http_connector(setup.gate.clone())
-            .with_retry(RETRY)
+            .with_http_connector(setup.gate.with_signer(leases.clone()))
             .build()
-            .map_err(invalid)?;
+            .map_err(explain_credentials)?;
         Ok(Built {
             backend: Arc::new(ObjectStore::ordered(client)),
             leases,
             is_trusted: !setup.options.has(ENDPOINT),
         })
     }
+}
+
+/// object_store reports a kind of credentials file that it does not know as an error of its JSON parser.
+fn explain_credentials(error: object_store::Error) -> Error {
+    let is_unknown_kind = causes(&error)
+        .filter_map(|cause| cause.downcast_ref::<serde_json::Error>())
+        .any(|json| json.to_string().starts_with("unknown variant"));
+    if !is_unknown_kind {
+        return invalid(error);
+    }
+    invalid(error).context(
+        "Google's credentials file must hold a service account's key or a user's login; \
+         for another kind, such as external_account, give a CredentialsProvider of bearer tokens",
+    )
 }

@@ -1,21 +1,21 @@
 use std::sync::Arc;
-use std::time::Duration;
 
 use async_trait::async_trait;
 use object_store::ClientOptions;
 use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey, AwsCredential};
+use object_store::client::HttpConnector;
 use opendal::{Configurator, Operator};
 use reqsign_core::ProvideCredentialChain;
-use reqsign_core::time::Timestamp;
 use tarn_runtime::{Error, Result, unknown_name};
 
 use super::{Built, Service, Setup, invalid, owned};
 use crate::backend::{Backend, ObjectStore, OpenDal};
 use crate::credentials::aws::{Aws, IDENTITY_OPTIONS};
 use crate::credentials::{Credentials, Leases, Lent};
-use crate::network::RETRY;
+use crate::network::{Gate, S3Signer};
 
 const LIBRARY: &str = "library";
+const EXPRESS: &str = "aws_s3_express";
 /// Beside those of object_store.
 const OWN_OPTIONS: [&str; 6] = [
     LIBRARY,
@@ -33,7 +33,7 @@ const IN_OPENDAL: [(&str, Option<&str>); 8] = [
     ("aws_sse_kms_key_id", Some("server_side_encryption_aws_kms_key_id")),
     ("aws_sse_customer_key_base64", None),
     ("aws_checksum_algorithm", None),
-    ("aws_s3_express", None),
+    (EXPRESS, None),
     ("aws_virtual_hosted_style_request", None),
 ];
 
@@ -46,6 +46,8 @@ struct Bucket<'a> {
     endpoint: Option<String>,
     client: ClientOptions,
     leases: Arc<Leases>,
+    /// Whether it is a directory bucket of S3 Express, which lists its objects in no order.
+    is_express: bool,
 }
 
 #[async_trait]
@@ -127,7 +129,16 @@ impl<'a> Bucket<'a> {
         }
         let (region, leases) =
             (region.unwrap_or_else(|| "us-east-1".to_owned()), Leases::new(source, &setup.commons.metrics));
-        Ok(Self { setup, region, endpoint, client, leases })
+        let name = &setup.location.authority;
+        let is_express =
+            name.ends_with("--x-s3") || name.ends_with("--xa-s3") || options.flag(EXPRESS)? == Some(true);
+        Ok(Self { setup, region, endpoint, client, leases, is_express })
+    }
+
+    fn gate(&self) -> Gate {
+        // S3 Express takes the keys of a session, which only the libraries have.
+        let signer = || S3Signer::new(self.leases.clone(), &self.region, self.endpoint.is_some());
+        self.setup.gate.with_signer((!self.is_express).then(signer))
     }
 
     fn through_object_store(&self) -> Result<ObjectStore> {
@@ -137,29 +148,25 @@ impl<'a> Bucket<'a> {
             token: token.clone(),
         };
         let given = self.setup.options.iter().filter_map(|(name, value)| Some((name.parse().ok()?, value)));
-        let builder =
-            given.fold(AmazonS3Builder::new(), |builder, (key, value)| builder.with_config(key, value));
+        // object_store asks AWS itself for an Express session, even if another endpoint is given.
+        let builder = AmazonS3Builder::new().with_s3_express(self.is_express && self.endpoint.is_none());
+        let builder = given.fold(builder, |builder, (key, value)| builder.with_config(key, value));
         let client = (self.endpoint.iter().fold(builder, AmazonS3Builder::with_endpoint))
             .with_bucket_name(&self.setup.location.authority)
             .with_region(&self.region)
             .with_credentials(Arc::new(Lent { leases: self.leases.clone(), convert }))
             .with_client_options(self.client.clone())
-            .with_http_connector(self.setup.gate.clone())
-            .with_retry(RETRY)
+            .with_http_connector(self.gate())
             .build()
             .map_err(invalid)?;
-        let is_express = self.setup.options.flag("aws_s3_express")? == Some(true);
-        Ok(if is_express { ObjectStore::unordered(Arc::new(client)) } else { ObjectStore::ordered(client) })
+        Ok(if self.is_express {
+            ObjectStore::unordered(Arc::new(client))
+        } else {
+            ObjectStore::ordered(client)
+        })
     }
 
     fn through_opendal(&self) -> Result<OpenDal> {
-        // Its signer keeps credentials until two minutes before their end, so it asks anew for these each time.
-        let convert = |Credentials { key_id, secret, token, .. }: &Credentials| reqsign_aws_v4::Credential {
-            access_key_id: key_id.clone(),
-            secret_access_key: secret.clone(),
-            session_token: token.clone(),
-            expires_in: Some(Timestamp::now() + Duration::from_secs(60)),
-        };
         let mut config = vec![
             ("bucket", self.setup.location.authority.as_str()),
             ("region", &self.region),
@@ -176,12 +183,17 @@ impl<'a> Bucket<'a> {
                 ));
             }
         }
-        let credentials = ProvideCredentialChain::new().push(Lent { leases: self.leases.clone(), convert });
+        let credentials = ProvideCredentialChain::new()
+            .push(Lent { leases: self.leases.clone(), convert: Credentials::for_reqsign });
         let config = opendal::services::S3Config::from_iter(
             config.into_iter().map(|(name, value)| (name.to_owned(), value.to_owned())),
         );
         let operator = config
             .and_then(|config| Operator::new(config.into_builder().credential_provider_chain(credentials)));
-        Ok(OpenDal::new(operator, self.setup.client(&self.client)?)?.flat())
+        let mut backend = OpenDal::new(operator, self.gate().connect(&self.client).map_err(invalid)?)?;
+        if self.setup.options.flag("aws_disable_bulk_delete")? == Some(true) {
+            backend = backend.without_batch_delete();
+        }
+        Ok(if self.is_express { backend } else { backend.flat() })
     }
 }

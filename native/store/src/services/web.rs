@@ -6,7 +6,6 @@ use tarn_runtime::{Error, Result};
 
 use super::{Built, Service, Setup, invalid};
 use crate::backend::{ObjectStore, Web};
-use crate::network::RETRY;
 
 /// Each scheme is a service of its own, since a URI's scheme is otherwise only a spelling.
 pub struct Http(pub &'static [&'static str]);
@@ -22,12 +21,7 @@ impl Service for Http {
         let (root, builder) =
             (setup.location.root_uri(), HttpBuilder::new().with_http_connector(setup.gate.clone()));
         let options = setup.client_options(Some(&root))?;
-        let files = builder
-            .with_url(&root)
-            .with_client_options(options.clone())
-            .with_retry(RETRY)
-            .build()
-            .map_err(invalid)?;
+        let files = builder.with_url(&root).with_client_options(options.clone()).build().map_err(invalid)?;
         let web = Web::new(
             ObjectStore::unordered(Arc::new(files)),
             root.parse().map_err(Error::invalid)?,

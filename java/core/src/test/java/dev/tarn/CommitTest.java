@@ -24,7 +24,7 @@ class CommitTest extends OnS3 {
   }
 
   @ParameterizedTest
-  @EnumSource
+  @EnumSource(names = "DENIED", mode = EnumSource.Mode.EXCLUDE)
   void anAppendLandsOnceWhateverBecomesOfItsFirstManifest(Fate fate) {
     Table other = createElsewhere(1);
     failFirstPut("/versions/", fate);

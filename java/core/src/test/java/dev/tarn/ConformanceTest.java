@@ -154,7 +154,7 @@ class ConformanceTest {
     String nowhere = "127.0.0.1:" + Server.freePort();
     var wrongEndpoint =
         Samples.with(
-            place.options(),
+            Samples.with(place.options(), "retry_timeout", "200ms"),
             isAzure ? "azure_storage_endpoint" : "aws_endpoint",
             "http://" + nowhere);
 

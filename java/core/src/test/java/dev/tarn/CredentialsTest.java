@@ -27,6 +27,7 @@ import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /**
@@ -34,6 +35,7 @@ import org.junit.jupiter.params.provider.ValueSource;
  */
 class CredentialsTest {
   private static final String URI = "s3://bucket/table";
+  private static final String ROLE = "arn:aws:iam::123456789012:role/reader";
   private static final String TEMPORARY_JSON =
       """
       {"Code": "Success", "Version": 1, "AccessKeyId": "vended", "SecretAccessKey": "vended-secret", "Token": "vended-token",
@@ -48,17 +50,31 @@ class CredentialsTest {
   private final Session session = Samples.newSession();
   private volatile Answer storeAnswer =
       new Answer(200, "<ListBucketResult><IsTruncated>false</IsTruncated></ListBucketResult>");
-  private final MockService store = new MockService(request -> storeAnswer);
-  private final MockService issuer =
-      new MockService(
-          request ->
-              new Answer(
-                  200,
-                  request.method().equals("POST")
-                      ? TEMPORARY_XML
-                      : request.target().endsWith("/") || request.target().endsWith("token")
-                          ? "name"
-                          : TEMPORARY_JSON));
+  private final MockService store = new MockService(this::serve);
+  private final MockService issuer = new MockService(CredentialsTest::issue);
+
+  /**
+   * Stands in for the store, and for a proxy, which also gets what is meant for the token service.
+   */
+  private Answer serve(Request request) {
+    if (request.target().startsWith(issuer.url() + "/")) {
+      return issue(request);
+    }
+    return request.header("Authorization").contains("throttled")
+        ? new Answer(503, "")
+        : storeAnswer;
+  }
+
+  /** Stands in for the token service, and for the metadata of an instance and of a container. */
+  private static Answer issue(Request request) {
+    if (request.header("Authorization").contains("/sts/")) {
+      return new Answer(200, TEMPORARY_XML.replace("WithWebIdentity", ""));
+    } else if (request.method().equals("POST")) {
+      return new Answer(200, TEMPORARY_XML);
+    }
+    boolean asksForName = request.target().endsWith("/") || request.target().endsWith("token");
+    return new Answer(200, asksForName ? "name" : TEMPORARY_JSON);
+  }
 
   @AfterEach
   void close() {
@@ -127,6 +143,178 @@ class CredentialsTest {
   }
 
   @Test
+  void anIdentityThatIsMisspeltOrHalfGivenIsNeverReplacedByTheMachines() throws IOException {
+    Files.writeString(
+        folder.resolve("config"),
+        """
+        [profile production]
+        region = eu-north-1
+        [profile half]
+        aws_secret_access_key = secret
+        [profile orphan]
+        role_arn = ROLE
+        source_profile = prodution
+        [profile circle]
+        role_arn = ROLE
+        source_profile = back
+        [profile back]
+        role_arn = ROLE
+        source_profile = circle
+        [profile nowhere]
+        role_arn = ROLE
+        credential_source = Ec2InstanceMetdata
+        [profile broken]
+        credential_process = false
+        """
+            .replace("ROLE", ROLE));
+
+    for (String[] wrong :
+        new String[][] {
+          {"aws_profile", "prodution", "did you mean \"production\"?"},
+          {"aws_profile", "half", "needs both keys"},
+          {"aws_profile", "orphan", "\"prodution\" does not exist"},
+          {"aws_profile", "circle", "circle of source_profile"},
+          {"aws_profile", "nowhere", "did you mean \"Ec2InstanceMetadata\"?"},
+          {"aws_profile", "broken", "process failed"},
+          {"aws_role_arn", ROLE, "needs aws_web_identity_token_file"},
+          {"aws_web_identity_token_file", "token", "needs aws_role_arn"},
+          {"aws_session_token", "a-token", "needs aws_access_key_id"}
+        }) {
+      assertThatThrownBy(
+              () -> session.open(URI, options(wrong[0], wrong[1], "aws_region", "eu-west-1")))
+          .hasMessageContaining(wrong[2]);
+    }
+
+    assertThat(issuer.requests()).isEmpty();
+    assertThat(store.requests()).isEmpty();
+    // As with AWS's own tools, a profile that only has settings leaves the identity to the machine.
+    assertVended("aws_profile", "production");
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "source_profile = keys, plain, 1",
+    "source_profile = role, plain, 1",
+    "source_profile = middle, plain, 2",
+    "source_profile = tool, vended, 1",
+    "source_profile = web, vended, 1",
+    "credential_source = Ec2InstanceMetadata, vended, 1",
+    "credential_source = EcsContainer, vended, 1"
+  })
+  void aProfileAssumesItsRoleFromEachKindOfSource(String source, String firstKey, int roles)
+      throws IOException {
+    Files.writeString(folder.resolve("vended.json"), TEMPORARY_JSON);
+    Files.writeString(folder.resolve("token"), "identity-token");
+    String keys = "aws_access_key_id = plain\naws_secret_access_key = plain-secret\n";
+    Files.writeString(folder.resolve("credentials"), "[keys]\n" + keys + "[role]\n" + keys);
+    Files.writeString(
+        folder.resolve("config"),
+        """
+        [profile role]
+        role_arn = %1$s
+        external_id = outsider
+        %2$s
+        [profile middle]
+        role_arn = %1$s
+        source_profile = keys
+        [profile tool]
+        credential_process = cat %3$s/vended.json
+        [profile web]
+        role_arn = %1$s
+        web_identity_token_file = %3$s/token
+        """
+            .formatted(ROLE, source, folder));
+    var options =
+        options(
+            "aws_profile", "role", "aws_container_credentials_full_uri", issuer.url() + "/role");
+
+    assertThat(open(TableOptions.of(options)).header("Authorization")).contains("=vended/");
+
+    List<Request> assumed =
+        issuer.requests().stream()
+            .filter(sent -> sent.header("Authorization").contains("/sts/"))
+            .toList();
+    assertThat(assumed)
+        .hasSize(roles)
+        .first()
+        .matches(sent -> sent.header("Authorization").contains("=" + firstKey + "/"));
+    assertThat(assumed)
+        .last()
+        .matches(sent -> (sent.target() + sent.body()).contains("ExternalId=outsider"));
+  }
+
+  @Test
+  void aProfileTakesItsSourceFromTheEnvironmentAndReachesTheTokenServiceByItsProxy()
+      throws Exception {
+    Files.writeString(
+        folder.resolve("config"),
+        "[profile role]\nrole_arn = " + ROLE + "\ncredential_source = Environment\n");
+    ProcessBuilder child =
+        child(
+            options(
+                "aws_access_key_id", "ambient",
+                "aws_secret_access_key", "ambient-secret",
+                "http_proxy", store.url()),
+            "role");
+
+    assertThat(Jvms.output(child)).contains("no table here");
+
+    assertThat(issuer.requests()).isEmpty();
+    assertThat(store.requests())
+        .first()
+        .matches(sent -> sent.header("Authorization").contains("=ambient/"));
+  }
+
+  @Test
+  void theTokenServiceIsReachedThroughTheStoresProxy() throws IOException {
+    Path token = Files.writeString(folder.resolve("token"), "identity-token");
+
+    assertVended(
+        "aws_role_arn",
+        ROLE,
+        "aws_web_identity_token_file",
+        token.toString(),
+        "proxy_url",
+        store.url());
+
+    assertThat(issuer.requests()).isEmpty();
+  }
+
+  @ParameterizedTest
+  @CsvSource({"s3, object_store", "s3, opendal", "gs, object_store"})
+  void aRequestThatIsRetriedGoesWithRenewedCredentials(String scheme, String library) {
+    var fetches = new AtomicInteger();
+    CredentialsProvider provider =
+        () -> {
+          String name = fetches.getAndIncrement() == 0 ? "throttled" : "renewed";
+          return Credentials.keys(name, "secret", name).expiringAt(Instant.now().plusSeconds(2));
+        };
+    var options =
+        options("library", library, "google_base_url", store.url(), "retry_timeout", "20s");
+
+    assertThatThrownBy(
+            () ->
+                session.open(
+                    scheme + "://bucket/table", TableOptions.of(options).credentials(provider)))
+        .isInstanceOf(TableNotFoundException.class);
+
+    assertThat(store.requests())
+        .last()
+        .matches(sent -> sent.header("Authorization").contains("renewed"));
+  }
+
+  @Test
+  void aKindOfGoogleCredentialsThatIsNotSupportedSaysWhatToDo() throws IOException {
+    Path file =
+        Files.writeString(folder.resolve("google.json"), "{\"type\": \"external_account\"}");
+    var options =
+        Map.of("google_base_url", store.url(), "google_application_credentials", file.toString());
+
+    assertThatThrownBy(() -> session.open("gs://bucket/table", options))
+        .hasMessageContaining("such as external_account, give a CredentialsProvider");
+  }
+
+  @Test
   void aWebIdentityIsExchangedAndItsFailureFallsBackOnNothing() throws IOException {
     Path token = Files.writeString(folder.resolve("token"), "identity-token");
     assertVended(
@@ -171,16 +359,14 @@ class CredentialsTest {
   void theEnvironmentGivesKeysOrRulesOutMetadata() throws Exception {
     for (String secret : List.of("from-the-environment", "")) {
       ProcessBuilder child =
-          Jvms.command(CredentialsTest.class).redirectError(ProcessBuilder.Redirect.DISCARD);
-      child.environment().keySet().removeIf(name -> name.startsWith("AWS_"));
-      options(
-              "aws_access_key_id",
-              secret,
-              "aws_secret_access_key",
-              secret,
-              "aws_ec2_metadata_disabled",
-              "true")
-          .forEach((name, value) -> child.environment().put(name.toUpperCase(Locale.ROOT), value));
+          child(
+              options(
+                  "aws_access_key_id",
+                  secret,
+                  "aws_secret_access_key",
+                  secret,
+                  "aws_ec2_metadata_disabled",
+                  "true"));
       assertThat(new String(child.start().getInputStream().readAllBytes(), UTF_8))
           .contains(secret.isEmpty() ? "metadata is disabled" : "no table here");
     }
@@ -190,8 +376,22 @@ class CredentialsTest {
     assertThat(issuer.requests()).isEmpty();
   }
 
-  public static void main(String[] none) {
-    System.out.println(catchThrowable(() -> Tarn.open(URI)));
+  /** Runs {@link #main} with these variables, in capitals, and no others for AWS or for a proxy. */
+  private static ProcessBuilder child(Map<String, String> variables, String... arguments) {
+    ProcessBuilder child =
+        Jvms.command(CredentialsTest.class, arguments)
+            .redirectError(ProcessBuilder.Redirect.DISCARD);
+    child.environment().keySet().removeIf(name -> name.matches("(?i)AWS_.*|.*_PROXY"));
+    variables.forEach(
+        (name, value) -> child.environment().put(name.toUpperCase(Locale.ROOT), value));
+    return child;
+  }
+
+  /** Takes a profile's name, or nothing. */
+  public static void main(String[] profile) {
+    Map<String, String> options =
+        profile.length == 0 ? Map.of() : Map.of("aws_profile", profile[0]);
+    System.out.println(catchThrowable(() -> Tarn.open(URI, options)));
   }
 
   @ParameterizedTest

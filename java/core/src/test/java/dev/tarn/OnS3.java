@@ -1,8 +1,15 @@
 package dev.tarn;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import dev.tarn.testing.S3Front;
 import dev.tarn.testing.S3Server;
 import java.io.IOException;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Random;
+import java.util.UUID;
 import org.junit.jupiter.api.AfterEach;
 
 /**
@@ -21,12 +28,42 @@ abstract class OnS3 {
     return Samples.create(otherSession, uri, server.options(), rows);
   }
 
-  TableOptions options() {
-    return TableOptions.of(front.options());
+  /** Those that reach the front, with further names and values. */
+  TableOptions options(String... more) {
+    Map<String, String> options = new HashMap<>(front.options());
+    for (int at = 0; at < more.length; at += 2) {
+      options.put(more[at], more[at + 1]);
+    }
+    return TableOptions.of(options);
   }
 
   Table open() {
     return session.open(uri, options());
+  }
+
+  /** Row 0, with an image that does not compress. */
+  static Row withBlob(int bytes) {
+    byte[] blob = new byte[bytes];
+    new Random(1).nextBytes(blob);
+    return Row.of(Map.of("id", Samples.id(0), "image", blob));
+  }
+
+  /** Sends every kind of request, those of an upload in parts too, and checks what they did. */
+  void writeCopyAndDrop(String folder, TableOptions options) {
+    Input large = Input.rows(Samples.SCHEMA, List.of(withBlob(9 << 20)));
+    Table source =
+        session.create("memory://" + UUID.randomUUID(), large, "id", TableOptions.defaults());
+    source.copyTo(folder + "/first", options);
+    Table table = session.open(folder + "/first", options);
+    table.append(Samples.rows(1, 3));
+    table.ingest(Samples.rows(3, 4));
+    table.copyTo(folder + "/second");
+    session.drop(folder + "/first", options);
+
+    Table copy = session.open(folder + "/second", options);
+    assertThat(copy.count()).isEqualTo(4);
+    assertThat(copy.verify().problems()).isEmpty();
+    assertThat(session.listTables(folder, options)).containsExactly("second");
   }
 
   @AfterEach

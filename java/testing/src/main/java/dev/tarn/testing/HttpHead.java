@@ -1,6 +1,7 @@
 package dev.tarn.testing;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.io.ByteArrayOutputStream;
 import java.io.EOFException;
@@ -19,6 +20,14 @@ record HttpHead(List<String> lines) {
       lines.add(line);
     }
     return new HttpHead(lines);
+  }
+
+  /** Returns a whole answer with this status, such as {@code 200 OK}. */
+  static byte[] answer(String status, String body, String... headers) {
+    var lines = new ArrayList<>(List.of("HTTP/1.1 " + status));
+    lines.addAll(List.of(headers));
+    lines.add("Content-Length: " + body.getBytes(UTF_8).length);
+    return (String.join("\r\n", lines) + "\r\n\r\n" + body).getBytes(UTF_8);
   }
 
   /** Returns a word of the first line. */

@@ -23,7 +23,7 @@ import javax.crypto.spec.SecretKeySpec;
 public final class Servers {
   public static final String CONTAINER = "tarn";
 
-  private static final String AZURE_ACCOUNT = "tests";
+  static final String AZURE_ACCOUNT = "tests";
   private static final byte[] AZURE_KEY = "tarn-test-account-key".getBytes(UTF_8);
 
   private Servers() {}
@@ -58,7 +58,7 @@ public final class Servers {
                     password));
   }
 
-  /** It has the container {@link #CONTAINER}. */
+  /** It has the container {@link #CONTAINER}, which anyone may read. */
   public static Optional<Server> azurite(Path folder)
       throws IOException, InterruptedException, GeneralSecurityException {
     var accounts =
@@ -89,9 +89,14 @@ public final class Servers {
   }
 
   public static Map<String, String> azureOptions(Server azurite) {
+    return azureOptions(azurite.port());
+  }
+
+  /** For Azurite, or a front before it, on this port. */
+  public static Map<String, String> azureOptions(int port) {
     return Map.of(
         "azure_storage_endpoint",
-        "http://" + azurite.address() + "/" + AZURE_ACCOUNT,
+        "http://127.0.0.1:" + port + "/" + AZURE_ACCOUNT,
         "azure_storage_account_name",
         AZURE_ACCOUNT,
         "azure_storage_account_key",
@@ -105,7 +110,7 @@ public final class Servers {
     String signed =
         "PUT"
             + "\n".repeat(12)
-            + "x-ms-date:"
+            + "x-ms-blob-public-access:container\nx-ms-date:"
             + date
             + "\n/"
             + AZURE_ACCOUNT
@@ -120,6 +125,7 @@ public final class Servers {
             .version(HttpClient.Version.HTTP_1_1)
             .headers(
                 "x-ms-date", date, "Authorization", "SharedKey " + AZURE_ACCOUNT + ":" + signature)
+            .header("x-ms-blob-public-access", "container")
             .PUT(HttpRequest.BodyPublishers.noBody())
             .build();
     var answer = HttpClient.newHttpClient().send(request, HttpResponse.BodyHandlers.ofString());
