@@ -32,7 +32,7 @@ final class Options {
   static final String TIMESTAMP = "timestamp";
   static final String PART_BYTES = "part_bytes";
 
-  /** Marks the write that {@link TarnSource} starts once the table is there. */
+  /** Marks the write that {@link Format} starts once the table is there. */
   static final String DIRECT = "__direct";
 
   private static final String VECTOR_PREFIX = "vector.";

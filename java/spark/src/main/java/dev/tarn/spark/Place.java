@@ -14,6 +14,7 @@ import java.util.TreeMap;
 import java.util.function.UnaryOperator;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.types.StructType;
+import org.jspecify.annotations.Nullable;
 
 /** A URI, and what it takes to reach it. It travels to executors, and shows no secret. */
 final class Place implements Serializable {
@@ -88,6 +89,17 @@ final class Place implements Serializable {
 
   void drop() {
     GlobalSession.get().drop(uri, options());
+  }
+
+  /** The options hold the credentials, so one principal's place never equals another's. */
+  @Override
+  public boolean equals(@Nullable Object other) {
+    return other instanceof Place place && uri.equals(place.uri) && storage.equals(place.storage);
+  }
+
+  @Override
+  public int hashCode() {
+    return uri.hashCode();
   }
 
   @Override

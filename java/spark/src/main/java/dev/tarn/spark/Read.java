@@ -3,7 +3,6 @@ package dev.tarn.spark;
 import dev.tarn.Scan;
 import dev.tarn.ScanPart;
 import java.util.List;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.stream.Stream;
@@ -83,16 +82,12 @@ final class Read implements SupportsReportStatistics, Batch {
   /** Lets Spark reuse the exchange of a scan that a query has twice. */
   @Override
   public boolean equals(@Nullable Object other) {
-    return other instanceof Read read
-        && readers.view().equals(read.readers.view())
-        && columns.equals(read.columns)
-        && description.equals(read.description)
-        && Objects.equals(readers.condition(), read.readers.condition());
+    return other instanceof Read read && readers.equals(read.readers);
   }
 
   @Override
   public int hashCode() {
-    return description.hashCode();
+    return readers.hashCode();
   }
 
   private synchronized List<ScanPart> parts() {

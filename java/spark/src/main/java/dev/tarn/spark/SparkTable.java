@@ -147,6 +147,22 @@ final class SparkTable
     return () -> new RowChanges(info.command());
   }
 
+  /**
+   * Spark answers a query from its cache when the tables are equal. So they are equal only if they
+   * have the very same rows, and reach them with the same credentials.
+   */
+  @Override
+  public boolean equals(@Nullable Object other) {
+    return other instanceof SparkTable table
+        && view.equals(table.view)
+        && capabilities.equals(table.capabilities);
+  }
+
+  @Override
+  public int hashCode() {
+    return view.hashCode();
+  }
+
   private ConflictException columnsChanged() {
     return new ConflictException(name() + ": the columns were changed after the query was made");
   }

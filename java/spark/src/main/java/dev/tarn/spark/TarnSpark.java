@@ -1,5 +1,7 @@
 package dev.tarn.spark;
 
+import static java.util.Objects.requireNonNullElse;
+
 import dev.tarn.IndexModel;
 import dev.tarn.IndexOptions;
 import dev.tarn.InvalidInputException;
@@ -16,6 +18,7 @@ import org.apache.spark.broadcast.Broadcast;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.connector.catalog.CatalogManager;
 import org.apache.spark.sql.connector.catalog.Identifier;
 import org.apache.spark.sql.connector.expressions.Expressions;
 
@@ -48,6 +51,7 @@ public final class TarnSpark {
 
   /** With the options that a read takes. */
   public static TarnSpark at(SparkSession spark, String uri, Map<String, String> options) {
+    Requirements.check();
     Options all = new Options(options);
     return new TarnSpark(spark, Place.of(spark, uri, all), all);
   }
@@ -55,15 +59,30 @@ public final class TarnSpark {
   /** For a table of a {@link TarnCatalog}, by its full name. */
   public static TarnSpark named(SparkSession spark, String name) {
     String[] parts = Expressions.column(name).fieldNames();
-    var catalogs = spark.sessionState().catalogManager();
     if (parts.length < 2
-        || !catalogs.isCatalogRegistered(parts[0])
-        || !(catalogs.catalog(parts[0]) instanceof Warehouse catalog)) {
+        || spark.conf().getOption("spark.sql.catalog." + parts[0]).isEmpty()
+        || !(catalogNamed(spark, parts[0]) instanceof BaseCatalog catalog)) {
       throw new InvalidInputException(name + " does not begin with a catalog of Tarn's");
     }
     Identifier table =
         Identifier.of(Arrays.copyOfRange(parts, 1, parts.length - 1), parts[parts.length - 1]);
-    return new TarnSpark(spark, catalog.place(table), new Options(Map.of()));
+    return new TarnSpark(spark, catalog.warehouse().place(table), new Options(Map.of()));
+  }
+
+  /**
+   * CatalogManager is a class up to Spark 4.1 and then an interface, so no direct call fits both.
+   */
+  private static Object catalogNamed(SparkSession spark, String name) {
+    try {
+      return CatalogManager.class
+          .getMethod("catalog", String.class)
+          .invoke(spark.sessionState().catalogManager(), name);
+    } catch (ReflectiveOperationException failure) {
+      Throwable cause = requireNonNullElse(failure.getCause(), failure);
+      var refusal = new InvalidInputException("the catalog " + name + " can't be loaded: " + cause);
+      refusal.initCause(cause);
+      throw refusal;
+    }
   }
 
   /**

@@ -22,7 +22,6 @@ import org.apache.spark.sql.catalyst.analysis.NoSuchNamespaceException;
 import org.apache.spark.sql.catalyst.analysis.NoSuchTableException;
 import org.apache.spark.sql.catalyst.analysis.TableAlreadyExistsException;
 import org.apache.spark.sql.connector.catalog.Identifier;
-import org.apache.spark.sql.connector.catalog.NamespaceChange;
 import org.apache.spark.sql.connector.catalog.SupportsNamespaces;
 import org.apache.spark.sql.connector.catalog.Table;
 import org.apache.spark.sql.connector.catalog.TableCapability;
@@ -34,28 +33,24 @@ import org.apache.spark.sql.types.StructType;
 import org.apache.spark.sql.util.CaseInsensitiveStringMap;
 
 /**
- * A catalog whose tables are the folders under one URI. A namespace is a folder of folders, and is
- * not stored.
+ * What {@link TarnCatalog} does. Its tables are the folders under one URI. A namespace is a folder
+ * of folders, and is not stored.
  */
-abstract class Warehouse implements TableCatalog, SupportsNamespaces {
+final class Warehouse {
   private static final Pattern FOLDER_NAME =
       Pattern.compile("[^./\\\\?#%\\p{Cntrl}][^/\\\\?#%\\p{Cntrl}]*");
 
   /** Those that have been made in this session, and may have no table yet. */
   private final Set<List<String>> madeNamespaces = ConcurrentHashMap.newKeySet();
 
-  private String name = "";
-  private Options options = new Options(Map.of());
+  private final String name;
+  private final Options options;
+  private final CachedTables cached;
 
-  @Override
-  public void initialize(String name, CaseInsensitiveStringMap options) {
-    this.name = name;
+  Warehouse(BaseCatalog catalog, CaseInsensitiveStringMap options) {
+    this.name = catalog.name();
     this.options = new Options(options);
-  }
-
-  @Override
-  public String name() {
-    return name;
+    this.cached = new CachedTables(catalog);
   }
 
   /** Worked out each time, since the session's credentials may change. */
@@ -84,14 +79,14 @@ abstract class Warehouse implements TableCatalog, SupportsNamespaces {
         .toArray(String[]::new);
   }
 
-  @Override
-  public Table loadTable(Identifier table) throws NoSuchTableException {
-    return load(table, UnaryOperator.identity(), SparkTable.ALL);
+  Table loadTable(Identifier table) throws NoSuchTableException {
+    Table newest = load(table, UnaryOperator.identity(), SparkTable.ALL);
+    cached.moveTo(table, newest);
+    return newest;
   }
 
   /** By a version's number, or else a tag's name. */
-  @Override
-  public Table loadTable(Identifier table, String version) throws NoSuchTableException {
+  Table loadTable(Identifier table, String version) throws NoSuchTableException {
     return load(
         table,
         at ->
@@ -101,8 +96,7 @@ abstract class Warehouse implements TableCatalog, SupportsNamespaces {
         SparkTable.READS);
   }
 
-  @Override
-  public Table loadTable(Identifier table, long micros) throws NoSuchTableException {
+  Table loadTable(Identifier table, long micros) throws NoSuchTableException {
     return load(
         table, at -> at.asOf(Instant.EPOCH.plus(micros, ChronoUnit.MICROS)), SparkTable.READS);
   }
@@ -114,25 +108,26 @@ abstract class Warehouse implements TableCatalog, SupportsNamespaces {
         place(table).pin(at).orElseThrow(() -> new NoSuchTableException(table)), capabilities);
   }
 
-  @Override
-  @SuppressWarnings("deprecation") // Spark 3.5 requires it.
-  public Table createTable(
+  Table createTable(
       Identifier table,
       StructType columns,
       Transform[] partitioning,
       Map<String, String> properties)
       throws TableAlreadyExistsException {
-    TarnSource.ensureUnpartitioned(partitioning);
+    Format.ensureUnpartitioned(partitioning);
     Map<String, String> given = new HashMap<>(properties);
     given
         .entrySet()
         .removeIf(
             entry ->
-                entry.getKey().equals(PROP_PROVIDER)
+                entry.getKey().equals(TableCatalog.PROP_PROVIDER)
                     && entry.getValue().equalsIgnoreCase(TarnSource.NAME));
     given
         .keySet()
-        .removeIf(name -> name.equals(TableCatalog.PROP_OWNER) || name.startsWith(OPTION_PREFIX));
+        .removeIf(
+            name ->
+                name.equals(TableCatalog.PROP_OWNER)
+                    || name.startsWith(TableCatalog.OPTION_PREFIX));
     Options options = new Options(given);
     options.storage().keySet().stream()
         .findAny()
@@ -161,9 +156,7 @@ abstract class Warehouse implements TableCatalog, SupportsNamespaces {
   }
 
   /** Columns that are added or dropped together are one version. */
-  @Override
-  public Table alterTable(Identifier identifier, TableChange... changes)
-      throws NoSuchTableException {
+  Table alterTable(Identifier identifier, TableChange... changes) throws NoSuchTableException {
     List<Field> added = new ArrayList<>();
     List<String> dropped = new ArrayList<>();
     List<TableChange.RenameColumn> renamed = new ArrayList<>();
@@ -200,8 +193,7 @@ abstract class Warehouse implements TableCatalog, SupportsNamespaces {
     return loadTable(identifier);
   }
 
-  @Override
-  public boolean dropTable(Identifier table) {
+  boolean dropTable(Identifier table) {
     try {
       place(table).drop();
       return true;
@@ -210,32 +202,20 @@ abstract class Warehouse implements TableCatalog, SupportsNamespaces {
     }
   }
 
-  @Override
-  public boolean purgeTable(Identifier table) {
-    return dropTable(table);
-  }
-
-  @Override
-  public void renameTable(Identifier from, Identifier to) {
+  @SuppressWarnings("DoNotCallSuggester") // Spark shows the refusal to its user.
+  void renameTable() {
     throw new UnsupportedException(
         "a table's name is its place, which can't change; copy it and drop the old one");
   }
 
-  @Override
-  public Identifier[] listTables(String[] namespace) {
+  Identifier[] listTables(String[] namespace) {
     return tablesUnder(namespace)
         .filter(path -> path.size() == 1)
         .map(path -> Identifier.of(namespace, path.get(0)))
         .toArray(Identifier[]::new);
   }
 
-  @Override
-  public String[][] listNamespaces() {
-    return listNamespaces(new String[0]);
-  }
-
-  @Override
-  public String[][] listNamespaces(String[] parent) {
+  String[][] listNamespaces(String[] parent) {
     var stored =
         tablesUnder(parent)
             .filter(path -> path.size() > 1)
@@ -249,9 +229,7 @@ abstract class Warehouse implements TableCatalog, SupportsNamespaces {
         .toArray(String[][]::new);
   }
 
-  @Override
-  public Map<String, String> loadNamespaceMetadata(String[] namespace)
-      throws NoSuchNamespaceException {
+  Map<String, String> loadNamespaceMetadata(String[] namespace) throws NoSuchNamespaceException {
     if (namespace.length > 0
         && !madeNamespaces.contains(List.of(namespace))
         && tablesUnder(namespace).findAny().isEmpty()) {
@@ -260,21 +238,19 @@ abstract class Warehouse implements TableCatalog, SupportsNamespaces {
     return Map.of(SupportsNamespaces.PROP_LOCATION, place(List.of(namespace)).uri());
   }
 
-  @Override
-  public void createNamespace(String[] namespace, Map<String, String> metadata) {
+  void createNamespace(String[] namespace, Map<String, String> metadata) {
     if (metadata.containsKey(SupportsNamespaces.PROP_LOCATION)) {
       throw new UnsupportedException("a namespace is always at " + place(List.of(namespace)));
     }
     madeNamespaces.add(List.of(namespace));
   }
 
-  @Override
-  public void alterNamespace(String[] namespace, NamespaceChange... changes) {
+  @SuppressWarnings("DoNotCallSuggester") // Spark shows the refusal to its user.
+  void alterNamespace() {
     throw new UnsupportedException("a namespace is only a folder, and has no properties");
   }
 
-  @Override
-  public boolean dropNamespace(String[] namespace, boolean cascade) {
+  boolean dropNamespace(String[] namespace, boolean cascade) {
     List<List<String>> tables = tablesUnder(namespace).toList();
     if (!cascade && !tables.isEmpty()) {
       throw new InvalidInputException(

@@ -1,20 +1,16 @@
 package dev.tarn.spark;
 
+import static dev.tarn.spark.SparkSubmit.jarOf;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
-import dev.tarn.testing.Jvms;
 import dev.tarn.testing.S3Front;
 import dev.tarn.testing.S3Server;
 import java.io.File;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.ArrayList;
-import java.util.List;
-import java.util.Map;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import java.util.stream.Stream;
 import org.assertj.core.api.Assertions;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -23,37 +19,8 @@ import org.junit.jupiter.api.io.TempDir;
 class SubmitTest {
   @TempDir Path folder;
 
-  private static String jarOf(Class<?> type) {
-    return type.getProtectionDomain().getCodeSource().getLocation().getPath();
-  }
-
   private String submit(String... arguments) throws Exception {
-    // Workers write into Spark's home, so each run gets its own.
-    Path home = Files.createDirectory(folder.resolve("spark"));
-    for (String part : List.of("bin", "jars", "python")) {
-      Files.createSymbolicLink(home.resolve(part), Path.of(System.getenv("SPARK_HOME"), part));
-    }
-    List<String> command =
-        new ArrayList<>(
-            List.of(
-                home + "/bin/spark-submit",
-                "--jars",
-                jarOf(TarnSource.class),
-                "--driver-java-options",
-                "-XX:TieredStopAtLevel=1"));
-    Stream.of(
-            "spark.ui.enabled=false",
-            "spark.driver.host=127.0.0.1",
-            "spark.sql.shuffle.partitions=2",
-            "spark.local.dir=" + folder)
-        .forEach(setting -> command.addAll(List.of("--conf", setting)));
-    command.addAll(List.of(arguments));
-    var builder = new ProcessBuilder(command).directory(folder.toFile()).redirectErrorStream(true);
-    builder
-        .environment()
-        .putAll(
-            Map.of("SPARK_HOME", home.toString(), "JAVA_HOME", System.getProperty("java.home")));
-    return Jvms.output(builder);
+    return SparkSubmit.run(folder, Path.of(System.getProperty("java.home")), arguments);
   }
 
   @Test

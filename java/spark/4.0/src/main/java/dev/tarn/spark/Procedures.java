@@ -95,18 +95,30 @@ final class Procedures {
                           optionalCount("segments")),
                       Procedures::createIndex)));
 
-  static UnboundProcedure named(Warehouse catalog, Identifier name) {
+  static UnboundProcedure named(String catalog, Identifier name) {
     Definition definition = ALL.get(name.name().toLowerCase(Locale.ROOT));
-    if (definition == null || !String.join(".", name.namespace()).equalsIgnoreCase("system")) {
+    if (definition == null || !isSystem(name.namespace())) {
       throw new InvalidInputException(
           "there is no procedure "
               + name
               + "; those in "
-              + catalog.name()
+              + catalog
               + ".system are "
               + ALL.keySet());
     }
     return new Procedure(catalog, name.name(), definition);
+  }
+
+  static Identifier[] in(String[] namespace) {
+    return isSystem(namespace)
+        ? ALL.keySet().stream()
+            .map(name -> Identifier.of(namespace, name))
+            .toArray(Identifier[]::new)
+        : new Identifier[0];
+  }
+
+  private static boolean isSystem(String[] namespace) {
+    return String.join(".", namespace).equalsIgnoreCase("system");
   }
 
   private static Definition onDriver(
@@ -157,7 +169,7 @@ final class Procedures {
         .build();
   }
 
-  private record Procedure(Warehouse catalog, String name, Definition definition)
+  private record Procedure(String catalog, String name, Definition definition)
       implements UnboundProcedure, BoundProcedure {
     @Override
     public String description() {
@@ -207,7 +219,7 @@ final class Procedures {
       TarnSpark table =
           TarnSpark.named(
               SparkSession.active(),
-              path.startsWith(catalog.name() + ".") ? path : "`" + catalog.name() + "`." + path);
+              path.startsWith(catalog + ".") ? path : "`" + catalog + "`." + path);
       return List.<Scan>of(new Result(definition.body().apply(table, given).toString())).iterator();
     }
   }

@@ -7,6 +7,7 @@ import dev.tarn.IndexInfo;
 import dev.tarn.IndexType;
 import dev.tarn.Table;
 import java.util.List;
+import org.apache.spark.sql.connector.catalog.Identifier;
 import org.junit.jupiter.api.Test;
 
 class ProcedureTest extends OnSpark {
@@ -47,6 +48,17 @@ class ProcedureTest extends OnSpark {
         .hasStackTraceContaining("older_than can't be null");
     assertThatThrownBy(() -> sql("CALL lake.system.vacuum('media.points')"))
         .hasStackTraceContaining("[cleanup, compact,");
+  }
+
+  @Test
+  void proceduresAreListedInTheirNamespaceAlone() {
+    TarnCatalog catalog = new TarnCatalog();
+
+    assertThat(catalog.listProcedures(new String[] {"system"}))
+        .allSatisfy(name -> assertThat(catalog.loadProcedure(name).name()).isEqualTo(name.name()))
+        .extracting(Identifier::name)
+        .contains("compact", "create_index");
+    assertThat(catalog.listProcedures(new String[] {"media"})).isEmpty();
   }
 
   @Test
