@@ -50,7 +50,7 @@ mod warehouse;
 
 pub use blob::Blob;
 pub use change::{Changes, MergeInsert, Update, WhenAbsent, WhenMatched, WriteMode, Writer};
-pub use filter::{Literal, Sql};
+pub use filter::{Literal, Sql, nearest_float, unit_nanos};
 pub use history::VersionInfo;
 pub use import::Files;
 pub use index::{IndexJob, IndexOptions};

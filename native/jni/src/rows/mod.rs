@@ -1,12 +1,15 @@
 //! Plain `Row`s, to and from Arrow. Each value is a tag and then its content.
-//! `dev.tarn.internal.Values` is the other side.
+//! `dev.tarn.Values` is the other side.
 
 mod from_arrow;
+mod numbers;
 mod shapes;
 mod to_arrow;
 mod value;
 
 use arrow::datatypes::TimeUnit;
+use tarn_table::unit_nanos;
+
 pub use from_arrow::{write_key, write_rows};
 pub use shapes::{build_by_shape, build_whole};
 pub use to_arrow::build_rows;
@@ -40,19 +43,13 @@ const SECOND_NANOS: i128 = 1_000_000_000;
 /// For a temporal type, its tag and how many nanoseconds one of its units is.
 fn temporal(data_type: &arrow::datatypes::DataType) -> Option<(u8, i128)> {
     use arrow::datatypes::DataType::*;
-    let nanos = |unit: &TimeUnit| match unit {
-        TimeUnit::Second => SECOND_NANOS,
-        TimeUnit::Millisecond => 1_000_000,
-        TimeUnit::Microsecond => 1_000,
-        TimeUnit::Nanosecond => 1,
-    };
     match data_type {
         Date32 => Some((tag::DATE, 86_400 * SECOND_NANOS)),
-        Date64 => Some((tag::DATE, nanos(&TimeUnit::Millisecond))),
-        Time32(unit) | Time64(unit) => Some((tag::TIME, nanos(unit))),
-        Timestamp(unit, Some(_)) => Some((tag::INSTANT, nanos(unit))),
-        Timestamp(unit, None) => Some((tag::DATE_TIME, nanos(unit))),
-        Duration(unit) => Some((tag::DURATION, nanos(unit))),
+        Date64 => Some((tag::DATE, unit_nanos(&TimeUnit::Millisecond))),
+        Time32(unit) | Time64(unit) => Some((tag::TIME, unit_nanos(unit))),
+        Timestamp(unit, Some(_)) => Some((tag::INSTANT, unit_nanos(unit))),
+        Timestamp(unit, None) => Some((tag::DATE_TIME, unit_nanos(unit))),
+        Duration(unit) => Some((tag::DURATION, unit_nanos(unit))),
         _ => None,
     }
 }

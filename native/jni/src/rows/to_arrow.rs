@@ -1,4 +1,4 @@
-//! Builds a batch from Java's rows. A value is taken only if its column can hold it exactly.
+//! Builds a batch from Java's rows. `numbers.rs` says which values are rounded; the rest must fit exactly.
 
 use std::sync::Arc;
 
@@ -9,13 +9,14 @@ use arrow::array::{
 };
 use arrow::buffer::{Buffer, NullBuffer, OffsetBuffer};
 use arrow::compute::{CastOptions, cast_with_options};
-use arrow::datatypes::{ArrowPrimitiveType, DataType, Field, FieldRef, Fields, Float16Type, SchemaRef, i256};
+use arrow::datatypes::{DataType, FieldRef, Fields, SchemaRef};
 use arrow::error::ArrowError;
 use tarn_table::{
     Error, ErrorKind, Result, ensure_call_holds, fixed_bytes, fixed_row_bytes, type_name, unknown_name,
 };
 
-use super::{Value, temporal};
+use super::Value;
+use super::numbers::{float, integer};
 
 type Values<'a> = [&'a Value<'a>];
 
@@ -94,8 +95,10 @@ fn build(data_type: &DataType, values: &Values) -> Result<ArrayRef> {
             narrow(&texts?, data_type)
         }
         Binary | LargeBinary | FixedSizeBinary(_) => {
-            let blobs = each::<_, LargeBinaryArray>(data_type, values, |value| {
-                if let Value::Bytes(bytes) = value { Some(*bytes) } else { None }
+            let blobs = each::<_, LargeBinaryArray>(data_type, values, |value| match (value, data_type) {
+                (Value::Bytes(bytes), FixedSizeBinary(size)) if bytes.len() != *size as usize => None,
+                (Value::Bytes(bytes), _) => Some(*bytes),
+                _ => None,
             });
             narrow(&blobs?, data_type)
         }
@@ -138,58 +141,6 @@ fn narrow(wide: &dyn arrow::array::Array, data_type: &DataType) -> Result<ArrayR
     cast_with_options(wide, data_type, &CastOptions { safe: false, ..Default::default() })
 }
 
-fn float(data_type: &DataType, value: &Value) -> Option<f64> {
-    let wide = match *value {
-        Value::Float(number) => number,
-        Value::Integer(number) if number as f64 as i128 == i128::from(number) => number as f64,
-        _ => return None,
-    };
-    let stored = match data_type {
-        // Java has no 16-bit float, so a float is as near as it can come, and is rounded.
-        DataType::Float16
-            if <Float16Type as ArrowPrimitiveType>::Native::from_f64(wide).is_finite()
-                != wide.is_finite() =>
-        {
-            return None;
-        }
-        DataType::Float16 | DataType::Float32 => f64::from(wide as f32),
-        _ => wide,
-    };
-    (stored == wide || wide.is_nan()).then_some(wide)
-}
-
-/// What an integer, decimal or temporal column stores for the value.
-fn integer(data_type: &DataType, value: &Value) -> Option<i256> {
-    let ten_to = |power: i64| i256::from(10).checked_pow(power.try_into().ok()?);
-    let exact_quotient =
-        |number: i256, unit: i256| (number.checked_rem(unit)? == i256::ZERO).then(|| number / unit);
-    let (precision, target_scale) = match data_type {
-        DataType::Decimal128(precision, scale) | DataType::Decimal256(precision, scale) => {
-            (Some(*precision), i64::from(*scale))
-        }
-        _ => (None, 0),
-    };
-    let rescale = |unscaled: i256, scale: i32| match target_scale - i64::from(scale) {
-        up @ 0.. => unscaled.checked_mul(ten_to(up)?),
-        down => exact_quotient(unscaled, ten_to(-down)?),
-    };
-    let number = match (value, temporal(data_type)) {
-        (&Value::Temporal { tag, nanos }, Some((expected, unit))) if tag == expected => {
-            exact_quotient(i256::from_i128(nanos), i256::from_i128(unit))?
-        }
-        (&Value::Integer(number), None) => rescale(number.into(), 0)?,
-        (&Value::Decimal { unscaled, scale }, None) => rescale(unscaled, scale)?,
-        _ => return None,
-    };
-    let bits = 8 * data_type.primitive_width()?;
-    let range = match precision {
-        Some(digits) => i256::ONE - ten_to(digits.into())?..ten_to(digits.into())?,
-        None if data_type.is_unsigned_integer() => i256::ZERO..i256::from_i128(1 << bits),
-        None => i256::from_i128(-1 << (bits - 1))..i256::from_i128(1 << (bits - 1)),
-    };
-    range.contains(&number).then_some(number)
-}
-
 fn build_lists(data_type: &DataType, item: &FieldRef, values: &Values) -> Result<ArrayRef> {
     let size = if let DataType::FixedSizeList(_, size) = data_type { Some(*size as usize) } else { None };
     let length = |value: &Value| match value {
@@ -216,9 +167,21 @@ fn build_lists(data_type: &DataType, item: &FieldRef, values: &Values) -> Result
         }
         _ => {
             ensure_call_holds(lengths.clone().sum(), size_of::<Value>())?;
+            let is_vector = size.is_some() && item.data_type().is_floating();
             let mut items = Vec::new();
             for value in values {
                 match value {
+                    Value::List(list) if !item.is_nullable() && list.iter().any(Value::is_null) => {
+                        return Err(mismatch(format_args!(
+                            "the items of this {} can't be null",
+                            type_name(data_type)
+                        )));
+                    }
+                    // In a vector even an integer is a measure, which may be rounded.
+                    Value::List(list) if is_vector => items.extend(list.iter().map(|item| match item {
+                        Value::Integer(number) => Value::Float(*number as f64),
+                        other => other.clone(),
+                    })),
                     Value::List(list) => items.extend_from_slice(list),
                     Value::Floats(floats) => {
                         items.extend(floats.iter().map(|float| Value::Float((*float).into())))
@@ -249,7 +212,12 @@ fn build_maps(data_type: &DataType, entry: &FieldRef, sorted: bool, values: &Val
     })?;
     let (keys, items): (Vec<_>, Vec<_>) =
         maps.iter().flatten().copied().flatten().map(|(key, item)| (key, item)).unzip();
-    let build_part = |(field, values): (&FieldRef, Vec<&Value>)| build(Field::data_type(field), &values);
+    let build_part = |(field, values): (&FieldRef, Vec<&Value>)| {
+        if !field.is_nullable() && values.iter().any(|value| value.is_null()) {
+            return Err(mismatch(format_args!("the {} of a map can't be null", field.name())));
+        }
+        build(field.data_type(), &values)
+    };
     let arrays = parts.iter().zip([keys, items]).map(build_part).collect::<Result<_>>()?;
     let offsets = OffsetBuffer::from_lengths(maps.iter().map(|entries| entries.map_or(0, <[_]>::len)));
     let entries = StructArray::try_new(parts.clone(), arrays, None).map_err(mismatch)?;

@@ -53,13 +53,18 @@ impl<'a> Value<'a> {
             Self::Null => Literal::Null,
             Self::Boolean(value) => Literal::Boolean(value),
             Self::Integer(number) => Literal::Number(number.to_string()),
-            Self::Float(number) => Literal::Number(format!("{number:?}")),
+            Self::Float(number) => Literal::Float(number),
             Self::Decimal { unscaled, scale } => Literal::Number(format!("{unscaled}e{}", -i64::from(scale))),
             Self::String(text) => Literal::Text(text.to_owned()),
             Self::Bytes(bytes) => Literal::Bytes(bytes.to_vec()),
-            Self::Temporal { tag: tag::TIME, nanos } => Literal::Time(nanos),
-            Self::Temporal { tag: tag::DURATION, nanos } => Literal::Duration(nanos),
-            Self::Temporal { nanos, .. } => Literal::Moment(nanos),
+            Self::Temporal { tag, nanos } => Literal::TimeParameter(Box::new(match tag {
+                tag::TIME => Literal::Time(nanos),
+                tag::DURATION => Literal::Duration(nanos),
+                _ => Literal::Moment(nanos),
+            })),
+            Self::Floats(floats) => {
+                Literal::List(floats.into_iter().map(|float| Literal::Float(float.into())).collect())
+            }
             Self::List(items) => {
                 Literal::List(items.into_iter().map(Self::into_literal).collect::<Result<_>>()?)
             }
@@ -94,7 +99,7 @@ impl fmt::Display for Value<'_> {
             }
             Self::Temporal { tag, .. } => {
                 let names = ["LocalDate", "LocalTime", "Instant", "LocalDateTime", "Duration"];
-                write!(formatter, "this {} exactly", names[usize::from(tag - tag::DATE)])
+                write!(formatter, "this {}", names[usize::from(tag - tag::DATE)])
             }
             Self::List(items) => write!(formatter, "a list of {}", items.len()),
             Self::Map(_) => write!(formatter, "a map"),

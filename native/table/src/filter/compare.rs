@@ -1,5 +1,8 @@
 //! Gives both sides of a comparison one type, without rounding either. A constant that the column can't
 //! hold changes the comparison instead: on integers, `n < 1.5` is `n <= 1`, and `n = 1.5` is never true.
+//!
+//! There are two exceptions, so that a value finds the row that it was written to. A number means the float that its
+//! column would hold for it. And a time that is a parameter equals what its column would hold for it.
 
 use std::sync::Arc;
 
@@ -10,7 +13,8 @@ use arrow::buffer::Buffer;
 use arrow::datatypes::{DataType, TimeUnit, i256};
 use tarn_runtime::{Error, Result, type_name};
 
-use super::literal::{self, DAY_NANOS, Literal};
+use super::floats;
+use super::literal::{self, DAY_NANOS, Literal, unit_nanos};
 use super::predicate::{Operator, Path, Predicate, ValueSet};
 use crate::fragment::statistics::canonical;
 
@@ -38,7 +42,10 @@ pub fn with_constant(mut path: Path, operator: Operator, constant: &Literal) -> 
     if matches!(constant, Literal::Null) || path.data_type.is_null() {
         return Ok(Predicate::Constant(None));
     }
-    let place = place(&path.data_type, constant)?;
+    let place = match operator {
+        Equal | NotEqual => place_as_written(&path.data_type, constant)?,
+        _ => place(&path.data_type, constant)?,
+    };
     path.data_type = compared_as(&path.data_type);
     Ok(match (place, operator) {
         (Place::At(value), _) => Predicate::Compare(path, operator, Scalar::new(value)),
@@ -59,7 +66,7 @@ pub fn with_list(mut path: Path, constants: &[Literal]) -> Result<Predicate> {
     for constant in constants {
         if matches!(constant, Literal::Null) {
             parts = vec![Predicate::Constant(None)];
-        } else if let Place::At(value) = place(&path.data_type, constant)? {
+        } else if let Place::At(value) = place_as_written(&path.data_type, constant)? {
             members.push(value);
         }
     }
@@ -102,19 +109,31 @@ pub fn columns(left: Path, operator: Operator, right: Path) -> Result<Predicate>
 
 /// The constant as one value of the type that the column is compared as, if the column can hold it.
 pub fn exactly(data_type: &DataType, constant: &Literal) -> Option<ArrayRef> {
-    if let Ok(Place::At(value)) = place(data_type, constant) { Some(value) } else { None }
+    if let Ok(Place::At(value)) = place_as_written(data_type, constant) { Some(value) } else { None }
+}
+
+/// Like [`place`], but a time parameter is cut to the column's unit, as it is in a row that is written.
+fn place_as_written(data_type: &DataType, constant: &Literal) -> Result<Place> {
+    use DataType::*;
+    let (Literal::TimeParameter(time), Timestamp(unit, _) | Time32(unit) | Time64(unit) | Duration(unit)) =
+        (constant, data_type)
+    else {
+        return place(data_type, constant);
+    };
+    let unit = unit_nanos(unit);
+    let cut = match **time {
+        Literal::Moment(nanos) => Literal::Moment(nanos - nanos.rem_euclid(unit)),
+        Literal::Time(nanos) => Literal::Time(nanos - nanos % unit),
+        Literal::Duration(nanos) => Literal::Duration(nanos - nanos % unit),
+        _ => return place(data_type, time),
+    };
+    place(data_type, &cut)
 }
 
 fn place(data_type: &DataType, constant: &Literal) -> Result<Place> {
     use DataType::*;
     let in_units = |nanos: i128, unit: &TimeUnit| {
-        let digits = match unit {
-            TimeUnit::Second => 9,
-            TimeUnit::Millisecond => 6,
-            TimeUnit::Microsecond => 3,
-            TimeUnit::Nanosecond => 0,
-        };
-        among_integers(data_type, (i256::from_i128(nanos), i256::from(10i64.pow(digits))))
+        among_integers(data_type, (i256::from_i128(nanos), i256::from_i128(unit_nanos(unit))))
     };
     Ok(Place::At(match (data_type, constant) {
         (Boolean, Literal::Boolean(value)) => Arc::new(BooleanArray::from(vec![*value])),
@@ -123,13 +142,14 @@ fn place(data_type: &DataType, constant: &Literal) -> Result<Place> {
             Arc::new(LargeBinaryArray::from(vec![bytes.as_slice()]))
         }
         (Float16 | Float32 | Float64, Literal::Number(text) | Literal::Text(text)) => {
-            // 0.1 means the float that a column would hold for it.
-            let number =
-                if data_type == &Float64 { text.parse() } else { text.parse::<f32>().map(f64::from) };
-            Arc::new(Float64Array::from(vec![canonical(
-                number.map_err(|_| literal::malformed(text, "a number"))?,
-            )]))
+            let is_finite = text.bytes().any(|byte| byte.is_ascii_digit());
+            return Ok(among_floats(data_type, floats::parse(text, data_type)?, is_finite));
         }
+        (Float16 | Float32 | Float64, Literal::Float(number)) => {
+            return Ok(among_floats(data_type, *number, number.is_finite()));
+        }
+        (_, Literal::Float(number)) => return place(data_type, &Literal::Number(format!("{number:?}"))),
+        (_, Literal::TimeParameter(time)) => return place(data_type, time),
         (Decimal128(_, scale) | Decimal256(_, scale), Literal::Number(text)) => {
             return among_integers(data_type, literal::scaled(text, *scale)?);
         }
@@ -156,6 +176,16 @@ fn place(data_type: &DataType, constant: &Literal) -> Result<Place> {
             )));
         }
     }))
+}
+
+/// A finite constant that is too large for the column lies between its largest number and infinity.
+fn among_floats(data_type: &DataType, number: f64, is_finite: bool) -> Place {
+    let value = |number: f64| Arc::new(Float64Array::from(vec![canonical(number)]));
+    match floats::nearest(number, data_type) {
+        f64::INFINITY if is_finite => Place::JustAbove(value(f64::MAX)),
+        f64::NEG_INFINITY if is_finite => Place::JustAbove(value(f64::NEG_INFINITY)),
+        nearest => Place::At(value(nearest)),
+    }
 }
 
 /// For a type that is stored as an integer, and a fraction of its unit.

@@ -2,16 +2,17 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, Decimal256Array, RecordBatch, UInt32Array, new_null_array};
+use arrow::array::{Array, ArrayRef, AsArray, Decimal256Array, RecordBatch, UInt32Array, new_null_array};
 use arrow::compute::kernels::numeric;
 use arrow::compute::{CastOptions, cast_with_options, take};
-use arrow::datatypes::{DECIMAL256_MAX_PRECISION as MAX_DIGITS, DataType, i256};
+use arrow::datatypes::{DECIMAL256_MAX_PRECISION as MAX_DIGITS, DataType, Float64Type, i256};
 use arrow::error::ArrowError;
 use sqlparser::ast::{BinaryOperator, Expr, UnaryOperator};
 use tarn_runtime::{Error, Result, type_name};
 
 use super::bind::{Binder, shown};
 use super::compare;
+use super::floats::nearest_float;
 use super::literal::{self, Literal};
 use super::predicate::Path;
 use super::syntax::{MAX_NESTING, Sql};
@@ -40,12 +41,15 @@ impl Formula {
         let mut binder = Binder::new(schema, &sql.parameters);
         let term = sql.parse(|tree| match (binder.literal(tree)?, binder.path(tree)) {
             (_, Ok(path)) => Ok(Term::Column(path)),
-            (None | Some(Literal::Null | Literal::Number(_)), _) => number(&mut binder, tree, 0),
+            (None | Some(Literal::Null), _) => number(&mut binder, tree, 0),
+            (Some(Literal::Number(_) | Literal::Float(_)), _) if !data_type.is_floating() => {
+                number(&mut binder, tree, 0)
+            }
             (Some(constant), _) => {
                 let refusal =
                     || Error::invalid(format_args!("{} can't hold {}", type_name(data_type), shown(tree)));
                 let value = compare::exactly(data_type, &constant).ok_or_else(refusal)?;
-                cast(&value, data_type).map(Term::Constant).map_err(Error::invalid)
+                cast(&value, data_type).map(Term::Constant).map_err(|_| refusal())
             }
         })?;
         Ok(Self { columns: binder.into_columns().0, term, data_type: data_type.clone() })
@@ -54,12 +58,13 @@ impl Formula {
     /// As in SQL, a number is rounded to the column's type, and one that is too large for it is an error.
     pub fn values(&self, rows: &RecordBatch) -> Result<ArrayRef> {
         let data_type = &self.data_type;
-        let evaluate = || match self.term.values(rows)? {
-            values if !values.data_type().is_numeric() || !data_type.is_numeric() => Ok(values),
-            values if data_type.is_integer() => cast(&cast(&values, &decimal(0))?, data_type),
-            values => cast(&values, data_type),
-        };
-        evaluate().map_err(Error::invalid)
+        let values = self.term.values(rows).map_err(Error::invalid)?;
+        if !values.data_type().is_numeric() || !data_type.is_numeric() {
+            return Ok(values);
+        }
+        let too_large =
+            || Error::invalid(format_args!("a result is out of the range of {}", type_name(data_type)));
+        rounded(&values, data_type).ok_or_else(too_large)
     }
 }
 
@@ -75,6 +80,7 @@ fn number(binder: &mut Binder, tree: &Expr, depth: usize) -> Result<Term> {
     match (constant, tree) {
         (Some(Literal::Null), _) => Ok(Term::Constant(new_null_array(&DataType::Null, 1))),
         (Some(Literal::Number(digits)), _) => exact(&digits),
+        (Some(Literal::Float(number)), _) => exact(&format!("{number:?}")),
         (_, Expr::Nested(inner)) => operand(inner).map(|term| *term),
         (_, Expr::UnaryOp { op: UnaryOperator::Minus, expr }) => {
             Ok(Term::Operation(Box::new(exact("0")?), Minus, operand(expr)?))
@@ -107,7 +113,7 @@ impl Term {
         // Anything with a float is a float. All else is exact.
         let has_float = left.data_type().is_floating() || right.data_type().is_floating();
         let widened = |values: &ArrayRef, least_scale: i8| match values.data_type() {
-            _ if has_float => cast(values, &DataType::Float64),
+            _ if has_float => doubles(values),
             DataType::Decimal128(_, scale) | DataType::Decimal256(_, scale) => {
                 cast(values, &decimal(least_scale.max(*scale)))
             }
@@ -122,6 +128,33 @@ impl Term {
             _ => numeric::div(&left, &right),
         }
     }
+}
+
+/// `None` if a number is too large for the type.
+fn rounded(numbers: &ArrayRef, data_type: &DataType) -> Option<ArrayRef> {
+    let nearest: ArrayRef = if data_type.is_floating() {
+        let round = |number| nearest_float(number, data_type).ok_or(());
+        Arc::new(
+            doubles(numbers)
+                .ok()?
+                .as_primitive::<Float64Type>()
+                .try_unary::<_, Float64Type, _>(round)
+                .ok()?,
+        )
+    } else if data_type.is_integer() {
+        cast(numbers, &decimal(0)).ok()?
+    } else {
+        numbers.clone()
+    };
+    cast(&nearest, data_type).ok()
+}
+
+/// A decimal goes by way of its digits, since Arrow's cast can miss the nearest float64.
+fn doubles(numbers: &ArrayRef) -> Result<ArrayRef, ArrowError> {
+    if numbers.data_type().is_decimal() {
+        return cast(&cast(numbers, &DataType::Utf8)?, &DataType::Float64);
+    }
+    cast(numbers, &DataType::Float64)
 }
 
 fn decimal(scale: i8) -> DataType {

@@ -1,6 +1,6 @@
 use arrow::array::timezone::Tz;
 use arrow::compute::kernels::cast_utils::{Parser, string_to_datetime};
-use arrow::datatypes::{Date32Type, Time64NanosecondType, i256};
+use arrow::datatypes::{Date32Type, Time64NanosecondType, TimeUnit, i256};
 use sqlparser::ast::{DataType as SqlType, Expr, UnaryOperator, Value};
 use tarn_runtime::{Error, Result};
 
@@ -12,6 +12,8 @@ pub enum Literal {
     Null,
     Boolean(bool),
     Number(String),
+    /// A parameter. In a float column it must round just as it does in a row, which its digits might not.
+    Float(f64),
     Text(String),
     Bytes(Vec<u8>),
     /// Nanoseconds since 1970: a date, or a timestamp.
@@ -20,6 +22,8 @@ pub enum Literal {
     Time(i128),
     /// Nanoseconds. Only a parameter can be one.
     Duration(i128),
+    /// A parameter that is a moment, time or duration. In a row, its column might have cut it to a coarser unit.
+    TimeParameter(Box<Self>),
     /// A parameter that stands for many values, after `IN`.
     List(Vec<Self>),
 }
@@ -31,7 +35,8 @@ impl Literal {
             Expr::Nested(inner) => return Self::of(inner, parameters),
             Expr::UnaryOp { op: op @ (UnaryOperator::Minus | UnaryOperator::Plus), expr } => {
                 match Self::of(expr, parameters)? {
-                    Some(Self::Number(digits)) if *op == UnaryOperator::Plus => Self::Number(digits),
+                    Some(number @ (Self::Number(_) | Self::Float(_))) if *op == UnaryOperator::Plus => number,
+                    Some(Self::Float(number)) => Self::Float(-number),
                     Some(Self::Number(digits)) => {
                         Self::Number(digits.strip_prefix('-').map_or(format!("-{digits}"), str::to_owned))
                     }
@@ -62,6 +67,15 @@ impl Literal {
             },
             _ => return Ok(None),
         }))
+    }
+}
+
+pub fn unit_nanos(unit: &TimeUnit) -> i128 {
+    match unit {
+        TimeUnit::Second => 1_000_000_000,
+        TimeUnit::Millisecond => 1_000_000,
+        TimeUnit::Microsecond => 1_000,
+        TimeUnit::Nanosecond => 1,
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod bind;
 mod compare;
+mod floats;
 mod formula;
 mod key_ranges;
 mod literal;
@@ -20,8 +21,9 @@ use crate::keys::KeyRange;
 use crate::schema::{Projection, TableSchema};
 use bind::Binder;
 pub use bind::Side;
+pub use floats::nearest_float;
 pub use formula::Formula;
-pub use literal::Literal;
+pub use literal::{Literal, unit_nanos};
 use predicate::{Path, Predicate};
 pub use syntax::Sql;
 

@@ -31,9 +31,25 @@ import org.jspecify.annotations.Nullable;
  *   <tr><td>other list, map, struct<td>{@code List}, {@code Map}, {@code Row}
  * </table>
  *
- * <p>A column takes these, and any other number that it can hold exactly: {@code 1} fits an int64
- * or a float64 column, but the double {@code 0.1} doesn't fit a float32 one. Only float16 rounds. A
- * list also takes an array, and a struct a map. A nullable column that a row leaves out is null.
+ * <p>A column takes the type that it is read as, and those below. So do keys and the parameters of
+ * a filter. An empty {@code Optional} is null, and so is a nullable column that a row leaves out.
+ *
+ * <table>
+ *   <caption>What else a column takes</caption>
+ *   <tr><td>string<td>any {@code CharSequence}, a {@code Character}, a {@code UUID}, an enum by its name
+ *   <tr><td>binary<td>the remaining bytes of a {@code ByteBuffer}
+ *   <tr><td>integer, decimal<td>any {@code Number} that it holds exactly, such as {@code 3.0} or {@code 19.99}
+ *   <tr><td>float<td>any {@code Number}
+ *   <tr><td>timestamp with a zone<td>{@code OffsetDateTime}, {@code ZonedDateTime}, {@code Calendar}, {@code java.util.Date}, {@code java.sql.Timestamp}
+ *   <tr><td>date, time<td>{@code java.sql.Date}, {@code java.sql.Time}
+ *   <tr><td>vector, list<td>any array or {@code Collection}, a {@code FloatBuffer}
+ *   <tr><td>struct<td>a {@code Map} by field name
+ * </table>
+ *
+ * <p>Two kinds of value are rounded. A number becomes the nearest float of its column, as in an
+ * import; but outside a vector, an integer that float32 or float64 would change is refused. A time
+ * or duration is cut to its column's unit, as by {@code truncatedTo}. A value that is too large for
+ * its column is always a {@link SchemaMismatchException}.
  *
  * <p>A row doesn't copy the arrays and collections that it is given or gives.
  */
@@ -163,6 +179,15 @@ public final class Row {
     Map<String, @Nullable Object> map = new LinkedHashMap<>();
     forEach(map::put);
     return Collections.unmodifiableMap(map);
+  }
+
+  /**
+   * Like {@link #toMap}, for JSON libraries: at every depth it holds only maps with string keys,
+   * lists, strings, numbers, booleans and nulls. A struct is a map, a vector is a list, bytes are
+   * Base64, and times and durations are ISO 8601 text.
+   */
+  public Map<String, @Nullable Object> toPlainMap() {
+    return JavaValues.plainMap(toMap(), 0);
   }
 
   void forEach(BiConsumer<String, @Nullable Object> action) {

@@ -4,7 +4,6 @@ import static java.time.ZoneOffset.UTC;
 
 import dev.tarn.internal.WireReader;
 import dev.tarn.internal.WireWriter;
-import java.lang.reflect.Array;
 import java.math.BigDecimal;
 import java.math.BigInteger;
 import java.time.DateTimeException;
@@ -13,9 +12,6 @@ import java.time.Instant;
 import java.time.LocalDate;
 import java.time.LocalDateTime;
 import java.time.LocalTime;
-import java.time.OffsetDateTime;
-import java.time.ZonedDateTime;
-import java.time.temporal.Temporal;
 import java.util.Arrays;
 import java.util.Collection;
 import java.util.Collections;
@@ -23,7 +19,6 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -51,7 +46,8 @@ final class Values {
   private static final int ROW = 17;
 
   private static final int DECIMAL_BYTES = 32;
-  private static final int MAX_DEPTH = 32;
+  private static final BigDecimal LEAST_LONG = BigDecimal.valueOf(Long.MIN_VALUE);
+  private static final BigDecimal GREATEST_LONG = BigDecimal.valueOf(Long.MAX_VALUE);
 
   private Values() {}
 
@@ -63,15 +59,13 @@ final class Values {
     return write(request, value, 0);
   }
 
-  private static WireWriter write(WireWriter request, @Nullable Object value, int depth) {
+  private static WireWriter write(WireWriter request, @Nullable Object given, int depth) {
+    Object value = JavaValues.standard(given);
     if (value == null) {
       return request.writeByte(NULL);
     } else if (value instanceof String text) {
       return request.writeByte(STRING).text(text);
-    } else if (value instanceof Long
-        || value instanceof Integer
-        || value instanceof Short
-        || value instanceof Byte) {
+    } else if (value instanceof Long || value instanceof Integer) {
       return request.writeByte(LONG).writeLong(((Number) value).longValue());
     } else if (value instanceof Double || value instanceof Float) {
       return request
@@ -85,16 +79,12 @@ final class Values {
       return request.writeByte(FLOATS).floats(floats);
     } else if (value instanceof BigDecimal decimal) {
       return writeDecimal(request, decimal);
-    } else if (value instanceof BigInteger integer) {
-      return writeDecimal(request, new BigDecimal(integer));
     }
-    return writeNested(request, value, depth + 1);
+    return writeNested(request, value, JavaValues.deeper(depth));
   }
 
   private static WireWriter writeNested(WireWriter request, Object value, int depth) {
-    if (depth > MAX_DEPTH) {
-      throw new InvalidInputException("values nest at most " + MAX_DEPTH + " deep");
-    } else if (value instanceof Row row) {
+    if (value instanceof Row row) {
       request.writeByte(ROW).writeInt(row.columns().size());
       row.forEach((column, cell) -> write(request.text(column), cell, depth));
       return request;
@@ -106,11 +96,6 @@ final class Values {
           .list(
               map.entrySet(),
               (list, entry) -> write(write(list, entry.getKey(), depth), entry.getValue(), depth));
-    } else if (value.getClass().isArray()) {
-      return writeNested(
-          request,
-          IntStream.range(0, Array.getLength(value)).mapToObj(at -> Array.get(value, at)).toList(),
-          depth);
     }
     return writeTemporal(request, value);
   }
@@ -118,8 +103,6 @@ final class Values {
   private static WireWriter writeTemporal(WireWriter request, Object value) {
     if (value instanceof Instant instant) {
       return writeInstant(request, INSTANT, instant);
-    } else if (value instanceof OffsetDateTime || value instanceof ZonedDateTime) {
-      return writeInstant(request, INSTANT, Instant.from((Temporal) value));
     } else if (value instanceof LocalDateTime dateTime) {
       return writeInstant(request, DATE_TIME, dateTime.toInstant(UTC));
     } else if (value instanceof LocalDate date) {
@@ -141,6 +124,12 @@ final class Values {
 
   private static WireWriter writeDecimal(WireWriter request, BigDecimal decimal) {
     BigDecimal shortest = decimal.stripTrailingZeros();
+    // As an integer, it can be a key too.
+    if (shortest.scale() <= 0
+        && shortest.compareTo(LEAST_LONG) >= 0
+        && shortest.compareTo(GREATEST_LONG) <= 0) {
+      return request.writeByte(LONG).writeLong(shortest.longValue());
+    }
     byte[] unscaled = shortest.unscaledValue().toByteArray();
     if (unscaled.length > DECIMAL_BYTES) {
       throw new InvalidInputException(

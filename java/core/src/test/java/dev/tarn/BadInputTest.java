@@ -46,9 +46,9 @@ class BadInputTest {
     assertRowRefused(
         rowWith("vector", new float[3]), SchemaMismatchException.class, "can't hold 3 floats");
     assertRowRefused(
-        rowWith("vector", new double[] {0.1, 0}),
+        rowWith("vector", new double[] {1e39, 0}),
         SchemaMismatchException.class,
-        "float32 can't hold the number 0.1");
+        "float32 can't hold the number 1e39");
     assertRowRefused(
         rowWith("n", "seven"),
         SchemaMismatchException.class,

@@ -1,5 +1,7 @@
 package dev.tarn;
 
+import static dev.tarn.testing.Fields.LONG;
+import static dev.tarn.testing.Fields.field;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -13,13 +15,19 @@ import java.time.Instant;
 import java.time.LocalDate;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Random;
 import java.util.function.BiConsumer;
 import java.util.stream.IntStream;
+import org.apache.arrow.vector.types.FloatingPointPrecision;
+import org.apache.arrow.vector.types.pojo.ArrowType;
+import org.apache.arrow.vector.types.pojo.Field;
+import org.apache.arrow.vector.types.pojo.Schema;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.EnumSource;
 
 class FilterTest {
   /** Columns that can be compared with each other, and constants for them. */
@@ -178,6 +186,65 @@ class FilterTest {
       assertThatThrownBy(() -> table.count("id = ?", "1"))
           .isInstanceOf(InvalidInputException.class);
     }
+  }
+
+  @ParameterizedTest
+  @EnumSource(FloatingPointPrecision.class)
+  void aNumberMeansTheFloatThatItsColumnHoldsForIt(FloatingPointPrecision precision) {
+    Field x = field("x", new ArrowType.FloatingPoint(precision));
+    Schema schema =
+        new Schema(List.of(field("id", LONG), x, field("point", ArrowType.Struct.INSTANCE, x)));
+    Table table = Samples.inMemory(schema, List.of());
+    // A fragment for each, so that statistics decide too. As float16, 0.1 rounds down and 0.3 up.
+    double[] numbers = {0.1, 0.3, Double.POSITIVE_INFINITY, Double.NEGATIVE_INFINITY};
+    for (int id = 0; id < numbers.length; id++) {
+      table.append(
+          List.of(Row.of(Map.of("id", id, "x", numbers[id], "point", Map.of("x", numbers[id])))));
+    }
+
+    Map<String, List<Long>> expected =
+        Map.of(
+            "= 0.1", List.of(0L),
+            "<> 0.1", List.of(1L, 2L, 3L),
+            "IN (0.1, 0.3, 1e999)", List.of(0L, 1L),
+            "BETWEEN 0.1 AND 0.3", List.of(0L, 1L),
+            "< 0.1", List.of(3L),
+            "> 0.3", List.of(2L),
+            "= 1e999", List.of(),
+            "> 1e999", List.of(2L),
+            "< -1e999", List.of(3L),
+            "= 'Infinity'", List.of(2L));
+    for (String column : List.of("x ", "point.x ")) {
+      expected.forEach(
+          (test, ids) ->
+              assertThat(table.scan().where(column + test).rows().map(row -> row.getLong("id")))
+                  .as(column + test)
+                  .isEqualTo(ids));
+      assertThat(table.count(column + "BETWEEN ? AND -?", 0.1, -0.3)).isEqualTo(2);
+      assertThat(table.count(column + "IN (?)", new double[] {0.1, 0.3})).isEqualTo(2);
+    }
+    for (String formula : List.of("0.12345678901234567", "0.12345678901234567 * 1")) {
+      table.update().compute("x", formula).where("id = 0").run();
+      assertThat(table.count("x = 0.12345678901234567")).as(formula).isOne();
+    }
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "HALF, 70000",
+    "HALF, x * 70000",
+    "SINGLE, 1e39",
+    "SINGLE, x * 1e39",
+    "DOUBLE, 1e999"
+  })
+  void aFormulaThatOverflowsAFloatIsRefused(FloatingPointPrecision precision, String formula) {
+    Schema schema =
+        new Schema(List.of(field("id", LONG), field("x", new ArrowType.FloatingPoint(precision))));
+    Table table = Samples.inMemory(schema, List.of(Row.of(Map.of("id", 1, "x", 1))));
+
+    assertThatThrownBy(() -> table.update().compute("x", formula).run())
+        .isInstanceOf(InvalidInputException.class)
+        .hasMessageContainingAll("column \"x\"", "float");
   }
 
   @ParameterizedTest

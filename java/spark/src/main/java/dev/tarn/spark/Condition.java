@@ -16,7 +16,10 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Stream;
+import org.apache.arrow.vector.types.TimeUnit;
+import org.apache.arrow.vector.types.pojo.ArrowType;
 import org.apache.arrow.vector.types.pojo.Field;
+import org.apache.arrow.vector.types.pojo.FieldType;
 import org.apache.arrow.vector.types.pojo.Schema;
 import org.apache.spark.sql.connector.expressions.Expression;
 import org.apache.spark.sql.connector.expressions.Literal;
@@ -36,6 +39,7 @@ import org.jspecify.annotations.Nullable;
 final class Condition implements Serializable {
   private static final long serialVersionUID = 1L;
   private static final Set<String> COMPARISONS = Set.of("=", "<>", "<", "<=", ">", ">=");
+  private static final Set<String> EQUALITIES = Set.of("=", "<>", "<=>", "IN");
 
   private final String sql;
   private final ArrayList<@Nullable Object> parameters;
@@ -93,6 +97,9 @@ final class Condition implements Serializable {
       }
       Expression[] parts = predicate.children();
       String name = predicate.name();
+      if (EQUALITIES.contains(name)) {
+        ensureNoTimeIsCut(parts);
+      }
       String sql =
           switch (name) {
             case "ALWAYS_TRUE" -> "TRUE";
@@ -140,19 +147,57 @@ final class Condition implements Serializable {
       if (!(expression instanceof NamedReference column)) {
         return parameter(value(expression));
       }
-      List<Field> fields = schema.getFields();
-      for (String name : column.fieldNames()) {
-        fields =
-            fields.stream()
-                .filter(
-                    field -> field.getName().equals(name) && Types.isSeenExactly(field.getType()))
-                .findAny()
-                .orElseThrow(() -> beyondTarn(column))
-                .getChildren();
-      }
+      typeOf(column);
       return Stream.of(column.fieldNames())
           .map(name -> '"' + name.replace("\"", "\"\"") + '"')
           .collect(joining("."));
+    }
+
+    /** Throws unless the table has the column, and Spark sees its values exactly. */
+    private ArrowType typeOf(NamedReference column) {
+      Field found =
+          new Field("", FieldType.nullable(ArrowType.Struct.INSTANCE), schema.getFields());
+      for (String name : column.fieldNames()) {
+        found =
+            found.getChildren().stream()
+                .filter(
+                    field -> field.getName().equals(name) && Types.isSeenExactly(field.getType()))
+                .findAny()
+                .orElseThrow(() -> beyondTarn(column));
+      }
+      return found.getType();
+    }
+
+    /** Tarn cuts a time to its column's unit before it tests for equality, and Spark doesn't. */
+    private void ensureNoTimeIsCut(Expression[] parts) {
+      long unitMicros = 1;
+      for (Expression part : parts) {
+        if (part instanceof NamedReference column) {
+          unitMicros = unitMicros(typeOf(column));
+        }
+      }
+      for (Expression part : parts) {
+        if (part instanceof Literal<?> literal
+            && literal.value() instanceof Long micros
+            && micros % unitMicros != 0) {
+          throw beyondTarn(part);
+        }
+      }
+    }
+
+    /** Returns 1 for a type that is no time. */
+    private static long unitMicros(ArrowType type) {
+      TimeUnit unit =
+          switch (type.getTypeID()) {
+            case Timestamp -> ((ArrowType.Timestamp) type).getUnit();
+            case Duration -> ((ArrowType.Duration) type).getUnit();
+            default -> TimeUnit.MICROSECOND;
+          };
+      return switch (unit) {
+        case SECOND -> 1_000_000;
+        case MILLISECOND -> 1000;
+        case MICROSECOND, NANOSECOND -> 1;
+      };
     }
 
     private String parameter(@Nullable Object value) {

@@ -246,5 +246,7 @@ class ReadTest extends OnSpark {
           .containsExactly(
               "4000000000 200 18446744073709551615 -1.5 -0.5 large hi 1969-12-30 2000000000 3000000 6 null");
     }
+    assertThat(read().where("seconds = timestamp_micros(3000001)").count()).isZero();
+    assertThat(read().where("seconds <> timestamp_micros(3000001)").count()).isOne();
   }
 }
