@@ -4,23 +4,24 @@ use arrow::array::{Array, ArrayRef, AsArray, make_array};
 use arrow::compute::{CastOptions, cast_with_options};
 use arrow::datatypes::{DataType, Field, Float64Type};
 use arrow::error::ArrowError;
-use tarn_runtime::{Error, Result};
+use tarn_runtime::{Error, Result, type_name};
 
-use crate::text;
+use crate::{arrange_fields, text};
 
 pub fn convert(array: &ArrayRef, field: &Field, is_key: bool) -> Result<ArrayRef> {
     let refusal = |cause: &dyn std::fmt::Display| {
         Error::invalid(format_args!(
             "column {:?} is {}, and can't become {}: {cause}",
             field.name(),
-            array.data_type(),
-            field.data_type()
+            type_name(array.data_type()),
+            type_name(field.data_type())
         ))
     };
     if array.data_type().is_string() && !field.data_type().is_string() {
         let strings = cast(array, &DataType::LargeUtf8).map_err(|error| refusal(&error))?;
         return text::parse_cells(strings.as_string::<i64>().iter(), field, is_key);
     }
+    let array = &arrange_fields(array, field.data_type()).map_err(|error| refusal(&error))?;
     let converted = cast(array, field.data_type()).map_err(|error| refusal(&error))?;
     let is_faithful = if holds_floats(array.data_type()) && holds_floats(field.data_type()) {
         infinities(&converted) <= infinities(array)

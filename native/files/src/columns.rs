@@ -57,6 +57,13 @@ pub fn widen(a: &DataType, b: &DataType) -> Option<DataType> {
         (List(a) | LargeList(a) | FixedSizeList(a, _), List(b) | LargeList(b) | FixedSizeList(b, _)) => {
             List(item(a, b)?)
         }
+        (Map(entry, is_sorted), Map(other, is_other_sorted)) => {
+            let (Struct(a), Struct(b)) = (entry.data_type(), other.data_type()) else { return None };
+            let ([key, value], [other_key, other_value]) = (&a[..], &b[..]) else { return None };
+            let key = Arc::new(item(key, other_key)?.as_ref().clone().with_nullable(false));
+            let halves = Struct([key, item(value, other_value)?].into());
+            Map(Arc::new(entry.as_ref().clone().with_data_type(halves)), *is_sorted && *is_other_sorted)
+        }
         (Struct(a), Struct(b)) => Struct(union(a, b, |_, _| None)?),
         _ => return None,
     })

@@ -10,10 +10,10 @@ mod export;
 mod find;
 mod format;
 mod import;
-mod int96;
 mod options;
 mod passes;
 mod source;
+mod structs;
 #[cfg(test)]
 mod tests;
 mod text;
@@ -24,3 +24,5 @@ pub use format::Format;
 pub use import::{Import, Target, import};
 pub use options::{DateOrder, DecimalMark, FileOptions, Quoting};
 pub use source::{Source, Spool};
+pub use structs::{arrange_fields, match_by_name};
+pub use text::{JsonBatch, JsonStream};

@@ -3,13 +3,14 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions, UInt32Array};
+use arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions, UInt32Array, new_empty_array};
 use arrow::compute::take;
 use arrow::datatypes::{DataType, Field, FieldRef, Fields, Schema, SchemaRef};
 use tarn_runtime::{Error, Result, unknown_name};
 
 use crate::columns::{respelt, union, with_strings_for_nulls};
 use crate::source::Watch;
+use crate::structs::respell_fields;
 use crate::text::{self, TextFile};
 use crate::{FileOptions, Format, Source, Target, cast, columnar};
 
@@ -46,7 +47,7 @@ impl Job {
         };
         given.chain(self.target.key.clone()).for_each(|name| learn(&mut known, &name));
         for source in sources.into_iter().map(Arc::new) {
-            let file = self.guarded(&source, || self.survey(&source, &known))?;
+            let file = self.guarded(&source, || self.survey(&source, &known, &files))?;
             file.schema.fields().iter().for_each(|field| learn(&mut known, field.name()));
             files.push(file);
         }
@@ -65,7 +66,7 @@ impl Job {
         Ok((Arc::new(Schema::new_with_metadata(fields, metadata)), files))
     }
 
-    fn survey(&self, source: &Arc<Source>, known: &[String]) -> Result<File> {
+    fn survey(&self, source: &Arc<Source>, known: &[String], earlier: &[File]) -> Result<File> {
         if source.size == 0 {
             return Err(Error::invalid("it is empty"));
         }
@@ -100,10 +101,23 @@ impl Job {
                 .map(|(name, value)| Field::new(name, text::type_of(value.as_deref()), true)),
         );
         let names = respelt(&fields.iter().map(|field| field.name().as_str()).collect::<Vec<_>>(), known);
-        let fields: Fields =
+        let mut fields: Vec<Field> =
             fields.into_iter().zip(names).map(|(field, name)| field.with_name(name)).collect();
+        for field in fields.iter_mut().filter(|field| field.data_type().is_nested()) {
+            self.respell_inside(field, earlier)?;
+        }
         let schema = Arc::new(Schema::new_with_metadata(fields, schema.metadata().clone()));
         Ok(File { source: source.clone(), content, schema, partition, surveyed: Fields::empty() })
+    }
+
+    /// Spells the fields inside a column as its given type does, or else as the first file with that column.
+    fn respell_inside(&self, column: &mut Field, earlier: &[File]) -> Result<()> {
+        let type_in = |file: &File| Some(file.schema.fields().find(column.name())?.1.data_type().clone());
+        if let Some(model) = self.given_type(column.name()).or_else(|| earlier.iter().find_map(type_in)) {
+            let respelt = respell_fields(&new_empty_array(column.data_type()), &model)?;
+            column.set_data_type(respelt.data_type().clone());
+        }
+        Ok(())
     }
 
     fn given_type(&self, name: &str) -> Option<DataType> {
@@ -187,15 +201,13 @@ impl Job {
             Content::Text(text) => return text.read(&pass, own, &self.options, &mut complete),
             Content::Columnar(format) => *format,
         };
-        for batch in columnar::open(&pass, format, None)? {
-            let batch = batch.map_err(columnar::damaged(format))?;
+        for batch in columnar::open(&pass, format, None)?.batches {
+            let batch = batch?;
             let column = |((field, surveyed), array): ((&FieldRef, &FieldRef), &ArrayRef)| {
                 let is_key = self.target.key.as_ref() == Some(field.name());
                 let is_kept = field.data_type() == surveyed.data_type();
-                Ok((
-                    field.clone(),
-                    if is_kept { array.clone() } else { cast::convert(array, field, is_key)? },
-                ))
+                let array = respell_fields(array, surveyed.data_type())?;
+                Ok((field.clone(), if is_kept { array } else { cast::convert(&array, field, is_key)? }))
             };
             complete(
                 own.iter().zip(&file.surveyed).zip(batch.columns()).map(column).collect::<Result<_>>()?,

@@ -108,6 +108,10 @@ impl Source {
 }
 
 impl Pass {
+    pub fn name(&self) -> &str {
+        &self.source.name
+    }
+
     pub fn size(&self) -> u64 {
         self.source.size
     }
@@ -167,6 +171,12 @@ pub(crate) struct Cursor {
     pass: Arc<Pass>,
     position: u64,
     ahead: Bytes,
+}
+
+impl Cursor {
+    pub fn position(&self) -> u64 {
+        self.position
+    }
 }
 
 impl BufRead for Cursor {

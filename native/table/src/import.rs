@@ -5,8 +5,9 @@ use std::time::Duration;
 
 use futures::StreamExt;
 use futures::future::{Either, select};
-use tarn_files::{FileOptions, Import, Source, Target};
-use tarn_runtime::{Result, sleep};
+use parking_lot::Mutex;
+use tarn_files::{FileOptions, Import, JsonBatch, JsonStream, Source, Target};
+use tarn_runtime::{ErrorKind, Result, sleep};
 use tarn_store::{Storage, without_secrets};
 
 use crate::schema::TableSchema;
@@ -82,6 +83,17 @@ impl Session {
 }
 
 impl Table {
+    /// The next rows of a stream, as this table's types. Its faults name a line, and not the table.
+    pub async fn read_json(&self, stream: &Mutex<JsonStream>) -> Result<Option<JsonBatch>> {
+        let outcome = stream.lock().next_batch(self.schema().fields());
+        if !outcome.as_ref().is_err_and(|error| error.kind() == ErrorKind::SchemaMismatch) {
+            return outcome;
+        }
+        // Another process may have just changed the columns.
+        let newest = self.run(self.view(crate::Source::Base)).await?;
+        stream.lock().next_batch(newest.version.schema.all.arrow.fields())
+    }
+
     /// For a merge, rows may leave out any column, which then keeps its value.
     pub async fn import(&self, files: Files, is_merge: bool) -> Result<Batches> {
         self.run(async {

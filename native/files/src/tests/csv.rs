@@ -120,7 +120,7 @@ fn a_type_can_change_far_into_a_file() {
     let integers = ["a", "b", "c"].map(|name| (name, DataType::Int32));
     assert_eq!(
         show(&[("a.csv", text.as_bytes())], FileOptions::default(), table("c", &integers)),
-        "a.csv: line 200002, column \"a\": \"1.5\" is not an integer that fits Int32"
+        "a.csv: line 200002, column \"a\": \"1.5\" is not an integer that fits int32"
     );
 }
 
@@ -201,7 +201,7 @@ fn a_key_is_an_integer_only_if_it_is_written_as_one() {
     let integer = [("id", DataType::Int64)];
     assert!(
         keyed("id\n007\n", &integer)
-            .ends_with("line 2, column \"id\": \"007\" is not a plain integer that fits Int64")
+            .ends_with("line 2, column \"id\": \"007\" is not a plain integer that fits int64")
     );
     assert!(keyed("id,n\n1,1\n,2\n", &[]).ends_with("line 3, column \"id\": the key is missing"));
 }
@@ -223,7 +223,7 @@ fn a_table_gives_its_names_and_types() {
     assert!(shown("1,-1.5e1,yes,1:02 pm,PT1M-0.5S,aGk=").ends_with("\n1|-15.00|true|13:02:00|PT59.5S|6869"));
     assert!(
         shown("1,0.125,,,,")
-            .ends_with("column \"unit_price\": \"0.125\" is not a number that fits Decimal128(5, 2)")
+            .ends_with("column \"unit_price\": \"0.125\" is not a number that fits decimal(5,2)")
     );
     assert!(shown("1,1000,,,,").contains("\"1000\" is not a number that fits"));
     assert!(shown("1,,,01:02:03.5,,").contains("\"01:02:03.5\" is not a time of day"));

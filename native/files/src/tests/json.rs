@@ -54,7 +54,7 @@ fn a_fault_is_refused_at_its_line_and_character() {
         (b"[{\"a\": 1},", "line 1, character 11: the file ends before"),
         (b"{\"a\": 1, \"a\": 2}", "line 1, character 14: the name \"a\" is given twice"),
         (b"{\"a\": 1}\n{\"a\": \"\xe9\"}", "line 2, character 8: the text is not UTF-8"),
-        (deep.as_bytes(), "line 1, character 31: values nest over 24 deep"),
+        (deep.as_bytes(), "line 1, character 32: values nest over 24 deep"),
     ];
     for (text, expected) in cases {
         assert!(
@@ -80,11 +80,11 @@ fn a_misfit_inside_a_value_names_its_row() {
     assert_eq!(shown("\"v\": [1]"), "a.jsonl: line 3, column \"v\": the list has 1 values, and the column 2");
     assert_eq!(
         shown("\"v\": [1, 1e39]"),
-        "a.jsonl: line 3, column \"v\": \"1e39\" is not a number that fits Float32"
+        "a.jsonl: line 3, column \"v\": \"1e39\" is not a number that fits float32"
     );
     assert_eq!(
         shown("\"l\": [128]"),
-        "a.jsonl: line 3, column \"l\": \"128\" is not an integer that fits Int8"
+        "a.jsonl: line 3, column \"l\": \"128\" is not an integer that fits int8"
     );
 }
 

@@ -1,6 +1,9 @@
 mod columnar;
 mod csv;
 mod json;
+mod json_stream;
+mod structs;
+mod totals;
 
 use std::fs;
 use std::path::Path;
@@ -61,14 +64,17 @@ fn show(files: &[(&str, &[u8])], options: FileOptions, target: Target) -> String
             last_header = names.join("|");
             lines.push(last_header.clone());
         }
-        let style = FormatOptions::new().with_null("~");
-        let columns: Vec<_> =
-            batch.columns().iter().map(|array| ArrayFormatter::try_new(array, &style).unwrap()).collect();
-        let line =
-            |row| columns.iter().map(|column| column.value(row).to_string()).collect::<Vec<_>>().join("|");
-        lines.extend((0..batch.num_rows()).map(line));
+        lines.extend(shown_rows(&batch));
     }
     lines.join("\n")
+}
+
+fn shown_rows(batch: &RecordBatch) -> Vec<String> {
+    let style = FormatOptions::new().with_null("~");
+    let columns: Vec<_> =
+        batch.columns().iter().map(|array| ArrayFormatter::try_new(array, &style).unwrap()).collect();
+    let line = |row| columns.iter().map(|column| column.value(row).to_string()).collect::<Vec<_>>().join("|");
+    (0..batch.num_rows()).map(line).collect()
 }
 
 fn plain(name: &str, bytes: impl AsRef<[u8]>) -> String {

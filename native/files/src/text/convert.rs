@@ -11,13 +11,22 @@ use arrow::compute::{CastOptions, cast_with_options};
 use arrow::datatypes::*;
 use arrow::error::ArrowError;
 use base64::Engine;
-use base64::prelude::BASE64_STANDARD;
+use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 use chrono::{NaiveDate, NaiveTime, TimeDelta};
+use tarn_runtime::{type_name, unknown_name};
 
 use super::number::{self, Number};
 use super::value::{Value, shown};
 use super::{date, json};
+use crate::columns::respelt;
 use crate::{DateOrder, DecimalMark};
+
+const BASE64: GeneralPurpose = GeneralPurpose::new(
+    &base64::alphabet::STANDARD,
+    GeneralPurposeConfig::new()
+        .with_decode_padding_mode(DecodePaddingMode::Indifferent)
+        .with_decode_allow_trailing_bits(true),
+);
 
 /// The position of a value, and what is wrong with it.
 pub type Misfit = (usize, String);
@@ -26,12 +35,15 @@ pub type Misfit = (usize, String);
 #[derive(Clone, Copy)]
 pub struct Style {
     pub mark: DecimalMark,
-    pub date_order: DateOrder,
+    pub date_order: Option<DateOrder>,
     pub is_key: bool,
+    /// Otherwise an integer that a float64 would round is refused, since it is more likely an id than a measure.
+    pub rounds_any_float: bool,
 }
 
 impl Style {
-    pub const PLAIN: Self = Self { mark: DecimalMark::Point, date_order: DateOrder::Ymd, is_key: false };
+    pub const PLAIN: Self =
+        Self { mark: DecimalMark::Point, date_order: None, is_key: false, rounds_any_float: false };
 }
 
 /// How many values even a null of this type takes.
@@ -81,7 +93,8 @@ impl Converter<'_> {
             UInt16 => self.integers::<UInt16Type>(),
             UInt32 => self.integers::<UInt32Type>(),
             UInt64 => self.integers::<UInt64Type>(),
-            Float16 => self.floats::<Float32Type>(65504.0),
+            // From 65,520 on, a number would round to infinity.
+            Float16 => self.floats::<Float32Type>(65520f32.next_down()),
             Float32 => self.floats::<Float32Type>(f32::MAX),
             Float64 => self.floats::<Float64Type>(f64::MAX),
             Decimal128(precision, scale) => {
@@ -101,7 +114,7 @@ impl Converter<'_> {
             }
             Duration(unit) => self.spans("a duration, such as PT1H30M", *unit, date::parse_duration),
             List(_) | LargeList(_) | FixedSizeList(..) | Struct(_) | Map(..) => self.nested(),
-            other => Err((0, format!("text can't be read as {other}"))),
+            other => Err((0, format!("text can't be read as {}", type_name(other)))),
         }
     }
 
@@ -143,7 +156,7 @@ impl Converter<'_> {
             number => number.scaled(0)?.parse().ok(),
         };
         let expected = if self.style.is_key { "a plain integer that fits" } else { "an integer that fits" };
-        Ok(Arc::new(self.primitives::<T>(&format!("{expected} {}", self.data_type), read)?))
+        Ok(Arc::new(self.primitives::<T>(&format!("{expected} {}", type_name(self.data_type)), read)?))
     }
 
     fn floats<T>(&self, greatest: T::Native) -> Result<ArrayRef, Misfit>
@@ -151,12 +164,18 @@ impl Converter<'_> {
         T: ArrowPrimitiveType<Native: std::str::FromStr + std::ops::Neg<Output = T::Native>>,
     {
         let read = |value: &Value, text: &str| {
+            let in_range = |float: &T::Native| (-greatest..=greatest).contains(float);
+            if self.style.rounds_any_float
+                && let Some(float) = text.parse().ok().filter(in_range)
+            {
+                return Some(float);
+            }
             let number =
                 self.number(value, text).filter(|number| !number.is_whole() || number.fits_float())?;
             let is_spelt_out = number.whole_digits + number.scale == 0;
-            number.plain.parse().ok().filter(|float| is_spelt_out || (-greatest..=greatest).contains(float))
+            number.plain.parse().ok().filter(|float| is_spelt_out || in_range(float))
         };
-        self.cast(self.primitives::<T>(&format!("a number that fits {}", self.data_type), read)?)
+        self.cast(self.primitives::<T>(&format!("a number that fits {}", type_name(self.data_type)), read)?)
     }
 
     fn decimals<T: DecimalType>(
@@ -169,7 +188,8 @@ impl Converter<'_> {
             parse(&self.number(value, text)?.scaled(scale.into())?)
                 .filter(|digits| T::is_valid_decimal_precision(*digits, precision))
         };
-        let decimals = self.primitives::<T>(&format!("a number that fits {}", self.data_type), read)?;
+        let decimals =
+            self.primitives::<T>(&format!("a number that fits {}", type_name(self.data_type)), read)?;
         Ok(Arc::new(decimals.with_data_type(self.data_type.clone())))
     }
 
@@ -179,9 +199,8 @@ impl Converter<'_> {
             _ => (None, "Base64".to_owned()),
         };
         let read = |(at, value): (usize, &&Value)| {
-            let decode = |text| {
-                BASE64_STANDARD.decode(text).ok().filter(|bytes| size.is_none_or(|size| size == bytes.len()))
-            };
+            let decode =
+                |text| BASE64.decode(text).ok().filter(|bytes| size.is_none_or(|size| size == bytes.len()));
             value.text().map(|text| decode(text).ok_or_else(|| misfit(at, text, &expected))).transpose()
         };
         self.cast(self.values.iter().enumerate().map(read).collect::<Result<BinaryArray, _>>()?)
@@ -189,17 +208,18 @@ impl Converter<'_> {
 
     fn dates(&self) -> Result<ArrayRef, Misfit> {
         let read = |_: &Value, text: &str| {
-            let moment =
-                date::parse(text).filter(|moment| moment.time.is_none_or(|time| time == NaiveTime::MIN))?;
-            moment.day(self.style.date_order).map(Date32Type::from_naive_date)
+            let moment = date::parse_known(text)
+                .filter(|moment| moment.time.is_none_or(|time| time == NaiveTime::MIN))?;
+            moment.day_in(self.style.date_order).map(Date32Type::from_naive_date)
         };
         self.cast(self.primitives::<Date32Type>("a date", read)?)
     }
 
     fn timestamps(&self, unit: TimeUnit, is_zoned: bool) -> Result<ArrayRef, Misfit> {
         let read = |text: &str| {
-            let moment = date::parse(text).filter(|moment| moment.offset_seconds.is_some() == is_zoned)?;
-            let days = moment.day(self.style.date_order)? - NaiveDate::default();
+            let moment =
+                date::parse_known(text).filter(|moment| moment.offset_seconds.is_some() == is_zoned)?;
+            let days = moment.day_in(self.style.date_order)? - NaiveDate::default();
             let offset = TimeDelta::seconds(moment.offset_seconds.unwrap_or(0).into());
             Some(days + (moment.time.unwrap_or_default() - NaiveTime::MIN) - offset)
         };
@@ -223,8 +243,10 @@ impl Converter<'_> {
             let nanos = i128::from(span.num_seconds()) * 1_000_000_000 + i128::from(span.subsec_nanos());
             i64::try_from(nanos / unit_nanos).ok().filter(|_| nanos % unit_nanos == 0)
         };
-        let counts =
-            self.primitives::<Int64Type>(&format!("{expected}, that fits {}", self.data_type), count)?;
+        let counts = self.primitives::<Int64Type>(
+            &format!("{expected}, that fits {}", type_name(self.data_type)),
+            count,
+        )?;
         let data = if is_narrow {
             counts.unary::<_, Int32Type>(|count| count as i32).into()
         } else {
@@ -276,7 +298,7 @@ impl Converter<'_> {
                 )?;
                 self.cast(ListArray::try_new(item.clone(), offsets, items, Some(nulls)).map_err(refused)?)
             }
-            other => Err((0, format!("text can't be read as {other}"))),
+            other => Err((0, format!("text can't be read as {}", type_name(other)))),
         }
     }
 
@@ -321,24 +343,46 @@ fn vectors(
     Ok(Arc::new(FixedSizeListArray::try_new(item.clone(), size, items, Some(nulls)).map_err(refused)?))
 }
 
-fn structs(values: &[&Value], fields: &Fields, nulls: NullBuffer, style: Style) -> Result<ArrayRef, Misfit> {
-    for (at, value) in values.iter().enumerate() {
-        if let Some((name, _)) = entries(value).iter().find(|(name, _)| fields.find(name).is_none()) {
-            return Err((at, format!("the column has no field {name:?}")));
+/// The columns of rows that are JSON objects.
+pub fn build_columns(rows: &[&Value], columns: &Fields, style: Style) -> Result<Vec<ArrayRef>, Misfit> {
+    let column = |(field, values): (&FieldRef, Vec<&Value>)| {
+        build(&values, field, style)
+            .map_err(|(at, problem)| (at, format!("column {:?}: {problem}", field.name())))
+    };
+    columns.iter().zip(by_field(rows, columns, "column")?).map(column).collect()
+}
+
+/// For each field, the value that each object has under its name. `what` is a field's word in an error.
+fn by_field<'a>(
+    objects: &[&'a Value<'a>],
+    fields: &Fields,
+    what: &str,
+) -> Result<Vec<Vec<&'a Value<'a>>>, Misfit> {
+    let known: Vec<String> = fields.iter().map(|field| field.name().clone()).collect();
+    let mut values = vec![vec![&Value::Null; objects.len()]; fields.len()];
+    for (row, object) in objects.iter().enumerate() {
+        let mut respellings = None;
+        for (at, (name, value)) in entries(object).iter().enumerate() {
+            let position_of = |name: &String| known.iter().position(|known| known == name);
+            let names = || entries(object).iter().map(|(name, _)| name.as_str()).collect::<Vec<_>>();
+            let position = (known.get(at) == Some(name))
+                .then_some(at)
+                .or_else(|| position_of(name))
+                .or_else(|| position_of(&respellings.get_or_insert_with(|| respelt(&names(), &known))[at]));
+            let unknown = || (row, unknown_name(what, name, known.iter().map(String::as_str)));
+            values[position.ok_or_else(unknown)?][row] = value;
         }
     }
-    let child = |field: &FieldRef| {
-        let of = |value| {
-            entries(value)
-                .iter()
-                .find(|(name, _)| name == field.name())
-                .map_or(&Value::Null, |(_, value)| value)
-        };
-        let values: Vec<&Value> = values.iter().map(|value| of(value)).collect();
+    Ok(values)
+}
+
+fn structs(values: &[&Value], fields: &Fields, nulls: NullBuffer, style: Style) -> Result<ArrayRef, Misfit> {
+    let child = |(field, values): (&FieldRef, Vec<&Value>)| {
         let array = Converter { values: &values, data_type: field.data_type(), style }.array();
         array.map_err(|(at, problem)| (at, format!("field {:?}: {problem}", field.name())))
     };
-    let arrays = fields.iter().map(child).collect::<Result<_, _>>()?;
+    let arrays =
+        fields.iter().zip(by_field(values, fields, "field")?).map(child).collect::<Result<_, _>>()?;
     Ok(Arc::new(
         StructArray::try_new_with_length(fields.clone(), arrays, Some(nulls), values.len())
             .map_err(refused)?,

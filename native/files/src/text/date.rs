@@ -20,6 +20,14 @@ impl Moment {
         self.days[order as usize]
     }
 
+    /// Without an order, only a date that can be read in one way alone has a day.
+    pub fn day_in(&self, order: Option<DateOrder>) -> Option<NaiveDate> {
+        match order {
+            Some(order) => self.day(order),
+            None => self.day(DateOrder::Ymd).filter(|_| !self.has_short_year),
+        }
+    }
+
     pub fn is_ambiguous(&self) -> bool {
         let mut days = self.days.iter().flatten();
         self.has_short_year || days.next().is_some_and(|first| days.any(|other| other != first))
@@ -85,6 +93,19 @@ impl<'a> Scanner<'a> {
         NaiveTime::from_hms_nano_opt(hour, minute, second, nanos)
     }
 
+    /// Reads all that follows a date.
+    fn moment_on(&mut self, days: [Option<NaiveDate>; 3], has_short_year: bool) -> Option<Moment> {
+        let mut moment = Moment { days, has_short_year, time: None, offset_seconds: None };
+        if !self.0.is_empty() {
+            self.eat(&[',']);
+            moment.time = Some(self.eat(&['T', ' ']).then(|| self.time())??);
+        }
+        if !self.0.is_empty() {
+            moment.offset_seconds = Some(self.offset_seconds()?);
+        }
+        days.iter().any(Option::is_some).then_some(moment)
+    }
+
     /// All that is left.
     fn offset_seconds(&mut self) -> Option<i32> {
         if ["Z", "UTC", "GMT"].iter().any(|name| name.eq_ignore_ascii_case(self.0)) {
@@ -113,15 +134,28 @@ pub fn parse(text: &str) -> Option<Moment> {
     let (second, again) = (scanner.part()?, scanner.take(is_separator));
     let (days, has_short_year) =
         days([first, second, scanner.part()?], (between == again).then_some(between))?;
-    let mut moment = Moment { days, has_short_year, time: None, offset_seconds: None };
-    if !scanner.0.is_empty() {
-        scanner.eat(&[',']);
-        moment.time = Some(scanner.eat(&['T', ' ']).then(|| scanner.time())??);
-    }
-    if !scanner.0.is_empty() {
-        moment.offset_seconds = Some(scanner.offset_seconds()?);
-    }
-    days.iter().any(Option::is_some).then_some(moment)
+    scanner.moment_on(days, has_short_year)
+}
+
+/// For a column that is known to hold dates or times. It also takes the corners of ISO 8601: years before 1,
+/// offsets with seconds, and small letters.
+pub fn parse_known(text: &str) -> Option<Moment> {
+    parse(text).or_else(|| {
+        let text = text.to_ascii_uppercase();
+        let has_full_year = text.trim_start_matches(['-', '+']).find('-')? >= 4;
+        let (day, rest) = NaiveDate::parse_and_remainder(&text, "%Y-%m-%d").ok().filter(|_| has_full_year)?;
+        let offset = rest.rfind(['-', '+']).map_or("", |sign| &rest[sign..]);
+        let (rest, seconds) = match offset.matches(':').count() {
+            2 => rest.rsplit_once(':')?,
+            _ => (rest, "00"),
+        };
+        let seconds = i32::from(seconds.parse::<u8>().ok().filter(|seconds| *seconds < 60)?);
+        let mut moment = Scanner(rest).moment_on([Some(day); 3], false)?;
+        if let Some(offset_seconds) = &mut moment.offset_seconds {
+            *offset_seconds += if offset.starts_with('-') { -seconds } else { seconds };
+        }
+        Some(moment)
+    })
 }
 
 fn days(parts: [Part; 3], separator: Option<&str>) -> Option<([Option<NaiveDate>; 3], bool)> {
@@ -166,14 +200,27 @@ pub fn parse_time(text: &str) -> Option<NaiveTime> {
     scanner.time().filter(|_| scanner.0.is_empty())
 }
 
-/// As Java writes one, such as `PT1H-2.5S`.
+/// In ISO 8601 as Java reads it, such as `PT1H-2.5S` or `-P2DT3H`.
 pub fn parse_duration(text: &str) -> Option<TimeDelta> {
+    let text = text.to_ascii_uppercase().replace(',', ".");
+    let parts = text.strip_prefix(['-', '+']).unwrap_or(&text).strip_prefix('P')?;
+    let (days, time) = parts.split_once('T').unwrap_or((parts, ""));
+    if parts.is_empty() || parts.ends_with('T') {
+        return None;
+    }
+    let days = sum_of_parts(days, &[('D', 86_400)])?;
+    let total = days.checked_add(&sum_of_parts(time, &[('H', 3600), ('M', 60), ('S', 1)])?)?;
+    Some(if text.starts_with('-') { -total } else { total })
+}
+
+/// Each part is a number and the letter of one of the `units`, which come with their seconds.
+fn sum_of_parts(parts: &str, units: &[(char, i128)]) -> Option<TimeDelta> {
     let mut total = TimeDelta::zero();
-    for part in text.strip_prefix("PT").filter(|parts| !parts.is_empty())?.split_inclusive(['H', 'M', 'S']) {
-        let (amount, unit) = part.split_at_checked(part.len() - 1)?;
+    for part in parts.split_inclusive(|letter| units.iter().any(|unit| unit.0 == letter)) {
+        let (amount, unit_seconds) =
+            units.iter().find_map(|unit| Some((part.strip_suffix(unit.0)?, unit.1)))?;
         let nanos: i128 = super::number::parse(amount, crate::DecimalMark::Point)?.scaled(9)?.parse().ok()?;
-        let nanos =
-            nanos.checked_mul([("H", 3600), ("M", 60), ("S", 1)].iter().find(|known| known.0 == unit)?.1)?;
+        let nanos = nanos.checked_mul(unit_seconds)?;
         let seconds = i64::try_from(nanos.div_euclid(1_000_000_000)).ok()?;
         total = total.checked_add(&TimeDelta::new(seconds, nanos.rem_euclid(1_000_000_000) as u32)?)?;
     }

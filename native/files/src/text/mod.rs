@@ -6,6 +6,8 @@ mod date;
 mod decode;
 mod dialect;
 mod json;
+mod json_rows;
+mod json_stream;
 mod number;
 mod oddities;
 mod survey;
@@ -21,6 +23,7 @@ use tarn_runtime::{Error, Result};
 
 use self::convert::Style;
 use self::dialect::Dialect;
+pub use self::json_stream::{JsonBatch, JsonStream};
 use self::oddities::Oddities;
 use self::survey::Survey;
 use self::value::{Chunk, Value};
@@ -63,7 +66,7 @@ impl TextFile {
         options: &FileOptions,
     ) -> Result<Self> {
         let start = decode::start(pass, options)?;
-        let is_json = format.map_or_else(|| json::begins(&start), |format| format == Format::Json);
+        let is_json = format.map_or_else(|| json_rows::begins(&start), |format| format == Format::Json);
         let dialect = if is_json { None } else { Some(Dialect::sniff(&start, name, options)?) };
         let mut names = dialect.as_ref().map_or(Vec::new(), |dialect| dialect.names.clone());
         let (mut surveys, mut rows) = (Vec::<(Survey, usize)>::new(), 0);
@@ -171,7 +174,7 @@ impl TextFile {
                 survey.ensure_clear_number(mark).map_err(doubt)?;
             }
             let date_order = survey.date_order(&data_type, options).map_err(doubt)?;
-            column.style = Style { mark, date_order, is_key };
+            column.style = Style { mark, date_order, is_key, ..Style::PLAIN };
             column.is_omitted &= keeps_omissions;
             fields.push(Field::new(name, data_type, true));
         }
@@ -192,8 +195,7 @@ impl TextFile {
     ) -> Result<()> {
         let mut names = vec![String::new(); self.columns.last().map_or(0, |last| last.position + 1)];
         self.columns.iter().for_each(|column| names[column.position].clone_from(&column.name));
-        let row_values: usize = fields.iter().map(|field| convert::values_in(field.data_type())).sum();
-        let max_rows = (MAX_CHUNK_VALUES / row_values.max(1)).clamp(1, MAX_CHUNK_ROWS);
+        let max_rows = max_chunk_rows(fields);
         parse(
             decode::open(pass, options)?,
             self.dialect.as_ref(),
@@ -240,6 +242,11 @@ impl TextFile {
     }
 }
 
+fn max_chunk_rows(fields: &[FieldRef]) -> usize {
+    let row_values: usize = fields.iter().map(|field| convert::values_in(field.data_type())).sum();
+    (MAX_CHUNK_VALUES / row_values.max(1)).clamp(1, MAX_CHUNK_ROWS)
+}
+
 /// JSON adds the names that it meets to `names`.
 fn parse(
     text: impl BufRead,
@@ -251,7 +258,7 @@ fn parse(
 ) -> Result<()> {
     match dialect {
         Some(dialect) => csv::parse(text, dialect, max_rows, options, take),
-        None => json::parse(text, names, max_rows, take),
+        None => json_rows::parse(text, names, max_rows, take),
     }
 }
 

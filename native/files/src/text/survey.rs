@@ -162,7 +162,8 @@ impl Survey {
 
     fn add_nested(&mut self, value: &Value, line: u64, options: &FileOptions, sample: &impl Fn() -> Sample) {
         self.lists.add(matches!(value, Value::List(_)), sample);
-        self.objects.add(matches!(value, Value::Object(_)) && self.fields.len() <= MAX_COLUMNS, sample);
+        let is_struct = matches!(value, Value::Object(object) if object.items.len() <= MAX_COLUMNS);
+        self.objects.add(is_struct && self.fields.len() <= MAX_COLUMNS, sample);
         match value {
             Value::List(list) => {
                 self.lengths.add(list.items.len());
@@ -259,13 +260,19 @@ impl Survey {
         }
     }
 
-    /// For reading the column as this type.
-    pub fn date_order(&self, data_type: &DataType, options: &FileOptions) -> Result<DateOrder, Doubt> {
-        if let Some(order) = options.date_order {
-            return Ok(order);
+    /// For reading the column as this type. `None` where nothing shows an order.
+    pub fn date_order(
+        &self,
+        data_type: &DataType,
+        options: &FileOptions,
+    ) -> Result<Option<DateOrder>, Doubt> {
+        if options.date_order.is_some() {
+            return Ok(options.date_order);
         }
         let nested: Vec<(&Self, &DataType)> = match data_type {
-            DataType::Date32 | DataType::Date64 | DataType::Timestamp(..) => return self.dates.order(),
+            DataType::Date32 | DataType::Date64 | DataType::Timestamp(..) => {
+                return self.dates.order().map(Some);
+            }
             DataType::List(item) | DataType::LargeList(item) | DataType::FixedSizeList(item, _) => {
                 self.items.iter().map(|items| (&**items, item.data_type())).collect()
             }
@@ -283,7 +290,7 @@ impl Survey {
                 return Err(unclear_order(sample));
             }
         }
-        Ok(DateOrder::Ymd)
+        Ok(None)
     }
 }
 

@@ -16,8 +16,10 @@ pub enum Value<'a> {
     Literal(&'a str),
     String(Cow<'a, str>),
     List(Box<Nested<'a, Value<'a>>>),
-    Object(Box<Nested<'a, (String, Value<'a>)>>),
+    Object(Object<'a>),
 }
+
+pub type Object<'a> = Box<Nested<'a, (String, Value<'a>)>>;
 
 #[derive(Clone)]
 pub struct Nested<'a, T> {

@@ -1,11 +1,13 @@
 //! Other programs' files, on their way in and out.
 
+use std::io::{BufRead, Cursor};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use parking_lot::Mutex;
 use tarn_table::{DateOrder, DecimalMark, Encoder, FileOptions, Files, Format, Quoting, Result, Spool};
+use tokio::sync::Mutex;
 
+use super::scan::PIECE_BYTES;
 use crate::arrow_c::parse_schema;
 use crate::handles::{self, Held};
 use crate::wire::{Reader, Reply, malformed};
@@ -14,8 +16,16 @@ impl Held for Spool {
     const NAME: &str = "spool";
 }
 
-impl Held for Mutex<Encoder> {
-    const NAME: &str = "encoder";
+/// A file on its way to Java.
+struct Export {
+    encoder: Encoder,
+    /// Parquet gives a whole row group at once, which a small heap couldn't take.
+    unsent: Cursor<Vec<u8>>,
+    has_ended: bool,
+}
+
+impl Held for Mutex<Export> {
+    const NAME: &str = "export";
 }
 
 impl Reader<'_> {
@@ -74,13 +84,24 @@ pub async fn new_encoder(_: u64, request: &mut Reader<'_>) -> Result<Reply> {
         ("arrow", schema) => Encoder::arrow(schema)?,
         _ => return Err(malformed()),
     };
-    Ok(Reply::of_long(handles::insert(Arc::new(Mutex::new(encoder)))))
+    let export = Export { encoder, unsent: Cursor::default(), has_ended: false };
+    Ok(Reply::of_long(handles::insert(Arc::new(Mutex::new(export)))))
 }
 
-/// Encodes a scan's next batch. Replies with the bytes that are ready, and whether more will come.
+/// Replies with the next piece of the file that a scan's rows make, and whether more will come.
 pub async fn encode(handle: u64, request: &mut Reader<'_>) -> Result<Reply> {
-    let batch = super::scan::next(request.amount()?).await?;
-    let mut reply = Reply::of_bytes(&handles::get::<Mutex<Encoder>>(handle)?.lock().encode(batch.as_ref())?);
-    reply.byte(batch.is_some().into());
+    let (export, scan) = (handles::get::<Mutex<Export>>(handle)?, request.amount()?);
+    let mut export = export.lock().await;
+    if export.unsent.fill_buf()?.is_empty() && !export.has_ended {
+        let batch = super::scan::next(scan).await?;
+        export.unsent = Cursor::new(export.encoder.encode(batch.as_ref())?);
+        export.has_ended = batch.is_none();
+    }
+    let unsent = export.unsent.fill_buf()?;
+    let length = unsent.len().min(PIECE_BYTES);
+    let mut reply = Reply::of_bytes(&unsent[..length]);
+    let has_more = length < unsent.len() || !export.has_ended;
+    export.unsent.consume(length);
+    reply.byte(has_more.into());
     Ok(reply)
 }

@@ -1,3 +1,4 @@
+use std::collections::VecDeque;
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
@@ -7,13 +8,18 @@ use futures::{StreamExt, stream};
 use tarn_table::{Batches, Result, ScanPart, Table};
 use tokio::sync::Mutex;
 
-use super::read::rows_reply;
 use crate::arrow_c;
 use crate::handles::{self, Held};
+use crate::rows::write_pieces;
 use crate::wire::{Reader, Reply};
+
+/// About the most that a stream hands to Java at once, so that it runs in a small heap.
+pub(super) const PIECE_BYTES: usize = 256 << 10;
 
 struct Scan {
     batches: Mutex<BoxStream<'static, Result<RecordBatch>>>,
+    /// What is left of the batch that Java is reading as plain rows.
+    pieces: parking_lot::Mutex<VecDeque<Reply>>,
     /// The batch that Java is reading in place.
     lent: parking_lot::Mutex<Option<Box<FFI_ArrowArray>>>,
 }
@@ -68,7 +74,8 @@ pub(super) async fn next(scan: u64) -> Result<Option<RecordBatch>> {
 pub async fn start(handle: u64, request: &mut Reader<'_>) -> Result<Reply> {
     let Batches { schema, stream } = batches(handle, request).await?;
     let schema = arrow_c::schema_bytes(&schema)?;
-    let scan = Scan { batches: Mutex::new(stream.fuse().boxed()), lent: None.into() };
+    let scan =
+        Scan { batches: Mutex::new(stream.fuse().boxed()), pieces: Default::default(), lent: None.into() };
     let mut reply = Reply::of_long(handles::insert(Arc::new(scan)));
     reply.bytes(&schema);
     Ok(reply)
@@ -76,7 +83,13 @@ pub async fn start(handle: u64, request: &mut Reader<'_>) -> Result<Reply> {
 
 /// The reply is empty at the end.
 pub async fn next_rows(handle: u64, _: &mut Reader<'_>) -> Result<Reply> {
-    next(handle).await?.as_ref().map_or_else(|| Ok(Reply::new()), rows_reply)
+    let scan = handles::get::<Scan>(handle)?;
+    if scan.pieces.lock().is_empty()
+        && let Some(batch) = next(handle).await?
+    {
+        *scan.pieces.lock() = write_pieces(&batch, PIECE_BYTES)?.into();
+    }
+    Ok(scan.pieces.lock().pop_front().unwrap_or_else(Reply::new))
 }
 
 /// Replies with how many batches it exported: 1, or 0 at the end.

@@ -17,11 +17,34 @@ type Column = Box<dyn Fn(usize, &mut Reply)>;
 /// Writes the column names, the number of rows, and then each row's values.
 pub fn write_rows(batch: &RecordBatch, reply: &mut Reply) -> Result<()> {
     let columns = batch.columns().iter().map(column).collect::<Result<Vec<_>>>()?;
-    reply.list(batch.schema_ref().fields(), |reply, field| reply.text(field.name())).size(batch.num_rows());
+    write_head(batch, batch.num_rows(), reply);
     for row in 0..batch.num_rows() {
         columns.iter().for_each(|write| write(row, reply));
     }
     Ok(())
+}
+
+/// Like [`write_rows`], as replies that each end with the row that takes them past `piece_bytes`.
+pub fn write_pieces(batch: &RecordBatch, piece_bytes: usize) -> Result<Vec<Reply>> {
+    let columns = batch.columns().iter().map(column).collect::<Result<Vec<_>>>()?;
+    let mut pieces = Vec::new();
+    let mut values = Reply(Vec::new());
+    let mut first_row = 0;
+    for row in 0..batch.num_rows() {
+        columns.iter().for_each(|write| write(row, &mut values));
+        if values.0.len() >= piece_bytes || row + 1 == batch.num_rows() {
+            let mut piece = Reply::new();
+            write_head(batch, row + 1 - first_row, &mut piece).raw(&values.0);
+            pieces.push(piece);
+            values.0.clear();
+            first_row = row + 1;
+        }
+    }
+    Ok(pieces)
+}
+
+fn write_head<'a>(batch: &RecordBatch, rows: usize, reply: &'a mut Reply) -> &'a mut Reply {
+    reply.list(batch.schema_ref().fields(), |reply, field| reply.text(field.name())).size(rows)
 }
 
 fn column(array: &ArrayRef) -> Result<Column> {

@@ -10,7 +10,7 @@ mod value;
 use arrow::datatypes::TimeUnit;
 use tarn_table::unit_nanos;
 
-pub use from_arrow::{write_key, write_rows};
+pub use from_arrow::{write_key, write_pieces, write_rows};
 pub use shapes::{build_by_shape, build_whole};
 pub use to_arrow::build_rows;
 pub use value::Value;

@@ -91,7 +91,11 @@ async fn formulas_are_exact_round_to_their_column_and_fail_past_its_range() {
         assert_fails(table.update(&setting(column, formula)).await, ErrorKind::InvalidInput, reason);
     }
     assert_fails(table.update(&setting("tiny", "NULL")).await, ErrorKind::SchemaMismatch, "can't be null");
-    assert_fails(table.update(&setting("id", "tiny")).await, ErrorKind::SchemaMismatch, "is Utf8, not Int8");
+    assert_fails(
+        table.update(&setting("id", "tiny")).await,
+        ErrorKind::SchemaMismatch,
+        "is string, not int8",
+    );
     assert_eq!(table.version(), version);
 }
 

@@ -21,7 +21,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * Rows for a transaction to write.
  *
- * <p>Columns are matched to the table's by name. A nullable one may be left out, and a type may
+ * <p>Columns, and the fields of structs, are matched to the table's by name. A nullable one may be left out, and a type may
  * differ where no value can change, as from int32 to int64.
  */
 public final class Input {
@@ -55,6 +55,9 @@ public final class Input {
    * All the batches of a reader, streamed without a copy. It is read on the writing thread and
    * closed by the write. Tarn holds each batch for a while, so the reader must put the next in new
    * buffers, as Arrow's own readers and {@code allocateNew} do.
+   *
+   * <p>The write throws what the reader throws. A checked exception comes as the cause of an {@link
+   * InvalidInputException}.
    */
   public static Input arrow(ArrowReader reader, BufferAllocator allocator) {
     return new Input(
@@ -101,8 +104,8 @@ public final class Input {
 
   /**
    * Like {@link #files(List, FileOptions)}, for the bytes of one file. The write first copies them
-   * to a nameless temporary file, and leaves the stream open. What the stream throws comes as an
-   * {@link UncheckedIOException}.
+   * to a nameless temporary file, and leaves the stream open. An {@link IOException} of the stream comes as an
+   * {@link UncheckedIOException}, and anything else as itself.
    */
   public static Input stream(InputStream bytes, FileOptions options) {
     return new Input(

@@ -183,18 +183,28 @@ public final class Scan {
     @Override
     public boolean tryAdvance(Consumer<? super Row> action) {
       while (!batch.hasNext() && !hasEnded) {
-        WireReader reply = scan.call(Native::nextRows);
-        hasEnded = reply.isAtEnd();
-        if (hasEnded) {
+        try {
+          fetch();
+        } catch (Error failure) {
+          // Rows that found no room in the heap are gone, and going on would skip them.
           scan.close();
-        } else {
-          batch = Values.readRows(reply).iterator();
+          throw failure;
         }
       }
       if (!hasEnded) {
         action.accept(batch.next());
       }
       return !hasEnded;
+    }
+
+    private void fetch() {
+      WireReader reply = scan.call(Native::nextRows);
+      hasEnded = reply.isAtEnd();
+      if (hasEnded) {
+        scan.close();
+      } else {
+        batch = Values.readRows(reply).iterator();
+      }
     }
   }
 }

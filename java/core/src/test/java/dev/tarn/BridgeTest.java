@@ -256,7 +256,8 @@ class BridgeTest {
             }
           };
       assertThatThrownBy(() -> table.append(Input.arrow(reader, allocator)))
-          .hasMessageContaining("in the reader");
+          .isExactlyInstanceOf(StackOverflowError.class)
+          .hasMessage("in the reader");
     }
     var failed =
         table

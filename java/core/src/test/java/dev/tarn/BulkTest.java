@@ -3,8 +3,11 @@ package dev.tarn;
 import static dev.tarn.Samples.rows;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.catchThrowable;
 
 import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
 import java.nio.ByteBuffer;
 import java.nio.channels.Channels;
 import java.nio.file.Files;
@@ -18,7 +21,9 @@ import org.apache.arrow.c.ArrowArrayStream;
 import org.apache.arrow.memory.BufferAllocator;
 import org.apache.arrow.memory.RootAllocator;
 import org.apache.arrow.vector.ipc.ArrowReader;
+import org.apache.arrow.vector.ipc.ArrowStreamReader;
 import org.apache.arrow.vector.types.pojo.Schema;
+import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -75,7 +80,10 @@ class BulkTest {
         };
 
     assertThatThrownBy(() -> table.overwrite(Input.arrow(failing, allocator)))
-        .hasMessageContaining("the disk is gone");
+        .isInstanceOf(InvalidInputException.class)
+        .hasMessageContaining("the disk is gone")
+        .cause()
+        .isInstanceOf(IOException.class);
     assertThatThrownBy(() -> table.append(Input.arrow(table.scan().toArrow(allocator), allocator)))
         .isInstanceOf(DuplicateKeyException.class);
     assertThatThrownBy(
@@ -86,6 +94,49 @@ class BulkTest {
     table.close();
     assertThatThrownBy(() -> table.append(Input.arrow(unread, allocator)))
         .isInstanceOf(ClosedException.class);
+  }
+
+  @Test
+  void whatAReaderOrAStreamThrowsComesThroughAsItself() {
+    Table table = Samples.inMemory(5);
+    List<Runnable> failures =
+        List.of(
+            () -> {
+              throw new ArithmeticException("mine");
+            },
+            () -> {
+              throw new OutOfMemoryError("mine");
+            });
+    for (Runnable failure : failures) {
+      InputStream input =
+          new InputStream() {
+            @Override
+            public int read() {
+              failure.run();
+              return -1;
+            }
+          };
+      OutputStream output =
+          new OutputStream() {
+            @Override
+            public void write(int next) {
+              failure.run();
+            }
+          };
+      List<ThrowingCallable> calls =
+          List.of(
+              () -> table.append(Input.arrow(new ArrowStreamReader(input, allocator), allocator)),
+              () -> table.append(Input.stream(input, FileOptions.defaults())),
+              () -> table.readJson(input).next(),
+              () -> table.scan().writeParquet(output),
+              () -> table.scan().writeArrow(output));
+      for (ThrowingCallable call : calls) {
+        assertThatThrownBy(call)
+            .isExactlyInstanceOf(catchThrowable(failure::run).getClass())
+            .hasMessage("mine");
+      }
+    }
+    assertThat(table.count()).isEqualTo(5);
   }
 
   @Test

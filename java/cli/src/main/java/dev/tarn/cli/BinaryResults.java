@@ -5,6 +5,7 @@ import dev.tarn.Row;
 import dev.tarn.Session;
 import dev.tarn.Table;
 import dev.tarn.TableOptions;
+import dev.tarn.TableWriter;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.util.ArrayList;
@@ -14,11 +15,12 @@ import org.apache.arrow.vector.types.pojo.Schema;
 
 /** Parquet or Arrow, of rows that no scan gives. They go through a table in memory. */
 final class BinaryResults implements Results {
-  private static final int ROWS_AT_ONCE = 4096;
+  private static final int ROWS_AT_ONCE = 64;
 
   private final Format format;
   private final OutputStream output;
   private final Table table;
+  private final TableWriter writer;
   private final List<Row> held = new ArrayList<>();
 
   BinaryResults(Format format, OutputStream output, Session session, List<Field> columns) {
@@ -27,21 +29,24 @@ final class BinaryResults implements Results {
     table =
         session.create(
             "memory://results", Input.empty(new Schema(columns)), null, TableOptions.defaults());
+    writer = table.writer();
   }
 
   @Override
   public void add(Row row) {
     held.add(row);
     if (held.size() == ROWS_AT_ONCE) {
-      table.append(held);
+      writer.write(held);
       held.clear();
     }
   }
 
   @Override
   public void finish() throws IOException {
-    try (table) {
-      table.append(held);
+    try (table;
+        writer) {
+      writer.write(held);
+      table.commit(List.of(writer.finish())).append();
       format.write(table.scan(), output);
     }
   }

@@ -19,7 +19,7 @@ import java.util.Locale;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** Writes values as JSON, in forms that imports and {@link JsonInput} read back unchanged. */
+/** Writes values as JSON, in forms that imports and {@code tarn ingest} read back unchanged. */
 final class Json {
   private static final JsonFactory FACTORY =
       new JsonFactoryBuilder()

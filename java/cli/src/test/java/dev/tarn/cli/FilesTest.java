@@ -92,7 +92,7 @@ class FilesTest extends Commands {
                     + uri
                     + ": "
                     + bad
-                    + ": line 3, column \"n\": \"many\" is not an integer that fits Int64\n"));
+                    + ": line 3, column \"n\": \"many\" is not an integer that fits int64\n"));
     assertThat(run("import URI " + file("more.csv", "id,m\n1,1") + " --mode append").errors())
         .contains("more.csv: unknown column \"m\"");
     assertThat(run("import URI " + good))

@@ -1,5 +1,6 @@
 package dev.tarn.internal;
 
+import dev.tarn.TarnException;
 import java.io.IOException;
 import java.util.function.LongFunction;
 import org.apache.arrow.c.ArrowArray;
@@ -17,9 +18,12 @@ public final class ArrowBridge {
   public static <T> T withStream(
       ArrowReader reader, BufferAllocator allocator, LongFunction<T> use) {
     try (ArrowArrayStream stream = ArrowArrayStream.allocateNew(allocator)) {
-      Data.exportArrayStream(allocator, reader, stream);
+      WatchedReader watched = new WatchedReader(reader, allocator);
+      Data.exportArrayStream(allocator, watched, stream);
       try {
         return use.apply(stream.memoryAddress());
+      } catch (TarnException failure) {
+        throw watched.explain(failure);
       } finally {
         if (stream.snapshot().release != 0) {
           stream.release();

@@ -5,13 +5,12 @@ use std::sync::Arc;
 use arrow::array::{Array, ArrayData};
 use arrow::datatypes::{DataType, FieldRef, Fields, Schema, TimeUnit};
 use parquet::arrow::ProjectionMask;
-use parquet::arrow::arrow_reader::{
-    ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder,
-};
+use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions};
 use parquet::basic::Type;
 use parquet::errors::Result;
 
-use crate::columnar::Chunks;
+use super::Chunks;
+use super::row_groups::Rows;
 
 /// Has them read in microseconds, if any needs that.
 pub fn widen_if_needed(file: &Chunks, footer: ArrowReaderMetadata) -> Result<ArrowReaderMetadata> {
@@ -29,10 +28,9 @@ pub fn widen_if_needed(file: &Chunks, footer: ArrowReaderMetadata) -> Result<Arr
     };
     let leaves =
         ProjectionMask::leaves(footer.parquet_schema(), (0..is_int96.len()).filter(|leaf| is_int96[*leaf]));
-    let seconds =
-        ParquetRecordBatchReaderBuilder::new_with_metadata(file.clone(), in_unit(TimeUnit::Second)?);
-    for batch in seconds.with_projection(leaves).build()? {
-        if batch?.columns().iter().any(|array| exceeds_nanoseconds(&array.to_data())) {
+    let mut seconds = Rows::new(file, &in_unit(TimeUnit::Second)?, leaves)?;
+    while let Some(batch) = seconds.next_batch()? {
+        if batch.columns().iter().any(|array| exceeds_nanoseconds(&array.to_data())) {
             return in_unit(TimeUnit::Microsecond);
         }
     }

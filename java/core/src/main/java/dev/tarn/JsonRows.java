@@ -1,0 +1,83 @@
+package dev.tarn;
+
+import dev.tarn.internal.Handle;
+import dev.tarn.internal.Native;
+import dev.tarn.internal.WireReader;
+import dev.tarn.internal.WireWriter;
+import java.io.IOException;
+import java.io.InputStream;
+import java.util.ArrayDeque;
+import java.util.Queue;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Reads JSON objects as rows for a table, each as soon as it has arrived. Values are read as {@link
+ * Input#files} reads them for that table. For one thread at a time.
+ */
+public final class JsonRows implements AutoCloseable {
+  private record Numbered(Row row, long line) {}
+
+  private final Handle table;
+  private final Handle parser;
+  private final Utf8Pieces input;
+  private final Queue<Numbered> parsed = new ArrayDeque<>();
+  private boolean hasEnded;
+  private long line;
+
+  JsonRows(Handle table, InputStream json) {
+    this.table = table;
+    this.parser = table.adopt(table.call(Native::newJsonReader).readLong());
+    this.input = new Utf8Pieces(json);
+  }
+
+  /**
+   * Waits for the next row, and returns it without the columns that are null. Returns null at the
+   * end.
+   *
+   * @throws InvalidInputException at a row that is not JSON or doesn't fit the table, once all rows
+   *     before it have been returned
+   */
+  public @Nullable Row next() throws IOException {
+    while (parsed.isEmpty()) {
+      WireReader reply = parser.call(Native::nextJsonRows, Handle.write(new WireWriter(), table));
+      if (!reply.isAtEnd()) {
+        for (Row row : Values.readRows(reply)) {
+          parsed.add(new Numbered(withoutNulls(row), reply.readLong()));
+        }
+      } else if (hasEnded) {
+        return null;
+      } else {
+        byte[] piece = input.next();
+        parser.call(Native::pushJson, new WireWriter().optional(piece, WireWriter::bytes));
+        hasEnded = piece == null;
+      }
+    }
+    Numbered next = parsed.remove();
+    line = next.line();
+    return next.row();
+  }
+
+  /** Returns the line on which the last row began, counted from 1. */
+  public long line() {
+    return line;
+  }
+
+  /** Leaves the stream open. */
+  @Override
+  public void close() {
+    parser.close();
+  }
+
+  /** Such a row can still be written after a column that it has no value for was dropped. */
+  private static Row withoutNulls(Row row) {
+    Row.Builder values = Row.builder();
+    row.toMap()
+        .forEach(
+            (column, value) -> {
+              if (value != null) {
+                values.set(column, value);
+              }
+            });
+    return values.build();
+  }
+}
