@@ -58,7 +58,7 @@ async fn fill(uri: &str) -> Result<()> {
     for kind in INDEXES {
         let options = IndexOptions {
             kind: kind.parse()?,
-            metric: Metric::L2,
+            metric: Some(Metric::L2),
             partitions: Some(2),
             bits: None,
             centroids: None,

@@ -73,6 +73,7 @@ impl Table {
             change(&mut columns)?;
             let schema = before.revised(columns.after)?.stored;
             draft.content.indexes.retain(|index| schema.field_ids.contains(&index.field_id));
+            draft.content.vector_settings.retain(|settings| schema.field_ids.contains(&settings.field_id));
             (draft.content.schema, draft.last_field_id) = (schema, columns.last_id);
             Ok(draft)
         };

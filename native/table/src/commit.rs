@@ -91,9 +91,11 @@ impl<'a> Commit<'a> {
         Ok(Manifest { reset_version: draft.version, ..draft })
     }
 
-    /// Like [`Self::reset_draft`], with the columns and no rows.
+    /// Like [`Self::reset_draft`], with the columns and their settings, and no rows.
     pub fn emptied_draft(&self) -> Result<Manifest> {
-        let content = Content { schema: self.base.schema.stored.clone(), ..Default::default() };
+        let vector_settings = self.base.content().all_settings();
+        let content =
+            Content { schema: self.base.schema.stored.clone(), vector_settings, ..Default::default() };
         Ok(Manifest { content, ..self.reset_draft()? })
     }
 

@@ -68,6 +68,7 @@ impl Table {
                 }
                 let mut draft = Manifest { content: target.content().clone(), ..commit.reset_draft()? };
                 draft.last_restore_version = draft.version;
+                draft.content.keep_metrics_of(commit.base.content());
                 let (restored, now) = (&target.schema.all, &commit.base.schema.all);
                 if restored.columns.iter().any(|column| !column.field.is_nullable() && !now.has(column)) {
                     // Rows that were ingested while this ran can't be given a value for it. They count as earlier.

@@ -28,6 +28,10 @@ pub struct TableInfo {
     /// What `maintain` would do now, apart from cleaning up.
     pub maintenance_due: Vec<String>,
     pub indexes: Vec<IndexInfo>,
+    /// The columns whose index went with an overwrite.
+    pub missing_indexes: Vec<String>,
+    /// Each column that was given a metric or an index, and its metric.
+    pub metrics: Vec<(String, String)>,
 }
 
 pub struct IndexInfo {
@@ -67,9 +71,10 @@ impl Table {
     async fn describe(&self, view: Arc<View>) -> Result<TableInfo> {
         let (table, version, content) = (&self.state.folder, &view.version, view.version.content());
         let (fragments, mut indexes) = (content.fragments_from(table, 0).await?, Vec::new());
+        let name = |field_id| VectorColumn::name_of(version, field_id);
         for index in &content.indexes {
             indexes.push(IndexInfo {
-                column: VectorColumn::with_id(version, index.field_id)?.column.field.name().clone(),
+                column: name(index.field_id)?,
                 kind: index.kind.clone(),
                 metric: index.metric.clone(),
                 partitions: index.partitions,
@@ -84,6 +89,10 @@ impl Table {
             .map(|fragment| &fragment.file)
             .chain(content.key_runs.iter().map(|run| &run.file));
         let stored_rows: u64 = fragments.iter().map(|fragment| u64::from(fragment.rows)).sum();
+        let metrics = content
+            .all_settings()
+            .into_iter()
+            .map(|settings| Ok((name(settings.field_id)?, settings.metric)));
         Ok(TableInfo {
             version: version.number(),
             format_version: FORMAT_VERSION,
@@ -97,6 +106,8 @@ impl Table {
             pending_generations: view.pending.len() as u64,
             maintenance_due: self.maintenance_due(view.clone(), &fragments).await?,
             indexes,
+            missing_indexes: content.missing_indexes().map(name).collect::<Result<_>>()?,
+            metrics: metrics.collect::<Result<_>>()?,
         })
     }
 }

@@ -40,7 +40,7 @@ pub struct Search {
     pub refine: Option<usize>,
     /// Leaves the index aside.
     pub is_exact: bool,
-    /// Defaults to the index's, or else to L2.
+    /// Defaults to the column's.
     pub metric: Option<Metric>,
     pub filter: Option<Sql>,
     pub read: ReadOptions,
@@ -108,7 +108,7 @@ impl<'a> Searcher<'a> {
             )));
         }
         let column = VectorColumn::named(&version, &search.column)?;
-        let index = version.index_of(&column);
+        let index = version.content().index(column.column.id);
         let indexed: Option<Metric> = index.map(|index| index.metric.parse()).transpose()?;
         if let Some((asked, indexed)) =
             search.metric.zip(indexed).filter(|(asked, indexed)| asked != indexed && !search.is_exact)
@@ -119,10 +119,9 @@ impl<'a> Searcher<'a> {
                 asked.name()
             )));
         }
+        let metric = search.metric.map_or_else(|| version.content().metric(column.column.id), Ok)?;
         let query = |vector: &Vec<f32>| match vector.len() {
-            length if length == column.dimensions => {
-                Query::new(search.metric.or(indexed).unwrap_or(Metric::L2), vector)
-            }
+            length if length == column.dimensions => Query::new(metric, vector),
             length => Err(ErrorKind::SchemaMismatch.error(format_args!(
                 "the query has {length} dimensions, but column {:?} has {}",
                 search.column, column.dimensions
@@ -144,6 +143,7 @@ impl<'a> Searcher<'a> {
         let (own, other) = (self.version.content(), version.content());
         Arc::ptr_eq(&self.version.schema, &version.schema)
             && own.indexes == other.indexes
+            && own.vector_settings == other.vector_settings
             && own.deletions == other.deletions
     }
 

@@ -43,14 +43,14 @@ pub(crate) enum Input {
 }
 
 impl Builder {
-    /// `sample` draws up to so many of the `rows` at random.
+    /// `sample` draws up to so many of the `rows` at random. Gives `None` if that has no vector to learn from.
     pub async fn train<Sample: Future<Output = Result<Vec<f32>>>>(
         &self,
         spec: IndexSpec,
         centroids: Option<Vec<f32>>,
         rows: u64,
         sample: impl FnOnce(usize) -> Sample,
-    ) -> Result<Model> {
+    ) -> Result<Option<Model>> {
         let compute = &self.scheduler.compute;
         let vector_bytes = size_of::<f32>() * spec.dimensions;
         let affordable =

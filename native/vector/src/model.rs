@@ -25,17 +25,17 @@ impl Model {
         for_centroids.max(if spec.kind.code == Code::Product { Codebooks::SAMPLE_ROWS } else { 0 })
     }
 
-    /// A sample with fewer vectors than partitions gives fewer partitions.
+    /// A sample with fewer vectors than partitions gives fewer partitions, and one with none gives no model.
     pub(crate) fn train(
         spec: IndexSpec,
         mut sample: Vec<f32>,
         centroids: Option<Vec<f32>>,
         progress: &Progress,
-    ) -> Result<Self> {
+    ) -> Result<Option<Self>> {
         let IndexSpec { kind, metric, dimensions, partitions, bits } = spec;
         let rows = prepare_sample(&mut sample, metric, dimensions);
         if rows == 0 && Self::sample_rows(&spec, centroids.is_some()) > 0 {
-            return Err(Error::invalid("there are no vectors to train an index on"));
+            return Ok(None);
         }
         progress.begin(Stage::Training, kmeans::ITERATIONS as u64);
         let centroids = match centroids {
@@ -59,7 +59,7 @@ impl Model {
         } else if kind.code == Code::Product {
             stored.codebooks = Codebooks::train(&sample, &centroids, dimensions, progress)?;
         }
-        Self::load(StoredModel { centroids, ..stored })
+        Self::load(StoredModel { centroids, ..stored }).map(Some)
     }
 
     pub fn to_bytes(&self) -> Vec<u8> {

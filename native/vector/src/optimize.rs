@@ -25,6 +25,8 @@ use crate::{Allowed, Builder, BuiltSegment, Model, Segment, Vectors, kmeans};
 /// A partition is split above this many times the target, and joined below this many times less.
 const SPLIT_ABOVE: usize = 4;
 const JOIN_BELOW: usize = 16;
+/// No split aims at smaller pieces, so the partitions of a small table stay as they were asked for.
+const MIN_PIECE_ROWS: usize = 32;
 const SPLIT_SAMPLES_PER_PIECE: usize = 64;
 
 /// Reads the vectors of rows.
@@ -94,12 +96,12 @@ impl Builder {
         target_rows: usize,
         source: VectorSource<'_>,
     ) -> Result<(Arc<Model>, Vec<Option<u32>>)> {
-        let (model, target_rows) = (parts.model, target_rows.max(1));
+        let (model, piece_rows) = (parts.model, target_rows.max(MIN_PIECE_ROWS));
         let least_rows = (target_rows / JOIN_BELOW).min(sizes.iter().copied().max().unwrap_or(0));
         let (mut centroids, mut new_numbers) = (Vec::new(), vec![None; sizes.len()]);
         for (partition, &rows) in sizes.iter().enumerate() {
-            if rows > SPLIT_ABOVE * target_rows {
-                centroids.extend(self.split(parts, partition, rows / target_rows, source).await?);
+            if rows > SPLIT_ABOVE * piece_rows {
+                centroids.extend(self.split(parts, partition, rows / piece_rows, source).await?);
             } else if rows >= least_rows {
                 new_numbers[partition] = Some((centroids.len() / model.spec.dimensions) as u32);
                 centroids.extend_from_slice(model.centroid(partition));

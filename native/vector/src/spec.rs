@@ -38,6 +38,11 @@ impl IndexKind {
         self.name
     }
 
+    /// Whether its codes are learnt from the rows that it is trained on.
+    pub fn has_codebooks(self) -> bool {
+        self.code == Code::Product
+    }
+
     /// Without a graph, the square root makes ranking the centroids and scanning a partition cost alike.
     pub fn default_partitions(self, rows: u64) -> usize {
         let partitions =

@@ -15,11 +15,16 @@ impl Held for IndexJob {
 fn options(request: &mut Reader) -> Result<IndexOptions> {
     Ok(IndexOptions {
         kind: request.text()?.parse()?,
-        metric: request.text()?.parse()?,
+        metric: request.optional(|metric| metric.text()?.parse())?,
         partitions: request.optional(Reader::size)?,
         bits: request.optional(Reader::size)?.map(|bits| bits as u32),
         centroids: request.optional(|centroids| centroids.list(Reader::floats))?,
     })
+}
+
+pub async fn set_metric(handle: u64, request: &mut Reader<'_>) -> Result<Reply> {
+    let (column, metric) = (request.text()?, request.text()?.parse()?);
+    handles::get::<Table>(handle)?.set_metric(column, metric).await.map(Reply::of_long)
 }
 
 pub async fn start_job(handle: u64, request: &mut Reader<'_>) -> Result<Reply> {

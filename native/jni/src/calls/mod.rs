@@ -96,6 +96,7 @@ crate::entry::export! {
     "verify" => maintenance::verify,
     "setAside" => maintenance::set_aside,
 
+    "setMetric" => index::set_metric,
     "startIndexJob" => index::start_job,
     "awaitIndexJob" => index::await_job,
     "indexJobProgress" => index::job_progress,

@@ -43,6 +43,8 @@ pub async fn info(handle: u64, _: &mut Reader<'_>) -> Result<Reply> {
             index.size_bytes,
         ])
     });
+    reply.list(&info.missing_indexes, |reply, column| reply.text(column));
+    reply.list(&info.metrics, |reply, (column, metric)| reply.text(column).text(metric));
     Ok(reply)
 }
 

@@ -34,6 +34,12 @@ pub struct TrainedIndex {
     /// Row ids that cut the rows into equal shares, from 0 to the index's end.
     #[prost(uint64, repeated, tag = "6")]
     pub marks: Vec<u64>,
+    /// Present if the options gave a number of partitions, or centroids.
+    #[prost(uint32, optional, tag = "7")]
+    pub asked_partitions: Option<u32>,
+    /// The options named no metric, so the index took the column's.
+    #[prost(bool, tag = "8")]
+    pub follows_column_metric: bool,
 }
 
 /// What an `IndexSegment` holds.

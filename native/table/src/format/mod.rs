@@ -114,6 +114,9 @@ pub struct Content {
     /// Not counting deleted ones.
     #[prost(uint64, tag = "7")]
     pub rows: u64,
+    /// For each vector column that was given a metric or an index.
+    #[prost(message, repeated, tag = "8")]
+    pub vector_settings: Vec<VectorSettings>,
 }
 
 #[derive(Clone, PartialEq, prost::Message)]
@@ -305,6 +308,29 @@ pub struct Index {
     /// How many ids below the end were deleted when it was built. It may hold the rows deleted since.
     #[prost(uint64, tag = "11")]
     pub deleted_before: u64,
+}
+
+/// What a vector column keeps through an overwrite.
+#[derive(Clone, PartialEq, prost::Message)]
+pub struct VectorSettings {
+    #[prost(uint32, tag = "1")]
+    pub field_id: u32,
+    #[prost(string, tag = "2")]
+    pub metric: String,
+    /// The index that the column should have.
+    #[prost(message, optional, tag = "3")]
+    pub index: Option<IndexRecipe>,
+}
+
+#[derive(Clone, PartialEq, prost::Message)]
+pub struct IndexRecipe {
+    #[prost(string, tag = "1")]
+    pub kind: String,
+    /// Absent if the number is to suit the rows.
+    #[prost(uint32, optional, tag = "2")]
+    pub partitions: Option<u32>,
+    #[prost(uint32, tag = "3")]
+    pub bits: u32,
 }
 
 #[derive(Clone, PartialEq, prost::Message)]

@@ -10,8 +10,9 @@ use tarn_runtime::{Result, start};
 use tarn_vector::{Progress, Stage};
 
 use super::IndexOptions;
+use super::steps::no_vectors;
 use crate::Table;
-use crate::format::{Id, Index};
+use crate::format::{Id, Index, VectorSettings};
 use crate::scratch::Scratch;
 
 #[derive(Default)]
@@ -32,11 +33,12 @@ struct Request {
     rows: (Id, u64, u64, u64),
     /// They differ once a job has committed, even if it has not heard so yet. It is then too old to share.
     indexes: Vec<Index>,
+    settings: Vec<VectorSettings>,
 }
 
 impl Table {
     /// Starts to index all rows, in place of any index that the column has. Without options, it brings the
-    /// column's index up to date instead.
+    /// column's index up to date instead, or builds it again if an overwrite took it.
     pub async fn start_index_job(
         &self,
         column: &str,
@@ -45,7 +47,13 @@ impl Table {
         let version = self.run(self.settled()).await?;
         let (manifest, content) = (&version.manifest, version.content());
         let rows = (manifest.table_id, manifest.reset_version, manifest.next_row_id, content.rows);
-        let request = Request { column: column.to_owned(), options, rows, indexes: content.indexes.clone() };
+        let request = Request {
+            column: column.to_owned(),
+            options,
+            rows,
+            indexes: content.indexes.clone(),
+            settings: content.all_settings(),
+        };
         let mut jobs = self.state.index_jobs.0.lock();
         jobs.retain(|job| job.strong_count() > 0);
         if let Some(twin) = jobs
@@ -64,9 +72,10 @@ impl Table {
                 let Some(options) = options else {
                     return state.optimize(&builder, &scratch, &version, &column).await;
                 };
-                let trained = state.train(&builder, &version, &column, &options).await?;
+                let trained =
+                    state.train(&builder, &version, &column, &options).await?.ok_or_else(no_vectors)?;
                 let whole = state.build_part(&builder, &scratch, &version, &trained, (0, 1)).await?;
-                state.commit_parts(&version, &scratch, &trained, vec![whole]).await
+                state.commit_parts(&version, &scratch, &trained, vec![whole], trained.requires()).await
             };
             state.guard(&version, &scratch, build).await.map_err(blame)
         };

@@ -1,8 +1,10 @@
 //! Vector indexes of a table: feeds a column to the vector crate, and commits what comes back.
 
 mod column;
+mod growth;
 mod jobs;
 mod optimize;
+mod settings;
 mod steps;
 
 pub(crate) use column::VectorColumn;
@@ -13,7 +15,8 @@ use tarn_vector::{IndexKind, Metric};
 #[derive(Clone, PartialEq)]
 pub struct IndexOptions {
     pub kind: IndexKind,
-    pub metric: Metric,
+    /// Defaults to the column's, and becomes the column's.
+    pub metric: Option<Metric>,
     pub partitions: Option<usize>,
     pub bits: Option<u32>,
     /// To use instead of training any.

@@ -5,6 +5,7 @@ use tarn_runtime::{Error, Result};
 use tarn_vector::{Builder, Segment};
 
 use super::VectorColumn;
+use super::steps::Requires;
 use crate::deleted::Deleted;
 use crate::format::{File, FileKind, Index};
 use crate::scratch::Scratch;
@@ -18,12 +19,6 @@ impl Index {
     }
 }
 
-impl Version {
-    pub(crate) fn index_of(&self, column: &VectorColumn) -> Option<&Index> {
-        self.content().indexes.iter().find(|index| index.field_id == column.column.id)
-    }
-}
-
 impl TableState {
     pub async fn open_segments(&self, index: &Index) -> Result<Vec<Segment>> {
         let open =
@@ -31,6 +26,7 @@ impl TableState {
         try_join_all(index.segments.iter().map(open)).await
     }
 
+    /// Brings the column's index up to date. A missing one stays so while there are no vectors to train it on.
     pub(super) async fn optimize(
         self: &Arc<Self>,
         builder: &Builder,
@@ -39,18 +35,25 @@ impl TableState {
         name: &str,
     ) -> Result<u64> {
         let column = VectorColumn::named(version, name)?;
-        let old = version.index_of(&column).filter(|index| !index.segments.is_empty());
-        let old =
-            old.ok_or_else(|| Error::invalid(format_args!("column {name:?} has no index to optimize")))?;
+        let content = version.content();
+        let settings = content.settings(column.column.id).unwrap_or_default();
+        let Some(recipe) = &settings.index else {
+            return Err(Error::invalid(format_args!("column {name:?} has no index to optimize")));
+        };
+        let old = content.index(column.column.id).filter(|index| !index.segments.is_empty());
+        if old.map_or(Ok(true), |old| old.needs_training(content.rows))?
+            && let Some(trained) = self.train(builder, version, name, &recipe.options()?).await?
+        {
+            let whole = self.build_part(builder, scratch, version, &trained, (0, 1)).await?;
+            return self.commit_parts(version, scratch, &trained, vec![whole], Requires::NoChange).await;
+        }
+        let Some(old) = old else { return Ok(version.number()) };
         let deleted = version.deleted(&self.folder).await?;
         let (added, stale_rows) =
             (column.scan(self, version, old.end_row_id..u64::MAX).await?, old.stale_rows(deleted));
         if added.0 + stale_rows == 0 && old.segments.len() == 1 {
             return Ok(version.number());
         }
-        // As by default, the number of partitions and their size each grow with the root of the rows.
-        let target_rows = (old.trained_rows as f64 * version.content().rows as f64).sqrt()
-            / f64::from(old.trained_partitions);
         let segments = self.open_segments(old).await?;
         let source = |row_ids| column.gather(self, version, row_ids);
         let (id, object) = scratch.new_file(FileKind::IndexSegment);
@@ -59,7 +62,7 @@ impl TableState {
             .optimize(
                 (&segments, (stale_rows > 0).then_some(&is_live)),
                 added,
-                target_rows as usize,
+                old.target_rows(content.rows)?,
                 &source,
                 object.upload(),
             )
@@ -72,6 +75,6 @@ impl TableState {
             segments: vec![File { id, size_bytes: built.size_bytes, head: built.head }],
             ..old.clone()
         };
-        self.commit_index(version, scratch, index, Some(old)).await
+        self.commit_index(version, scratch, index, settings, Requires::NoChange).await
     }
 }

@@ -9,7 +9,7 @@ use tarn_vector::{Builder, IndexSpec, Metric, Model, Query};
 
 use super::{IndexOptions, VectorColumn};
 use crate::commit::Commit;
-use crate::format::{BuiltPart, File, FileKind, Id, Index, TrainedIndex};
+use crate::format::{BuiltPart, File, FileKind, Id, Index, TrainedIndex, VectorSettings};
 use crate::scratch::Scratch;
 use crate::state::TableState;
 use crate::version::Version;
@@ -18,12 +18,22 @@ use crate::{Source, Table, frame};
 /// Parts are made of whole shares, so that builders agree on them whatever is compacted meanwhile.
 const SHARES: u64 = 4096;
 
+/// What must hold of the column when its new index is committed.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Requires {
+    Nothing,
+    /// Its metric is that of the new index.
+    SameMetric,
+    /// Its metric and its index are as they were at the start. So maintenance never undoes a user's change.
+    NoChange,
+}
+
 impl Table {
     /// Trains on all rows that the table has now, and gives the model for indexing just those.
     pub async fn train_index(&self, column: &str, options: &IndexOptions) -> Result<Vec<u8>> {
         self.transact(|version, _| async move {
             let trained = self.state.train(&self.state.builder(), &version, column, options).await?;
-            Ok(frame::encode(frame::INDEX_STEP, &trained))
+            Ok(frame::encode(frame::INDEX_STEP, &trained.ok_or_else(no_vectors)?))
         })
         .await
     }
@@ -56,7 +66,10 @@ impl Table {
             self.ensure_writable()?;
             let parts = segments.iter().copied().map(unframe).collect::<Result<_>>()?;
             let newest = self.state.head.of_table(self.id(), Default::default()).await?;
-            self.state.commit_parts(&newest, &Scratch::new(&self.state), &unframe(model)?, parts).await
+            let trained: TrainedIndex = unframe(model)?;
+            self.state
+                .commit_parts(&newest, &Scratch::new(&self.state), &trained, parts, trained.requires())
+                .await
         })
         .await
     }
@@ -66,7 +79,15 @@ fn unframe<M: Message + Default>(bytes: &[u8]) -> Result<M> {
     frame::decode_handed(frame::INDEX_STEP, bytes, "a step of an index build")
 }
 
+pub(super) fn no_vectors() -> Error {
+    Error::invalid("there are no vectors to train an index on")
+}
+
 impl TrainedIndex {
+    pub(super) fn requires(&self) -> Requires {
+        if self.follows_column_metric { Requires::SameMetric } else { Requires::Nothing }
+    }
+
     fn ensure_applies_to(&self, version: &Version) -> Result<()> {
         if self.table_id != version.table_id() || version.number() < self.version {
             return Err(Error::invalid("the model was trained on another table, or on a later version"));
@@ -84,23 +105,26 @@ impl TableState {
         Builder { scheduler: self.session.scheduler.clone(), progress: Arc::default() }
     }
 
+    /// `None` if there are no vectors to train on.
     pub(super) async fn train(
         &self,
         builder: &Builder,
         version: &Version,
         column: &str,
         options: &IndexOptions,
-    ) -> Result<TrainedIndex> {
+    ) -> Result<Option<TrainedIndex>> {
         let (column, rows) = (VectorColumn::named(version, column)?, version.content().rows);
         let centroids = options
             .centroids
             .as_deref()
             .map(|given| checked_centroids(given, &column, options))
             .transpose()?;
-        let partitions = options.centroids.as_ref().map(Vec::len).or(options.partitions);
-        let partitions = partitions.unwrap_or_else(|| options.kind.default_partitions(rows));
-        let spec = IndexSpec::new(options.kind, options.metric, column.dimensions, partitions, options.bits)?;
+        let asked_partitions = options.centroids.as_ref().map(Vec::len).or(options.partitions);
+        let partitions = asked_partitions.unwrap_or_else(|| options.kind.default_partitions(rows));
+        let metric = options.metric.map_or_else(|| version.content().metric(column.column.id), Ok)?;
+        let spec = IndexSpec::new(options.kind, metric, column.dimensions, partitions, options.bits)?;
         let model = builder.train(spec, centroids, rows, |count| column.sample(self, version, count)).await?;
+        let Some(model) = model else { return Ok(None) };
         let index = Index {
             field_id: column.column.id,
             kind: spec.kind.name().to_owned(),
@@ -116,14 +140,16 @@ impl TableState {
         let positions: Vec<u64> =
             (1..SHARES).map(|share| share * rows / SHARES).filter(|_| rows > 0).collect();
         let marks = [vec![0], self.row_ids_at(version, &positions).await?, vec![index.end_row_id]].concat();
-        Ok(TrainedIndex {
+        Ok(Some(TrainedIndex {
             id: Id::random(),
             marks,
             table_id: version.table_id(),
             version: version.number(),
             index,
             model: model.to_bytes(),
-        })
+            asked_partitions: asked_partitions.map(|partitions| partitions as u32),
+            follows_column_metric: options.metric.is_none(),
+        }))
     }
 
     pub(super) async fn build_part(
@@ -154,6 +180,7 @@ impl TableState {
         scratch: &Scratch,
         trained: &TrainedIndex,
         mut parts: Vec<BuiltPart>,
+        requires: Requires,
     ) -> Result<u64> {
         trained.ensure_applies_to(start)?;
         parts.sort_by_key(|built| built.part);
@@ -166,16 +193,18 @@ impl TableState {
         }
         let (rows, segments) =
             (parts.iter().map(|built| built.rows).sum(), parts.iter().map(|built| built.file).collect());
-        self.commit_index(start, scratch, Index { rows, segments, ..trained.index.clone() }, None).await
+        let index = Index { rows, segments, ..trained.index.clone() };
+        let settings = index.settings(trained.asked_partitions);
+        self.commit_index(start, scratch, index, settings, requires).await
     }
 
-    /// With `replaced`, only if that is still the column's index.
     pub(super) async fn commit_index(
         &self,
         start: &Version,
         scratch: &Scratch,
         index: Index,
-        replaced: Option<&Index>,
+        settings: VectorSettings,
+        requires: Requires,
     ) -> Result<u64> {
         let draft = |commit: &Commit| {
             let mut draft = commit.draft()?;
@@ -187,9 +216,15 @@ impl TableState {
             if !draft.content.schema.field_ids.contains(&index.field_id) {
                 return Err(commit.conflict("the column was dropped"));
             }
-            if replaced.is_some_and(|replaced| !draft.content.indexes.contains(replaced)) {
+            if requires == Requires::NoChange
+                && draft.content.index(index.field_id) != start.content().index(index.field_id)
+            {
                 return Err(commit.conflict("the index was replaced"));
             }
+            if requires != Requires::Nothing && draft.content.metric(index.field_id)?.name() != index.metric {
+                return Err(commit.conflict("the column's metric was changed"));
+            }
+            draft.content.set(settings.clone());
             draft.content.indexes.retain(|other| other.field_id != index.field_id);
             draft.content.indexes.push(index.clone());
             Ok(draft)

@@ -7,6 +7,9 @@ use rand::{RngExt, SeedableRng};
 
 use super::*;
 
+mod growth;
+mod settings;
+
 const KINDS: [&str; 6] = ["ivf_flat", "ivf_sq", "ivf_pq", "ivf_rq", "ivf_hnsw_sq", "ivf_hnsw_rq"];
 
 /// Around a few centres, away from the origin.
@@ -51,7 +54,13 @@ fn search(queries: &[Vec<f32>]) -> Search {
 }
 
 pub fn options(kind: &str, metric: Metric) -> IndexOptions {
-    IndexOptions { kind: kind.parse().unwrap(), metric, partitions: Some(8), bits: None, centroids: None }
+    IndexOptions {
+        kind: kind.parse().unwrap(),
+        metric: Some(metric),
+        partitions: Some(8),
+        bits: None,
+        centroids: None,
+    }
 }
 
 pub async fn build(table: &Table, options: Option<IndexOptions>) -> Result<u64> {

@@ -167,7 +167,7 @@ impl Run {
             }
             _ if self.model.base.is_empty() => _ = table.merge_wal().await.unwrap(),
             _ => {
-                let (kind, metric) = ("ivf_flat".parse().unwrap(), Metric::L2);
+                let (kind, metric) = ("ivf_flat".parse().unwrap(), Some(Metric::L2));
                 let options = IndexOptions { kind, metric, partitions: Some(3), bits: None, centroids: None };
                 let is_new = table.info().await.unwrap().indexes.is_empty();
                 table.start_index_job("v", is_new.then_some(options)).await.unwrap().outcome().await.unwrap();

@@ -9,7 +9,7 @@ import org.jspecify.annotations.Nullable;
 /** What vector index to build. Each method returns a changed copy. */
 public final class IndexOptions {
   private final IndexType type;
-  private Metric metric = Metric.L2;
+  private @Nullable Metric metric;
   private @Nullable Integer partitions;
   private @Nullable Integer bits;
   private @Nullable List<float[]> centroids;
@@ -22,7 +22,7 @@ public final class IndexOptions {
     return new IndexOptions(type);
   }
 
-  /** Sets the metric that searches will use, {@link Metric#L2} by default. */
+  /** Sets the metric, which becomes the column's. By default the index takes the one that the column has: see {@link Table#setMetric}. */
   public IndexOptions metric(Metric metric) {
     return with(copy -> copy.metric = Objects.requireNonNull(metric, "metric"));
   }
@@ -46,7 +46,7 @@ public final class IndexOptions {
   }
 
   WireWriter write(WireWriter request) {
-    Arguments.writeName(Arguments.writeName(request, type), metric);
+    Arguments.writeName(request, type).optional(metric, Arguments::writeName);
     request.optional(partitions, WireWriter::writeInt).optional(bits, WireWriter::writeInt);
     return request.optional(centroids, (some, vectors) -> some.list(vectors, WireWriter::floats));
   }

@@ -25,7 +25,7 @@ public final class MaintenanceReport {
     return compaction;
   }
 
-  /** Returns the columns whose indexes were brought up to date. */
+  /** Returns the columns whose indexes were brought up to date, or built again. */
   public List<String> indexesOptimized() {
     return indexesOptimized;
   }

@@ -67,7 +67,7 @@ public final class Search {
   }
 
   /**
-   * By default, the index's metric, or L2 without an index. Another than the index's is an error.
+   * By default, the column's metric: see {@link Table#setMetric}. On a column with an index, another metric needs {@link #exact}.
    */
   public Search metric(Metric metric) {
     return with(copy -> copy.metric = Objects.requireNonNull(metric, "metric"));

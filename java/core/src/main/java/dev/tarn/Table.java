@@ -195,7 +195,7 @@ public final class Table implements AutoCloseable {
   }
 
   /**
-   * Replaces all rows. The schema stays, and indexes go.
+   * Replaces all rows. The schema and each column's metric stay. Indexes go, until {@link #maintain} builds them again.
    *
    * @throws ConflictException if rows were added to the base meanwhile
    */
@@ -305,6 +305,16 @@ public final class Table implements AutoCloseable {
   }
 
   /**
+   * Sets the metric by which a vector column is searched and indexed. Until a column is given one, here or by an index, it has {@link Metric#L2}.
+   *
+   * @throws InvalidInputException if the column has an index for another metric
+   */
+  public long setMetric(String column, Metric metric) {
+    WireWriter request = Arguments.writeName(new WireWriter().text(column), Objects.requireNonNull(metric, "metric"));
+    return handle.call(Native::setMetric, request).readLong();
+  }
+
+  /**
    * Indexes a vector column, in place of any index that it has. Reads and writes go on meanwhile.
    */
   public long createIndex(String column, IndexOptions options) {
@@ -321,7 +331,7 @@ public final class Table implements AutoCloseable {
   /**
    * Adds the rows that a column's index lacks and drops the deleted ones, without training again.
    * It also joins the index's segments, splits partitions that have grown too large, and joins ones
-   * that are too small.
+   * that are too small. An index that went with an overwrite is built again, with the options that it had.
    */
   public long optimizeIndex(String column) {
     try (IndexBuild build = startJob(column, null)) {
@@ -439,7 +449,7 @@ public final class Table implements AutoCloseable {
   }
 
   /**
-   * Merges the WAL, compacts, optimizes indexes and cleans up, each only as far as is worth its
+   * Merges the WAL, compacts, optimizes or rebuilds indexes and cleans up, each only as far as is worth its
    * cost. Call it every hour or every day. Reads and writes go on meanwhile.
    */
   public MaintenanceReport maintain() {

@@ -1,7 +1,10 @@
 package dev.tarn;
 
 import dev.tarn.internal.WireReader;
+import java.util.Collections;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 
 /** What a table holds at one version. */
 public final class TableInfo {
@@ -14,6 +17,8 @@ public final class TableInfo {
   private final long pendingGenerations;
   private final List<String> maintenanceDue;
   private final List<IndexInfo> indexes;
+  private final List<String> missingIndexes;
+  private final Map<String, Metric> metrics = new LinkedHashMap<>();
 
   TableInfo(WireReader reply) {
     version = reply.readLong();
@@ -25,6 +30,8 @@ public final class TableInfo {
     pendingGenerations = reply.readLong();
     maintenanceDue = reply.list(WireReader::text);
     indexes = reply.list(IndexInfo::new);
+    missingIndexes = reply.list(WireReader::text);
+    reply.list(entry -> Map.entry(entry.text(), Arguments.named(Metric.class, entry.text()))).forEach(entry -> metrics.put(entry.getKey(), entry.getValue()));
   }
 
   public long version() {
@@ -72,9 +79,19 @@ public final class TableInfo {
     return indexes;
   }
 
+  /** Returns the columns whose index went with an overwrite. Their searches measure every row, until {@link Table#maintain} or {@link Table#optimizeIndex} builds it again. */
+  public List<String> missingIndexes() {
+    return missingIndexes;
+  }
+
+  /** Returns the metric of each column that was given one, by {@link Table#setMetric} or by an index. Any other column is searched by {@link Metric#L2}. */
+  public Map<String, Metric> metrics() {
+    return Collections.unmodifiableMap(metrics);
+  }
+
   @Override
   public String toString() {
-    return "version=%s, formatVersion=%s, baseRows=%s, fragments=%s, sizeBytes=%s, deletedRows=%s, pendingGenerations=%s, maintenanceDue=%s, indexes=%s"
+    return "version=%s, formatVersion=%s, baseRows=%s, fragments=%s, sizeBytes=%s, deletedRows=%s, pendingGenerations=%s, maintenanceDue=%s, indexes=%s, missingIndexes=%s, metrics=%s"
         .formatted(
             version,
             formatVersion,
@@ -84,6 +101,6 @@ public final class TableInfo {
             deletedRows,
             pendingGenerations,
             maintenanceDue,
-            indexes);
+            indexes, missingIndexes, metrics);
   }
 }

@@ -72,6 +72,7 @@ final class EveryCall {
     calls.put("commit", EveryCall::writeInSteps);
     calls.put("addColumns", table -> table.addColumns(field(newName(), LONG)));
     calls.put("renameColumn", table -> table.renameColumn("n", "n"));
+    calls.put("setMetric", table -> table.setMetric("vector", Metric.L2));
     calls.put("createIndex", table -> table.createIndex("vector", INDEX));
     calls.put("optimizeIndex", table -> table.optimizeIndex("vector"));
     calls.put("commitIndex", EveryCall::indexInSteps);

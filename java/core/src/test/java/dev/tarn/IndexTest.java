@@ -88,6 +88,30 @@ class IndexTest extends OnS3 {
   }
 
   @Test
+  void aColumnKeepsItsMetricThroughAnOverwriteAndMaintainBuildsItsIndexAgain() {
+    Table table = Samples.inMemory(50);
+    // Row 2 is the nearest by L2, and row 20 points the same way.
+    Search search = table.search("vector", List.of(new float[] {2, 0.1f}));
+    table.setMetric("vector", Metric.COSINE);
+    assertThat(nearest(search)).containsExactly(List.of(20L));
+    table.createIndex("vector", RQ.bits(7).partitions(3));
+
+    table.overwrite(rows(0, 50));
+    assertThat(nearest(search)).containsExactly(List.of(20L));
+    assertThat(table.info().metrics()).isEqualTo(Map.of("vector", Metric.COSINE));
+    assertThat(table.info().missingIndexes()).containsExactly("vector");
+    assertThat(table.schema()).isEqualTo(Samples.inMemory(1).schema());
+
+    assertThat(table.maintain().indexesOptimized()).containsExactly("vector");
+    assertThat(table.info().missingIndexes()).isEmpty();
+    assertThat(table.info().indexes())
+        .singleElement()
+        .returns(Metric.COSINE, IndexInfo::metric)
+        .returns(7, IndexInfo::bits)
+        .returns(3, IndexInfo::partitions);
+  }
+
+  @Test
   void closingABuildCancelsItAndWakesItsWaiter() {
     Table other = createElsewhere(100);
     var hasArrived = new CompletableFuture<Boolean>();

@@ -1,6 +1,7 @@
 package dev.tarn.cli;
 
 import dev.tarn.Columns;
+import dev.tarn.Metric;
 import dev.tarn.Table;
 import java.io.IOException;
 import picocli.CommandLine.Command;
@@ -8,11 +9,12 @@ import picocli.CommandLine.Parameters;
 
 @Command(
     name = "column",
-    description = "Add, rename and drop columns, without rewriting rows.",
+    description = "Add, rename and drop columns, or set a metric, without rewriting rows.",
     subcommands = {
       ColumnCommands.Add.class,
       ColumnCommands.Rename.class,
-      ColumnCommands.Drop.class
+      ColumnCommands.Drop.class,
+ ColumnCommands.SetMetric.class
     })
 final class ColumnCommands {
 
@@ -61,6 +63,23 @@ final class ColumnCommands {
     @Override
     void run(Table table) throws IOException {
       printVersion(table.dropColumns(columns));
+    }
+  }
+
+  @Command(
+      name = "metric",
+      description = "Set the metric by which a vector column is searched and indexed.",
+      footer = "tarn column metric photos vector cosine")
+  static final class SetMetric extends TableCommand {
+    @Parameters(index = "1", paramLabel = "COL")
+    String column;
+
+    @Parameters(index = "2", paramLabel = "METRIC", description = "l2, cosine or dot.")
+    Metric metric;
+
+    @Override
+    void run(Table table) throws IOException {
+      printVersion(table.setMetric(column, metric));
     }
   }
 }

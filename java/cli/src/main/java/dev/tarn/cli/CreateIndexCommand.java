@@ -29,8 +29,8 @@ final class CreateIndexCommand extends TableCommand {
   @Option(
       names = "--metric",
       paramLabel = "METRIC",
-      description = "l2 (the default), cosine or dot.")
-  Metric metric = Metric.L2;
+      description = "l2, cosine or dot; by default the column's, which is l2 until it is set.")
+  @Nullable Metric metric;
 
   @Option(
       names = "--partitions",
@@ -46,7 +46,8 @@ final class CreateIndexCommand extends TableCommand {
 
   @Override
   void run(Table table) throws IOException {
-    IndexOptions options = IndexOptions.of(type).metric(metric);
+    IndexOptions options = IndexOptions.of(type);
+    options = metric == null ? options : options.metric(metric);
     options = partitions == null ? options : options.partitions(partitions);
     try (IndexBuild build = table.startIndex(column, bits == null ? options : options.bits(bits))) {
       printVersion(progress().during(() -> state(build.progress()), build::await));

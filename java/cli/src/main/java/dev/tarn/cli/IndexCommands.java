@@ -13,7 +13,7 @@ final class IndexCommands {
 
   @Command(
       name = "optimize",
-      description = "Bring a column's index up to date, and even out its partitions.",
+      description = "Bring a column's index up to date, or build it again after an overwrite.",
       footer = "tarn index optimize photos vector")
   static final class Optimize extends TableCommand {
     @Parameters(index = "1", paramLabel = "COL")

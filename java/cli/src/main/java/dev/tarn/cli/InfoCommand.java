@@ -1,12 +1,14 @@
 package dev.tarn.cli;
 
 import dev.tarn.IndexInfo;
+import dev.tarn.Metric;
 import dev.tarn.Row;
 import dev.tarn.Source;
 import dev.tarn.Table;
 import dev.tarn.TableInfo;
 import java.io.IOException;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.Stream;
 import org.apache.arrow.vector.types.pojo.Field;
 import picocli.CommandLine.Command;
@@ -53,6 +55,8 @@ final class InfoCommand extends TableCommand {
         .set("pending_rows", pendingRows)
         .set("pending_generations", info.pendingGenerations())
         .set("indexes", info.indexes().stream().map(InfoCommand::forPrograms).toList())
+        .set("missing_indexes", info.missingIndexes())
+        .set("metrics", info.metrics())
         .set("tags", table.tags())
         .set("maintenance_due", info.maintenanceDue());
   }
@@ -74,10 +78,11 @@ final class InfoCommand extends TableCommand {
     long rows = info.baseRows() + pendingRows;
     String deleted =
         info.deletedRows() == 0 ? "" : ", with " + counted(info.deletedRows(), "deleted row");
-    List<String> indexes =
+    Stream<String> present =
         info.indexes().stream()
-            .map(index -> forPeople(index, info.baseRows() - index.unindexedRows(), rows))
-            .toList();
+            .map(index -> forPeople(index, info.baseRows() - index.unindexedRows(), rows));
+    Stream<String> missing = info.missingIndexes().stream().map(column -> column + ": missing since an overwrite");
+    List<String> indexes = Stream.concat(present, missing).toList();
     List<String> tags =
         table.tags().entrySet().stream()
             .map(tag -> tag.getKey() + " at version " + tag.getValue())
@@ -89,7 +94,7 @@ final class InfoCommand extends TableCommand {
         .set(
             "size",
             Cells.size(info.sizeBytes()) + " in " + counted(info.fragments(), "fragment") + deleted)
-        .set("columns", columns(table))
+        .set("columns", columns(table, info.metrics()))
         .set(
             "WAL",
             info.pendingGenerations() == 0
@@ -117,7 +122,7 @@ final class InfoCommand extends TableCommand {
             coverage);
   }
 
-  private static List<String> columns(Table table) {
+  private static List<String> columns(Table table, Map<String, Metric> metrics) {
     List<Field> fields = table.schema().getFields();
     String key = table.keyColumn().orElse("");
     int width = fields.stream().mapToInt(field -> Visible.width(field.getName())).max().orElse(0);
@@ -127,6 +132,7 @@ final class InfoCommand extends TableCommand {
                 field.getName()
                     + " ".repeat(width + 2 - Visible.width(field.getName()))
                     + TypeNames.of(field)
+                    + (metrics.containsKey(field.getName()) ? ", by " + Json.text(metrics.get(field.getName())) : "")
                     + (field.getName().equals(key)
                         ? ", the key"
                         : field.isNullable() ? "" : ", not null"))

@@ -59,7 +59,7 @@ final class SearchCommand extends RowsCommand {
   @Option(
       names = "--metric",
       paramLabel = "METRIC",
-      description = "l2, cosine or dot, for a column without an index.")
+      description = "l2, cosine or dot; by default the column's.")
   @Nullable Metric metric;
 
   @Option(names = "--exact", description = "Measure every row, without the index.")

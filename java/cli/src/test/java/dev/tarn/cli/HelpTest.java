@@ -86,6 +86,20 @@ class HelpTest extends Commands {
   }
 
   @Test
+  void infoShowsAMetricAndAnIndexThatAnOverwriteTook() throws IOException {
+    String importRows = "import URI " + file("a.csv", "id,v\n1,\"[0.5,1]\"\n2,\"[1,3]\"");
+    outputOf(importRows);
+    outputOf("column metric URI v cosine");
+    outputOf("index create URI v");
+    outputOf(importRows + " --mode overwrite");
+
+    assertThat(outputOf("info URI")).contains("\"indexes\":[],\"missing_indexes\":[\"v\"],\"metrics\":{\"v\":\"cosine\"}");
+    assertThat(outputOf("info URI --format table")).contains("vector(2), by cosine", "v: missing since an overwrite", "rebuild the index of v");
+    assertThat(outputOf("maintain URI")).contains("\"indexes_optimized\":[\"v\"]");
+    assertThat(outputOf("info URI --format table")).contains("v: ivf_rq, cosine");
+  }
+
+  @Test
   void infoSaysWhatIsDue() throws IOException {
     outputOf(
         "import URI "

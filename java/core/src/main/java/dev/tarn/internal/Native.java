@@ -124,6 +124,8 @@ public final class Native {
 
   public static native byte[] setAside(long handle, byte[] request, long timeout, long ticket);
 
+  public static native byte[] setMetric(long handle, byte[] request, long timeout, long ticket);
+
   public static native byte[] startIndexJob(long handle, byte[] request, long timeout, long ticket);
 
   public static native byte[] awaitIndexJob(long handle, byte[] request, long timeout, long ticket);

@@ -39,7 +39,7 @@ public class PageTest extends OnSpark {
     assertThat(TarnSpark.named(spark, "lake.depot.stock").open().info().indexes())
         .singleElement()
         .returns(100L, IndexInfo::rows)
-        .returns(Metric.L2, IndexInfo::metric);
+        .returns(Metric.COSINE, IndexInfo::metric);
     sql("DROP TABLE lake.depot.stock");
   }
 }

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.tarn.IndexInfo;
 import dev.tarn.IndexType;
+import dev.tarn.Metric;
 import dev.tarn.Table;
 import java.util.List;
 import org.apache.spark.sql.connector.catalog.Identifier;
@@ -59,6 +60,19 @@ class ProcedureTest extends OnSpark {
         .extracting(Identifier::name)
         .contains("compact", "create_index");
     assertThat(catalog.listProcedures(new String[] {"media"})).isEmpty();
+  }
+
+  @Test
+  void aMetricOutlivesAnOverwriteAndMaintenanceBuildsTheIndexAgain() throws Exception {
+    JoinTest.points(0, 100).writeTo("lake.media.angles").tableProperty("vector.v", "16").create();
+    sql("CALL lake.system.set_metric('media.angles', 'v', 'cosine')");
+    sql("CALL lake.system.create_index('media.angles', 'v')");
+    sql("INSERT OVERWRITE lake.media.angles SELECT * FROM lake.media.angles");
+    Table table = TarnSpark.named(spark, "lake.media.angles").open();
+    assertThat(table.info().missingIndexes()).containsExactly("v");
+
+    sql("CALL lake.system.maintain('media.angles')");
+    assertThat(table.info().indexes()).singleElement().returns(Metric.COSINE, IndexInfo::metric);
   }
 
   @Test
