@@ -8,7 +8,7 @@ use futures::future::{join, try_join};
 use futures::{StreamExt, TryStreamExt, stream};
 use parking_lot::Mutex;
 use tarn_runtime::{Error, ErrorKind, Latency, Result};
-use tarn_vector::{Allowed, Effort, Metric, Nearest, Neighbour, Query};
+use tarn_vector::{Allowed, Effort, IndexSearch, Metric, Nearest, Neighbour, Query};
 
 use crate::filter::{Filter, Sql};
 use crate::format::Index;
@@ -166,20 +166,15 @@ impl<'a> Searcher<'a> {
         };
         let allowed =
             allowed_rows.map(|rows| (&is_allowed as Allowed, rows as f64 / index.rows.max(1) as f64));
-        let this = &*self;
-        let search_one = |number: usize| async move {
-            let (search, query) = (this.search, &this.queries[number]);
-            let mut estimated = Nearest::new(search.limit * search.refine.unwrap_or(1));
-            for segment in segments {
-                segment.search(query, search.effort, allowed, &mut estimated).await?;
-            }
-            if search.refine.is_some() { this.refined(query, estimated).await } else { Ok(estimated) }
-        };
-        self.nearest = stream::iter(0..this.queries.len())
-            .map(search_one)
+        let (&Search { limit, refine, effort, .. }, this) = (self.search, &*self);
+        let source = |row_ids| this.column.gather(this.state, &this.version, row_ids, Purpose::Lookup);
+        let search = IndexSearch { segments, limit, refine, effort, allowed, source: &source };
+        let nearest = stream::iter(0..this.queries.len())
+            .map(|number| search.run(&this.queries[number]))
             .buffered(QUERIES_AT_ONCE)
             .try_collect()
             .await?;
+        self.nearest = nearest;
         Ok(())
     }
 
@@ -193,13 +188,6 @@ impl<'a> Searcher<'a> {
             ..BaseScan::of(&self.version, Projection::none())
         };
         scan.row_set(self.state).await.map(Some)
-    }
-
-    async fn refined(&self, query: &Query, estimated: Nearest) -> Result<Nearest> {
-        let row_ids: Vec<u64> = estimated.into_sorted().iter().map(|neighbour| neighbour.row_id).collect();
-        let mut exact = Nearest::new(self.search.limit);
-        query.measure(&row_ids, &self.column.floats(&self.vectors(&row_ids).await?)?, &mut exact);
-        Ok(exact)
     }
 
     async fn vectors(&self, row_ids: &[u64]) -> Result<RecordBatch> {

@@ -4,6 +4,8 @@
 //! few is measured on each batch, against the exact answer for some of its vectors. So data with structure
 //! is assigned many times faster, and data without any is assigned exactly.
 
+use std::borrow::Cow;
+
 use rayon::prelude::*;
 
 use crate::kernels::{Match, Panels, kernels};
@@ -19,8 +21,13 @@ const TRIAL_MISSES: usize = 4;
 /// Enough that each group gets whole tiles of vectors.
 const GROUPED_CHUNK_VECTORS: usize = 512;
 
-pub struct Assigner {
+/// For each dimension, about how much of a centroid's squared length is lost to rounding in a score.
+const SCORE_ROUNDING: f32 = 8.0 * f32::EPSILON;
+
+pub struct Assigner<'a> {
     dimensions: usize,
+    centroids: Cow<'a, [f32]>,
+    squared_lengths: Vec<f32>,
     all: Panels,
     groups: Option<Groups>,
 }
@@ -32,11 +39,15 @@ struct Groups {
     group_of: Vec<u32>,
 }
 
-impl Assigner {
-    pub fn new(centroids: &[f32], dimensions: usize) -> Self {
+impl<'a> Assigner<'a> {
+    pub fn new(centroids: impl Into<Cow<'a, [f32]>>, dimensions: usize) -> Self {
+        let centroids = centroids.into();
         let groups = (centroids.len() / dimensions >= MIN_GROUPED_CENTROIDS)
-            .then(|| Groups::new(centroids, dimensions));
-        Self { dimensions, all: kernels().pack(centroids, dimensions), groups: groups.flatten() }
+            .then(|| Groups::new(&centroids, dimensions));
+        let squared_lengths =
+            centroids.chunks_exact(dimensions).map(|centroid| kernels().dot(centroid, centroid)).collect();
+        let all = kernels().pack(&centroids, dimensions);
+        Self { dimensions, centroids, squared_lengths, all, groups: groups.flatten() }
     }
 
     pub fn assign(&self, vectors: &[f32]) -> Vec<u32> {
@@ -48,7 +59,7 @@ impl Assigner {
             if probes <= groups.members.len() / 2 {
                 return vectors
                     .par_chunks(GROUPED_CHUNK_VECTORS)
-                    .flat_map_iter(|chunk| groups.assign(chunk, probes))
+                    .flat_map_iter(|chunk| self.confirmed(chunk, groups.assign(chunk, probes)))
                     .collect();
             }
         }
@@ -56,9 +67,28 @@ impl Assigner {
     }
 
     fn exactly(&self, vectors: &[&[f32]]) -> Vec<u32> {
-        let matches =
-            vectors.par_chunks(CHUNK_VECTORS).flat_map_iter(|chunk| kernels().assign(&self.all, chunk));
-        matches.map(|found| found.centroid).collect()
+        let chunks = vectors.par_chunks(CHUNK_VECTORS);
+        chunks.flat_map_iter(|chunk| self.confirmed(chunk, kernels().assign(&self.all, chunk))).collect()
+    }
+
+    /// Scores come from inner products, whose rounding can hide the distances between vectors that lie far from
+    /// zero. Such a vector is compared again with each centroid, by subtraction.
+    fn confirmed(&self, vectors: &[&[f32]], matches: Vec<Match>) -> impl Iterator<Item = u32> {
+        let kernels = kernels();
+        vectors.iter().zip(matches).map(move |(vector, found)| {
+            let distance = |centroid: u32| {
+                kernels.squared_l2(vector, &self.centroids[centroid as usize * self.dimensions..])
+            };
+            let squared_length = self.squared_lengths[found.centroid as usize];
+            // Below this range, the vector is a copy of its centroid.
+            let doubtful = squared_length * SCORE_ROUNDING.powi(2)
+                ..squared_length * SCORE_ROUNDING * self.dimensions as f32;
+            if !doubtful.contains(&distance(found.centroid)) {
+                return found.centroid;
+            }
+            let all = (0..self.squared_lengths.len() as u32).map(|centroid| (distance(centroid), centroid));
+            all.min_by(|a, b| a.0.total_cmp(&b.0)).map_or(found.centroid, |nearest| nearest.1)
+        })
     }
 }
 
@@ -102,7 +132,7 @@ impl Groups {
         ranks[ranks.len() - 1 - TRIAL_MISSES].max(1)
     }
 
-    fn assign(&self, vectors: &[&[f32]], probes: usize) -> Vec<u32> {
+    fn assign(&self, vectors: &[&[f32]], probes: usize) -> Vec<Match> {
         let mut visitors = vec![Vec::new(); self.members.len()];
         for (row, groups) in self.nearest(vectors, probes).enumerate() {
             groups.iter().take(probes).for_each(|group| visitors[group.1 as usize].push(row));
@@ -116,7 +146,7 @@ impl Groups {
                 }
             }
         }
-        best.into_iter().map(|found| found.centroid).collect()
+        best
     }
 }
 

@@ -82,9 +82,9 @@ impl Builder {
     ) -> Result<Arc<ShuffleReader>> {
         let (compute, record_bytes) = (&self.scheduler.compute, model.record_bytes());
         let group_bytes = MAX_GROUP_BYTES.min(compute.budget_bytes() / 8).min(rows as usize * record_bytes);
-        // A group is held twice while it is sorted, and the centroids in two more forms.
+        // A group is held twice while it is sorted, and the centroids in three more forms.
         let _memory = compute
-            .reserve(2 * group_bytes + 2 * size_of_val(model.stored.centroids.as_slice()) + TRANSIT_BYTES)
+            .reserve(2 * group_bytes + 3 * size_of_val(model.stored.centroids.as_slice()) + TRANSIT_BYTES)
             .await?;
         self.progress.begin(Stage::Encoding, rows);
         let mut writer =

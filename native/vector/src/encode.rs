@@ -18,7 +18,7 @@ pub struct Vectors {
 /// A model, with its centroids in the forms that encoding needs.
 pub struct Encoder {
     model: Arc<Model>,
-    assigner: Assigner,
+    assigner: Assigner<'static>,
     transformed_centroids: Vec<Vec<f32>>,
 }
 
@@ -31,7 +31,7 @@ impl Encoder {
         };
         let transformed_centroids = (0..model.spec.partitions).into_par_iter().map(transform).collect();
         Self {
-            assigner: Assigner::new(&model.stored.centroids, model.spec.dimensions),
+            assigner: Assigner::new(model.stored.centroids.clone(), model.spec.dimensions),
             transformed_centroids,
             model,
         }

@@ -32,4 +32,8 @@ pub struct StoredModel {
     /// Product quantization: for each 4 dimensions, 256 codewords.
     #[prost(float, repeated, tag = "7")]
     pub codebooks: Vec<f32>,
+    /// Product quantization: the length that a residual is scaled to before its words are chosen. With 0 it is
+    /// not scaled. A search has no use for it.
+    #[prost(float, tag = "8")]
+    pub coded_length: f32,
 }

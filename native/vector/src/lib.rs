@@ -1,6 +1,6 @@
 //! Vector indexes: kernels, training, quantizers, shuffle and search. Rows are only ids here.
 //!
-//! A [`Builder`] trains a [`Model`] and builds segments with it. A search is [`Segment::search`] over
+//! A [`Builder`] trains a [`Model`] and builds segments with it. A search is [`IndexSearch`] over
 //! indexed rows and [`Query::measure`] over the rest, both into one [`Nearest`].
 
 mod assign;
@@ -17,7 +17,10 @@ mod optimize;
 mod partition;
 mod progress;
 mod quantizer;
+#[cfg(test)]
+mod recall_tests;
 mod schedule;
+mod search;
 mod segment;
 /// Public for its benchmark.
 pub mod shuffle;
@@ -31,5 +34,6 @@ pub use nearest::{Nearest, Neighbour};
 pub use optimize::VectorSource;
 pub use progress::{Progress, Stage};
 pub use schedule::Scheduler;
+pub use search::IndexSearch;
 pub use segment::{Allowed, Effort, Segment};
 pub use spec::{IndexKind, IndexSpec};

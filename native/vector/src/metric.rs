@@ -5,6 +5,9 @@ use tarn_runtime::{Error, Result, unknown_name};
 use crate::kernels::kernels;
 use crate::{Nearest, Neighbour};
 
+/// Below this, subtracting a cosine from one leaves too few digits to rank by.
+const SMALL_COSINE_DISTANCE: f32 = 1e-3;
+
 /// A smaller distance is always nearer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Metric {
@@ -75,7 +78,7 @@ impl Query {
     pub fn measure(&self, row_ids: &[u64], vectors: &[f32], nearest: &mut Nearest) {
         for (vector, &row_id) in vectors.chunks_exact(self.values.len()).zip(row_ids) {
             if let Some(factor) = self.metric.normaliser(vector) {
-                nearest.offer(Neighbour { row_id, distance: self.distance_to_scaled(vector, factor) });
+                nearest.offer(Neighbour::exact(row_id, self.distance_to_scaled(vector, factor)));
             }
         }
     }
@@ -87,7 +90,14 @@ impl Query {
     fn distance_to_scaled(&self, vector: &[f32], factor: f32) -> f32 {
         match self.metric {
             Metric::L2 => kernels().squared_l2(&self.values, vector),
-            Metric::Cosine => (1.0 - kernels().dot(&self.values, vector) * factor).max(0.0),
+            Metric::Cosine => match 1.0 - kernels().dot(&self.values, vector) * factor {
+                distance if distance > SMALL_COSINE_DISTANCE => distance,
+                // Between unit vectors, it is half the squared Euclidean distance.
+                _ if factor == 1.0 => kernels().squared_l2(&self.values, vector) / 2.0,
+                _ => {
+                    self.distance_to_prepared(&vector.iter().map(|value| value * factor).collect::<Vec<_>>())
+                }
+            },
             Metric::Dot => -kernels().dot(&self.values, vector),
         }
     }

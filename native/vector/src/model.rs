@@ -4,18 +4,22 @@ use rand::{RngExt, SeedableRng};
 use tarn_runtime::{Error, Result};
 
 use crate::format::StoredModel;
+use crate::kernels::kernels;
 use crate::quantizer::{Codebooks, Quantizer, Rotation};
 use crate::spec::Code;
 use crate::{IndexSpec, Metric, Progress, Stage, kmeans};
 
 /// Fixed, so that equal input gives an equal index.
 const SEED: u64 = 0x7461_726e;
+const ORIGIN_ROWS: usize = 1024;
 
 /// What training learns: all that is needed to encode vectors, and to search them.
 pub struct Model {
     pub spec: IndexSpec,
     pub(crate) stored: StoredModel,
     pub(crate) quantizer: Quantizer,
+    /// The length of the longest centroid.
+    pub(crate) centroid_length: f32,
 }
 
 impl Model {
@@ -44,7 +48,8 @@ impl Model {
         };
         // From the middle of the data a query is short, so its 8-bit tables are exact enough.
         let mut origin = vec![0.0; dimensions];
-        kmeans::mean(centroids.chunks_exact(dimensions), &mut origin);
+        let typical = if rows > 0 { &sample } else { &centroids }.chunks_exact(dimensions).take(ORIGIN_ROWS);
+        kmeans::mean_without_outliers(&typical.collect::<Vec<_>>(), &mut origin);
 
         let mut stored = StoredModel {
             kind: kind.name().into(),
@@ -57,7 +62,8 @@ impl Model {
             let mut random = SmallRng::seed_from_u64(SEED);
             stored.rotation_signs = (0..Rotation::sign_bytes(dimensions)).map(|_| random.random()).collect();
         } else if kind.code == Code::Product {
-            stored.codebooks = Codebooks::train(&sample, &centroids, dimensions, progress)?;
+            (stored.codebooks, stored.coded_length) =
+                Codebooks::train(sample, &centroids, dimensions, progress)?;
         }
         Self::load(StoredModel { centroids, ..stored }).map(Some)
     }
@@ -82,8 +88,11 @@ impl Model {
         )?;
         let quantizer =
             Quantizer::load(&spec, &stored).filter(|_| stored.centroids.len() == partitions * dimensions);
+        let squared_lengths =
+            stored.centroids.chunks_exact(dimensions).map(|centroid| kernels().dot(centroid, centroid));
         Ok(Self {
             spec,
+            centroid_length: squared_lengths.fold(0.0, f32::max).sqrt(),
             quantizer: quantizer.ok_or_else(|| Error::corrupt("the parts of a model differ in size"))?,
             stored,
         })

@@ -5,6 +5,14 @@ use std::collections::BinaryHeap;
 pub struct Neighbour {
     pub row_id: u64,
     pub distance: f32,
+    /// The standard error of the distance, if it is an estimate.
+    pub(crate) error: f32,
+}
+
+impl Neighbour {
+    pub(crate) fn exact(row_id: u64, distance: f32) -> Self {
+        Self { row_id, distance, error: 0.0 }
+    }
 }
 
 impl Eq for Neighbour {}

@@ -93,27 +93,38 @@ impl Partition {
         Ok(Self { words, rows, record_bytes, sign_blocks, graph })
     }
 
+    /// The graph and the width to walk it with, unless a scan would be quicker.
+    fn walk_for(&self, visit: &Visit, limit: usize) -> Option<(&Graph, usize)> {
+        // A walk would mostly find rows that a narrow filter rules out, and a scan skips those quickly.
+        let graph = self.graph.as_ref().filter(|_| visit.allows_most)?;
+        let width = visit.graph_width.saturating_mul(graph.widening as usize).max(limit);
+        let width = if visit.allowed.is_some() { width.saturating_add(width / 2) } else { width };
+        graph.is_worth_walking(width).then_some((graph, width))
+    }
+
     pub fn search(&self, visit: &Visit, probe: Probe, nearest: &mut Nearest) {
         let measure = |row: usize| visit.scorer.distance(self.record(row), probe.distance);
         let is_allowed = |row: usize| visit.allowed.is_none_or(|allowed| allowed(row_id(self.record(row))));
-        // A walk would mostly find rows that a narrow filter rules out, and a scan skips those quickly.
-        if let Some(graph) = self.graph.as_ref().filter(|_| visit.allows_most) {
-            let width = visit.graph_width.max(nearest.limit);
-            let mut found =
-                graph.search(if visit.allowed.is_some() { width + width / 2 } else { width }, measure);
+        let offer_at = |row: usize, distance: f32, nearest: &mut Nearest| {
+            if distance <= nearest.bound() {
+                let record = self.record(row);
+                let error = visit.scorer.error(record, distance, probe.euclidean);
+                nearest.offer(Neighbour { row_id: row_id(record), distance, error });
+            }
+        };
+        if let Some((graph, width)) = self.walk_for(visit, nearest.limit) {
+            let mut found = graph.search(width, measure);
             found.retain(|found| is_allowed(found.row_id as usize));
-            // A walk can't reach every copy of a vector.
-            if found.len() >= nearest.limit.min(self.rows) {
-                let named = |found: Neighbour| Neighbour {
-                    row_id: row_id(self.record(found.row_id as usize)),
-                    ..found
-                };
-                return found.into_iter().take(nearest.limit).for_each(|found| nearest.offer(named(found)));
+            // A walk may not reach enough rows.
+            if let Some(found) = found.get(..nearest.limit) {
+                return found
+                    .iter()
+                    .for_each(|found| offer_at(found.row_id as usize, found.distance, nearest));
             }
         }
         let offer = |row: usize, nearest: &mut Nearest| {
             if is_allowed(row) {
-                nearest.offer(Neighbour { row_id: row_id(self.record(row)), distance: measure(row) });
+                offer_at(row, measure(row), nearest);
             }
         };
         let Some(tables) = &visit.sign_tables else {

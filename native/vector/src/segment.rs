@@ -16,7 +16,6 @@ use crate::{Metric, Model, Nearest, Query};
 
 /// Partitions are loaded this many at a time, which bounds what one search holds outside the cache.
 const PARTITIONS_AT_ONCE: usize = 64;
-const DEFAULT_GRAPH_WIDTH: usize = 32;
 /// With this share of rows allowed, a search goes its usual way and leaves the others out at the end.
 const MOST: f64 = 0.75;
 /// A pass over all records reads this much at a time.
@@ -103,7 +102,7 @@ impl Segment {
 
     /// Offers `nearest` the allowed rows of the nearest partitions, and of further ones until it is full.
     /// `allowed` comes with the share of all rows that it allows.
-    pub async fn search(
+    pub(crate) async fn search(
         &self,
         query: &Query,
         effort: Effort,
@@ -118,7 +117,7 @@ impl Segment {
         let visit = Visit {
             sign_tables: (model.spec.kind.code == Code::RaBitQ).then(|| SignTables::new(&scorer.moved)),
             scorer,
-            graph_width: effort.graph_width.unwrap_or(DEFAULT_GRAPH_WIDTH),
+            graph_width: effort.graph_width.unwrap_or(crate::graph::DEFAULT_WIDTH),
             allowed: allowed.map(|(allowed, _)| allowed),
             allows_most: allowed.is_none_or(|(_, share)| share >= MOST),
         };

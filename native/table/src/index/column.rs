@@ -84,10 +84,11 @@ impl VectorColumn {
         state: &'a TableState,
         version: &'a Version,
         row_ids: Vec<u64>,
+        purpose: Purpose,
     ) -> BoxStream<'a, Result<Vectors>> {
         let read = move |row_ids: Vec<u64>| async move {
             let places = Place::all_in_base(&row_ids);
-            self.vectors(row_ids, &state.read_rows(version, &places, &self.alone(), Purpose::Bulk).await?)
+            self.vectors(row_ids, &state.read_rows(version, &places, &self.alone(), purpose).await?)
         };
         let rows_at_once = GATHER_BYTES.div_ceil(size_of::<f32>() * self.dimensions);
         stream::iter(row_ids).chunks(rows_at_once).map(read).buffered(GATHERS_AT_ONCE).boxed()
@@ -98,7 +99,8 @@ impl VectorColumn {
             rand::seq::index::sample(&mut SmallRng::seed_from_u64(0), version.content().rows as usize, count);
         let mut positions: Vec<u64> = drawn.into_iter().map(|position| position as u64).collect();
         positions.sort_unstable();
-        let mut batches = self.gather(state, version, state.row_ids_at(version, &positions).await?);
+        let mut batches =
+            self.gather(state, version, state.row_ids_at(version, &positions).await?, Purpose::Bulk);
         let mut sample = Vec::with_capacity(count * self.dimensions);
         while let Some(vectors) = batches.try_next().await? {
             sample.extend_from_slice((*vectors.values).as_ref());

@@ -8,6 +8,7 @@ use super::VectorColumn;
 use super::steps::Requires;
 use crate::deleted::Deleted;
 use crate::format::{File, FileKind, Index};
+use crate::rows::Purpose;
 use crate::scratch::Scratch;
 use crate::state::TableState;
 use crate::version::Version;
@@ -55,7 +56,7 @@ impl TableState {
             return Ok(version.number());
         }
         let segments = self.open_segments(old).await?;
-        let source = |row_ids| column.gather(self, version, row_ids);
+        let source = |row_ids| column.gather(self, version, row_ids, Purpose::Bulk);
         let (id, object) = scratch.new_file(FileKind::IndexSegment);
         let is_live = |row_id| !deleted.contains(row_id);
         let (built, partitions) = builder

@@ -37,6 +37,18 @@ pub enum Quantizer {
     RaBitQ(Rotation),
 }
 
+/// How far a code typically is from the residual that it stands for.
+#[derive(Clone, Copy, Default)]
+pub struct Precision {
+    /// As a share of the residual's length.
+    pub share: f32,
+    /// For one dimension, in the units of the code.
+    in_levels: f32,
+    top_level: f32,
+    /// Of the code.
+    pub dimensions: usize,
+}
+
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub struct Estimate {
@@ -88,7 +100,9 @@ impl Quantizer {
         Some(match spec.kind.code {
             Code::Flat => Self::Flat,
             Code::Scalar => Self::Scalar,
-            Code::Product => Self::Product(Codebooks::load(&stored.codebooks, spec.dimensions)?),
+            Code::Product => {
+                Self::Product(Codebooks::load(&stored.codebooks, stored.coded_length, spec.dimensions)?)
+            }
             Code::RaBitQ => Self::RaBitQ(Rotation::load(&stored.rotation_signs, spec.dimensions)?),
         })
     }
@@ -100,6 +114,22 @@ impl Quantizer {
             Self::Product(codebooks) => CODE_START + codebooks.count(),
             Self::RaBitQ(_) => CODE_START + rabitq::code_bytes(spec),
         }
+    }
+
+    /// `None` if records are exact.
+    pub fn precision(&self, spec: &IndexSpec) -> Option<Precision> {
+        let rounding = 12f32.sqrt().recip();
+        let ((share, in_levels), top_level, dimensions) = match self {
+            Self::Flat => return None,
+            Self::Scalar => ((SCALAR_ERROR, rounding), SCALAR_MIDDLE, spec.dimensions),
+            Self::Product(books) => {
+                ((PRODUCT_ERROR, PRODUCT_ERROR * books.typical_value), books.typical_value, spec.dimensions)
+            }
+            Self::RaBitQ(_) => {
+                (rabitq::code_error(spec.bits), (1 << spec.bits) as f32 / 2.0, padded(spec.dimensions))
+            }
+        };
+        Some(Precision { share, in_levels, top_level, dimensions })
     }
 
     /// Leaves `vector - origin` in `moved`, in the space of the codes.
@@ -189,6 +219,9 @@ impl Model {
 }
 
 const SCALAR_MIDDLE: f32 = 127.5;
+/// The errors of these codes on normal values, as a share of the length.
+const SCALAR_ERROR: f32 = 0.007;
+const PRODUCT_ERROR: f32 = 0.33;
 
 /// A query, ready to be compared with one model's records.
 pub struct Scorer<'a> {
@@ -199,6 +232,9 @@ pub struct Scorer<'a> {
     /// Turns a product with a code's numbers into one with its levels, which are centred on zero.
     level_shift: f32,
     word_products: Vec<[f32; 256]>,
+    precision: Precision,
+    /// What the arithmetic of floats loses of a product with a code.
+    rounding: f32,
 }
 
 impl<'a> Scorer<'a> {
@@ -211,7 +247,9 @@ impl<'a> Scorer<'a> {
         } else {
             Vec::new()
         };
-        Self { model, query, moved, level_shift, word_products }
+        let precision = model.quantizer.precision(&model.spec).unwrap_or_default();
+        let rounding = f32::EPSILON * precision.top_level * kernels().dot(&moved, &moved).sqrt();
+        Self { model, query, moved, level_shift, word_products, precision, rounding }
     }
 
     /// `to_centroid` is the query's distance from the centroid of the record's partition.
@@ -229,5 +267,20 @@ impl<'a> Scorer<'a> {
         };
         let Estimate { offset, scale } = estimate(record);
         to_centroid + offset + scale * product
+    }
+
+    /// The standard error of a record's `distance`. The code's own error is at right angles to the residual, so it
+    /// counts in proportion to how far the query is from the vector. For an inner product that is not known, and
+    /// the query's distance from the centroid, `euclidean`, stands in.
+    pub fn error(&self, record: &[u8], distance: f32, euclidean: f32) -> f32 {
+        if matches!(self.model.quantizer, Quantizer::Flat) {
+            return 0.0;
+        }
+        let apart = match self.query.metric {
+            Metric::L2 => distance.abs().sqrt(),
+            Metric::Cosine => (2.0 * distance.abs()).sqrt(),
+            Metric::Dot => euclidean,
+        };
+        estimate(record).scale.abs() * (self.precision.in_levels * apart + self.rounding)
     }
 }

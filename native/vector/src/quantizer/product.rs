@@ -1,4 +1,7 @@
 //! Product quantization: each 4 dimensions of a residual become the nearest of 256 trained words.
+//!
+//! A record keeps its own scale, so the words need only give a direction. All residuals are brought to one length
+//! first, or the long ones would take all the words.
 
 use rayon::prelude::*;
 use tarn_runtime::Result;
@@ -19,29 +22,38 @@ pub fn padded(dimensions: usize) -> usize {
 pub struct Codebooks {
     books: Vec<[Word; WORDS]>,
     panels: Vec<Panels>,
+    coded_length: f32,
+    /// The root mean square of the words' values.
+    pub typical_value: f32,
 }
 
 impl Codebooks {
     pub const SAMPLE_ROWS: usize = 24 * WORDS;
 
-    /// Of a sample with fewer rows than a book has words, each row is a word and the other words are zero.
+    /// Gives the books, and the length that residuals are scaled to for them. Of a sample with fewer rows than a
+    /// book has words, each row is a word and the other words are zero.
     pub fn train(
-        sample: &[f32],
+        mut sample: Vec<f32>,
         centroids: &[f32],
         dimensions: usize,
         progress: &Progress,
-    ) -> Result<Vec<f32>> {
-        let sample = &sample[..sample.len().min(Self::SAMPLE_ROWS * dimensions)];
-        let nearest = Assigner::new(centroids, dimensions).assign(sample);
+    ) -> Result<(Vec<f32>, f32)> {
+        sample.truncate(Self::SAMPLE_ROWS * dimensions);
+        let nearest = Assigner::new(centroids, dimensions).assign(&sample);
+        for (vector, centroid) in sample.chunks_exact_mut(dimensions).zip(nearest) {
+            let centroid = &centroids[centroid as usize * dimensions..];
+            vector.iter_mut().zip(centroid).for_each(|(value, centroid)| *value -= centroid);
+        }
+        let coded_length = median_length(&sample, dimensions);
+        sample.chunks_exact_mut(dimensions).for_each(|residual| scale_to(coded_length, residual));
+
         let train_book = |book: usize| {
-            let residual = |(vector, &centroid): (&[f32], &u32)| -> Word {
-                let centroid = &centroids[centroid as usize * dimensions..];
-                let at = |step| book * WORD_DIMENSIONS + step;
+            let part = |residual: &[f32]| -> Word {
                 std::array::from_fn(|step| {
-                    vector.get(at(step)).map_or(0.0, |value| value - centroid[at(step)])
+                    residual.get(book * WORD_DIMENSIONS + step).copied().unwrap_or(0.0)
                 })
             };
-            let parts: Vec<Word> = sample.chunks_exact(dimensions).zip(&nearest).map(residual).collect();
+            let parts: Vec<Word> = sample.chunks_exact(dimensions).map(part).collect();
             let mut words =
                 kmeans::centroids(parts.as_flattened(), WORD_DIMENSIONS, WORDS.min(parts.len()), || {
                     progress.advance(0)
@@ -50,13 +62,19 @@ impl Codebooks {
             Ok(words)
         };
         let books = (0..padded(dimensions) / WORD_DIMENSIONS).into_par_iter().map(train_book);
-        Ok(books.collect::<Result<Vec<_>>>()?.concat())
+        Ok((books.collect::<Result<Vec<_>>>()?.concat(), coded_length))
     }
 
-    pub fn load(stored: &[f32], dimensions: usize) -> Option<Self> {
+    pub fn load(stored: &[f32], coded_length: f32, dimensions: usize) -> Option<Self> {
         let books: Vec<[Word; WORDS]> = stored.as_chunks().0.as_chunks().0.to_vec();
         let panels = books.iter().map(|book| kernels().pack(book.as_flattened(), WORD_DIMENSIONS)).collect();
-        (stored.len() == padded(dimensions) * WORDS).then_some(Self { books, panels })
+        let typical_value = (kernels().dot(stored, stored) / stored.len() as f32).sqrt();
+        (stored.len() == padded(dimensions) * WORDS).then_some(Self {
+            books,
+            panels,
+            coded_length,
+            typical_value,
+        })
     }
 
     pub fn count(&self) -> usize {
@@ -65,6 +83,8 @@ impl Codebooks {
 
     /// For each residual, its word in each book.
     pub fn choose(&self, residuals: &[Vec<f32>]) -> Vec<Vec<u8>> {
+        let mut residuals = residuals.to_vec();
+        residuals.iter_mut().for_each(|residual| scale_to(self.coded_length, residual));
         let mut words = vec![vec![0; self.count()]; residuals.len()];
         for (book, panels) in self.panels.iter().enumerate() {
             let parts: Vec<&[f32]> =
@@ -88,6 +108,22 @@ impl Codebooks {
             std::array::from_fn(|word| book[word].iter().zip(part).map(|(a, b)| a * b).sum())
         };
         self.books.iter().zip(query.as_chunks().0).map(products).collect()
+    }
+}
+
+/// Of the vectors that have a length, or else 0.
+fn median_length(vectors: &[f32], dimensions: usize) -> f32 {
+    let lengths = vectors.chunks_exact(dimensions).map(|vector| kernels().dot(vector, vector).sqrt());
+    let mut lengths: Vec<f32> = lengths.filter(|length| length.is_normal()).collect();
+    lengths.sort_unstable_by(f32::total_cmp);
+    lengths.get(lengths.len() / 2).copied().unwrap_or(0.0)
+}
+
+/// Leaves the vector as it is if either length is 0.
+fn scale_to(length: f32, vector: &mut [f32]) {
+    let factor = length / kernels().dot(vector, vector).sqrt();
+    if factor.is_normal() {
+        vector.iter_mut().for_each(|value| *value *= factor);
     }
 }
 

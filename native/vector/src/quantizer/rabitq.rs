@@ -9,6 +9,8 @@ use crate::kernels::{BLOCK_VECTORS, kernels};
 
 /// For 1 to 8 bits, the step of the uniform quantizer with least error on a unit Gaussian.
 const GAUSSIAN_STEPS: [f32; 8] = [1.596, 0.9957, 0.586, 0.3352, 0.1881, 0.1041, 0.0569, 0.0308];
+/// The root mean square errors of those quantizers.
+const GAUSSIAN_ERRORS: [f32; 8] = [0.603, 0.345, 0.193, 0.107, 0.0591, 0.0323, 0.0174, 0.0094];
 /// A row is ruled out if it would be too far even were the estimate from its signs wrong by this many
 /// standard errors.
 const CONFIDENCE: f32 = 2.5;
@@ -24,6 +26,12 @@ struct SignEstimate {
 
 pub fn code_bytes(spec: &IndexSpec) -> usize {
     size_of::<SignEstimate>() + spec.bits as usize * padded(spec.dimensions) / 8
+}
+
+/// The error of a code of so many bits, as a share of the residual's length and in steps of its grid.
+pub fn code_error(bits: u32) -> (f32, f32) {
+    let share = GAUSSIAN_ERRORS[bits as usize - 1];
+    (share, share / GAUSSIAN_STEPS[bits as usize - 1])
 }
 
 pub fn planes(record: &[u8]) -> &[u8] {
@@ -103,7 +111,8 @@ impl SignBlock {
         let sums = kernels().scan_block(&self.codes, &query.tables);
         std::array::from_fn(|lane| {
             let product = query.floor + query.step * sums[lane] as i32 as f32;
-            self.offsets[lane] + self.scales[lane] * product - CONFIDENCE * euclidean * self.errors[lane]
+            let error = euclidean * self.errors[lane] + query.error * self.scales[lane].abs();
+            self.offsets[lane] + self.scales[lane] * product - CONFIDENCE * error
         })
     }
 }
@@ -113,6 +122,8 @@ pub struct SignTables {
     tables: Vec<u8>,
     step: f32,
     floor: f32,
+    /// The standard error of a product, from rounding the tables. It counts for a query that is far from the origin.
+    error: f32,
 }
 
 impl SignTables {
@@ -131,6 +142,7 @@ impl SignTables {
             }
             tables.extend(entries.map(|entry| entry as u8));
         }
-        Self { tables, step, floor: -0.5 * groups.iter().map(spread).sum::<f32>() }
+        let error = step * (groups.len() as f32 / 12.0).sqrt();
+        Self { tables, step, error, floor: -0.5 * groups.iter().map(spread).sum::<f32>() }
     }
 }

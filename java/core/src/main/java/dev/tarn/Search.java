@@ -67,7 +67,8 @@ public final class Search {
   }
 
   /**
-   * By default, the column's metric: see {@link Table#setMetric}. On a column with an index, another metric needs {@link #exact}.
+   * By default, the column's metric: see {@link Table#setMetric}. On a column with an index,
+   * another metric needs {@link #exact}.
    */
   public Search metric(Metric metric) {
     return with(copy -> copy.metric = Objects.requireNonNull(metric, "metric"));
@@ -75,7 +76,7 @@ public final class Search {
 
   /**
    * Sets how many candidates a walk through a graph keeps: 32 by default, or the limit if that is
-   * more.
+   * more. In a graph that proved hard to walk when it was built, a walk keeps a multiple of this.
    */
   public Search graphWidth(int candidates) {
     return with(copy -> copy.graphWidth = Arguments.atLeast(1, candidates, "the graph width"));

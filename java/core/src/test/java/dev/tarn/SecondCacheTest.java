@@ -166,8 +166,9 @@ class SecondCacheTest extends OnS3 {
                 assertThat(table.lookup().select("n").get(id(15_000))).isPresent();
               });
 
+      // These vectors lie too close together for their codes, so the search reads a page of them.
       assertThat(Stream.of("/keys/", "/indexes/", "/data/").map(traffic::requests))
-          .containsExactly(0L, 0L, 1L);
+          .containsExactly(0L, 0L, 2L);
       assertThat(front.measure(table::verify).requests("/indexes/")).isPositive();
     }
     assertThatThrownBy(

@@ -3,14 +3,22 @@
 //! Layer `l` holds the nodes whose number is a multiple of `16^l`, so nothing but the links is stored
 //! and node 0 is the entry. Each node has a fixed number of slots in each of its layers.
 
+mod trial;
+
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
+use rand::SeedableRng;
+use rand::rngs::SmallRng;
+use rand::seq::SliceRandom;
 use tarn_runtime::{Error, Result};
 
 use crate::kernels::kernels;
 use crate::{Metric, Nearest, Neighbour, Progress};
 
+pub const DEFAULT_WIDTH: usize = 32;
+/// A walk costs at least as much as a scan of this many times its width.
+const WALK_COST: usize = 12;
 const LAYER_RATIO: usize = 16;
 const SLOTS: usize = 24;
 /// A new node leaves some slots free for later nodes to link back.
@@ -22,6 +30,13 @@ pub struct Graph {
     nodes: usize,
     /// The lowest first.
     layers: Vec<Vec<[u32; SLOTS]>>,
+    /// A walk in this graph must be so many times as wide as in an easy one, to find as much.
+    pub widening: u32,
+}
+
+/// For a cosine the vectors have unit length, so only the inner product needs a distance of its own.
+fn graph_distance(metric: Metric, a: &[f32], b: &[f32]) -> f32 {
+    if metric == Metric::Dot { -kernels().dot(a, b) } else { kernels().squared_l2(a, b) }
 }
 
 /// Nodes take the place of row ids in a [`Neighbour`].
@@ -36,21 +51,13 @@ fn spacing(layer: usize) -> usize {
 impl Graph {
     fn unlinked(nodes: usize) -> Self {
         let sizes = (0..).map(|layer| nodes.div_ceil(spacing(layer))).take_while(|size| *size > 1);
-        Self { nodes, layers: sizes.map(|size| vec![[NO_LINK; SLOTS]; size]).collect() }
+        Self { nodes, layers: sizes.map(|size| vec![[NO_LINK; SLOTS]; size]).collect(), widening: 1 }
     }
 
-    /// For a cosine the vectors have unit length, so only the inner product needs a graph of its own.
     pub fn build(vectors: &[f32], length: usize, metric: Metric, progress: &Progress) -> Result<Self> {
         let vectors: Vec<&[f32]> = vectors.chunks_exact(length).collect();
-        let between = |a: usize, b: usize| {
-            let (a_vector, b_vector) = (vectors[a], vectors[b]);
-            let distance = if metric == Metric::Dot {
-                -kernels().dot(a_vector, b_vector)
-            } else {
-                kernels().squared_l2(a_vector, b_vector)
-            };
-            Neighbour { row_id: b as u64, distance }
-        };
+        let between =
+            |a: usize, b: usize| Neighbour::exact(b as u64, graph_distance(metric, vectors[a], vectors[b]));
         // By inner product the longest vector is nearest to all, and would be everyone's only link.
         let choose = |near: &[Neighbour], most| {
             if metric == Metric::Dot {
@@ -61,7 +68,10 @@ impl Graph {
         };
         let mut graph = Self::unlinked(vectors.len());
         let mut seen = Seen::new(vectors.len());
-        for new in 1..vectors.len() {
+        // Rows are often stored with their like, and a graph that grows one region at a time links them badly.
+        let mut order: Vec<usize> = (1..vectors.len()).collect();
+        order.shuffle(&mut SmallRng::seed_from_u64(0));
+        for new in order {
             progress.advance(0)?;
             let mut entries = vec![between(new, 0)];
             for layer in (0..graph.layers.len()).rev() {
@@ -78,12 +88,17 @@ impl Graph {
                 }
             }
         }
+        graph.widening = trial::widening(&graph, &vectors, metric);
         Ok(graph)
+    }
+
+    pub fn is_worth_walking(&self, width: usize) -> bool {
+        self.nodes > width.saturating_mul(WALK_COST)
     }
 
     /// The `width` nearest nodes that a walk finds, nearest first.
     pub fn search(&self, width: usize, distance: impl Fn(usize) -> f32) -> Vec<Neighbour> {
-        let measure = |node: usize| Neighbour { row_id: node as u64, distance: distance(node) };
+        let measure = |node: usize| Neighbour::exact(node as u64, distance(node));
         let mut seen = Seen::new(self.nodes);
         let descend = |entries: Vec<Neighbour>, layer| {
             self.explore(layer, &entries, if layer == 0 { width } else { 1 }, &mut seen, measure)
@@ -95,6 +110,7 @@ impl Graph {
         self.layers
             .iter()
             .for_each(|layer| bytes.extend_from_slice(bytemuck::cast_slice(layer.as_flattened())));
+        bytes.extend(self.widening.to_le_bytes());
     }
 
     pub fn read(nodes: usize, mut bytes: &[u8]) -> Result<Self> {
@@ -111,6 +127,8 @@ impl Graph {
                 return Err(malformed());
             }
         }
+        // The first release stored none.
+        graph.widening = bytes.first_chunk().map_or(1, |stored| u32::from_le_bytes(*stored));
         Ok(graph)
     }
 
