@@ -82,6 +82,7 @@ impl<'a> Aws<'a> {
             };
             return Ok(self.named(&format!("the profile {:?}", profile.name()), provider));
         }
+        self.ensure_profile_may_use_the_machine(&profile)?;
         if self.options.has("aws_container_credentials_relative_uri")
             || self.options.has("aws_container_credentials_full_uri")
         {
@@ -107,6 +108,28 @@ impl<'a> Aws<'a> {
             }
         }
         Ok(())
+    }
+
+    /// A profile that only sets a region leaves the identity to the machine, as with AWS's own tools. One in which
+    /// nothing can be read is more likely a mistake.
+    fn ensure_profile_may_use_the_machine(&self, profile: &Profile) -> Result<()> {
+        let Some(name) = self.options.get("aws_profile") else { return Ok(()) };
+        if profile.get("region").is_none() {
+            return Err(Error::invalid(format_args!(
+                "the AWS profile {name:?} has neither credentials nor a region"
+            )));
+        }
+        // Naming the profile has hidden these, and the host's role must not stand in for the pod's.
+        let is_hidden = |variable: &&str| {
+            *variable != "aws_profile" && IDENTITY_OPTIONS.contains(variable) && !self.options.has(variable)
+        };
+        match environment("aws").map(|(variable, _)| variable).find(is_hidden) {
+            Some(variable) => Err(Error::invalid(format_args!(
+                "the AWS profile {name:?} has no credentials, and naming it rules out {}; leave aws_profile out",
+                variable.to_ascii_uppercase()
+            ))),
+            None => Ok(()),
+        }
     }
 
     fn named(

@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
-use http::Method;
+use http::{Method, StatusCode};
 use object_store::ClientOptions;
 use object_store::client::{
     HttpClient, HttpConnector, HttpError, HttpErrorKind, HttpRequest, HttpResponse, HttpService,
@@ -90,12 +90,17 @@ impl Gated {
         if self.gate.signer.as_ref().is_some_and(|signer| signer.follow_redirect(&answer)) {
             answer = self.until_answered(&request, &mut retries).await?;
         }
-        match refusal(host_of(&request), request.method(), &answer) {
-            // A commit takes a refusal as proof that nothing was stored, but an earlier attempt may yet land.
-            Some(error) if retries.has_failed() && request.method() == Method::PUT => {
-                Err(ErrorKind::Storage
-                    .error(format_args!("a write failed, and its retry was refused: {error}")))
-            }
+        let refusal = refusal(host_of(&request), request.method(), &answer);
+        // A commit takes a refusal as proof that nothing was stored, but an earlier attempt may yet land.
+        let is_taken = matches!(answer.status(), StatusCode::CONFLICT | StatusCode::PRECONDITION_FAILED);
+        let is_refused = refusal.is_some() || answer.status().is_client_error() && !is_taken;
+        if is_refused && retries.has_failed() && request.method() == Method::PUT {
+            let reason = refusal.map_or_else(|| answer.status().to_string(), |error| error.to_string());
+            return Err(
+                ErrorKind::Storage.error(format_args!("a write failed, and its retry was refused: {reason}"))
+            );
+        }
+        match refusal {
             Some(error) => Err(error),
             None if request.method() == Method::POST => Ok(without_false_alarms(answer)),
             None => Ok(answer),

@@ -74,7 +74,7 @@ impl Signer for S3Signer {
     async fn sign_again(&self, request: HttpRequest) -> Result<HttpRequest> {
         let region = self.true_region.read().clone().unwrap_or_else(|| self.given_region.clone());
         let (mut head, body) = request.into_parts();
-        head.uri = self.in_region(head.uri, &region)?;
+        head.uri = self.in_region(with_escaped_spaces(head.uri)?, &region)?;
         for name in [HOST.as_str(), "x-amz-date", "x-amz-security-token"] {
             head.headers.remove(name);
         }
@@ -112,6 +112,14 @@ impl Signer for S3Signer {
 
     fn is_redirected(&self) -> bool {
         self.true_region.read().is_some()
+    }
+}
+
+/// object_store writes a space in a query as a plus, which reqsign would sign as a plus.
+fn with_escaped_spaces(uri: Uri) -> Result<Uri> {
+    match uri.to_string().split_once('?') {
+        Some((place, query)) => format!("{place}?{}", query.replace('+', "%20")).parse().map_err(failed),
+        None => Ok(uri),
     }
 }
 

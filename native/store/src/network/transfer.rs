@@ -56,7 +56,8 @@ impl TimeLimits {
     pub async fn send(self, client: &reqwest::Client, request: HttpRequest) -> Result<Answer, Unanswered> {
         let factor = if is_long_server_work(&request) { SERVER_WORK_FACTOR } else { 1 };
         let progress = Progress::new(self.stall.saturating_mul(factor));
-        let late = |option| Err(Unanswered::Late { option, silence: progress.silence() });
+        // Silence beyond that was allowed for. Counted as an outage, it would leave no time for a retry.
+        let late = |option| Err(Unanswered::Late { option, silence: progress.silence().min(self.stall) });
         tokio::select! {
             biased;
             answer = exchange(client, request, &progress) => answer.map_err(Unanswered::Broken),

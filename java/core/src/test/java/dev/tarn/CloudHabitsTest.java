@@ -111,7 +111,7 @@ class CloudHabitsTest extends OnS3 {
 
   @Test
   void tablesLiveOnAdlsGen2AndOnOneLake(@TempDir Path folder) throws Exception {
-    Optional<Server> started = Servers.azurite(folder);
+    Optional<Server> started = Servers.azurite(folder, true);
     assumeTrue(started.isPresent(), "Azurite can't be installed without npm");
     try (Server azurite = started.get();
         S3Front lake = new S3Front(azurite.port())) {

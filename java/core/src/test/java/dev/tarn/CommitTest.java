@@ -24,7 +24,9 @@ class CommitTest extends OnS3 {
   }
 
   @ParameterizedTest
-  @EnumSource(names = "DENIED", mode = EnumSource.Mode.EXCLUDE)
+  @EnumSource(
+      names = {"DENIED", "NO_ROUTE"},
+      mode = EnumSource.Mode.EXCLUDE)
   void anAppendLandsOnceWhateverBecomesOfItsFirstManifest(Fate fate) {
     Table other = createElsewhere(1);
     failFirstPut("/versions/", fate);

@@ -67,7 +67,7 @@ class ConformanceTest {
     } else if (store == Writable.AZURITE) {
       return new Place(
           "az://" + Servers.CONTAINER + "/a table",
-          Servers.azureOptions(started(Servers.azurite(folder))));
+          Servers.azureOptions(started(Servers.azurite(folder, false))));
     }
     assumeTrue(S3Server.shared().hasAtomicCreate(), "this S3 server has no atomic create");
     var probed = Samples.with(S3Server.shared().options(), "trust_create_if_absent", "false");

@@ -38,11 +38,11 @@ class CredentialsTest {
   private static final String ROLE = "arn:aws:iam::123456789012:role/reader";
   private static final String TEMPORARY_JSON =
       """
-      {"Code": "Success", "Version": 1, "AccessKeyId": "vended", "SecretAccessKey": "vended-secret", "Token": "vended-token",
+      {"Code": "Success", "Version": 1, "AccessKeyId": "vended_access_key", "SecretAccessKey": "vended-secret", "Token": "vended-token",
        "SessionToken": "vended-token", "Expiration": "2100-01-01T00:00:00Z"}""";
   private static final String TEMPORARY_XML =
       """
-      <AssumeRoleWithWebIdentityResponse><AssumeRoleWithWebIdentityResult><Credentials><AccessKeyId>vended</AccessKeyId>
+      <AssumeRoleWithWebIdentityResponse><AssumeRoleWithWebIdentityResult><Credentials><AccessKeyId>vended_access_key</AccessKeyId>
       <SecretAccessKey>vended-secret</SecretAccessKey><SessionToken>vended-token</SessionToken>
       <Expiration>2100-01-01T00:00:00Z</Expiration></Credentials></AssumeRoleWithWebIdentityResult></AssumeRoleWithWebIdentityResponse>""";
 
@@ -117,7 +117,7 @@ class CredentialsTest {
   private void assertVended(String... more) {
     for (String library : List.of("object_store", "opendal")) {
       Request request = open(TableOptions.of(Samples.with(options(more), "library", library)));
-      assertThat(request.header("Authorization")).contains("Credential=vended/");
+      assertThat(request.header("Authorization")).contains("Credential=vended_access_key/");
       assertThat(request.header("x-amz-security-token")).isEqualTo("vended-token");
     }
   }
@@ -149,6 +149,7 @@ class CredentialsTest {
         """
         [profile production]
         region = eu-north-1
+        [profile empty]
         [profile half]
         aws_secret_access_key = secret
         [profile orphan]
@@ -171,6 +172,8 @@ class CredentialsTest {
     for (String[] wrong :
         new String[][] {
           {"aws_profile", "prodution", "did you mean \"production\"?"},
+          {"aws_profile", "empty", "neither credentials nor a region"},
+          {"aws_profile", "default", "neither credentials nor a region"},
           {"aws_profile", "half", "needs both keys"},
           {"aws_profile", "orphan", "\"prodution\" does not exist"},
           {"aws_profile", "circle", "circle of source_profile"},
@@ -196,10 +199,10 @@ class CredentialsTest {
     "source_profile = keys, plain, 1",
     "source_profile = role, plain, 1",
     "source_profile = middle, plain, 2",
-    "source_profile = tool, vended, 1",
-    "source_profile = web, vended, 1",
-    "credential_source = Ec2InstanceMetadata, vended, 1",
-    "credential_source = EcsContainer, vended, 1"
+    "source_profile = tool, vended_access_key, 1",
+    "source_profile = web, vended_access_key, 1",
+    "credential_source = Ec2InstanceMetadata, vended_access_key, 1",
+    "credential_source = EcsContainer, vended_access_key, 1"
   })
   void aProfileAssumesItsRoleFromEachKindOfSource(String source, String firstKey, int roles)
       throws IOException {
@@ -228,7 +231,8 @@ class CredentialsTest {
         options(
             "aws_profile", "role", "aws_container_credentials_full_uri", issuer.url() + "/role");
 
-    assertThat(open(TableOptions.of(options)).header("Authorization")).contains("=vended/");
+    assertThat(open(TableOptions.of(options)).header("Authorization"))
+        .contains("=vended_access_key/");
 
     List<Request> assumed =
         issuer.requests().stream()

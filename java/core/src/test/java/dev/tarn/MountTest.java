@@ -32,7 +32,7 @@ class MountTest {
         sprintf(link, "/proc/self/fd/%d", file);
         readlink(link, path, sizeof path - 1);
         errno = EIO;
-        return strcmp(strrchr(path, '/'), "/versions") ? 0 : -1;
+        return strstr(path, "/versions/") && !strchr(path, '#') ? -1 : 0;
       }
       """;
 

@@ -103,8 +103,9 @@ class OutageTest extends OnS3 {
   }
 
   @ParameterizedTest
-  @ValueSource(strings = {"object_store", "opendal"})
-  void aCommitWhoseRetryIsDeniedKeepsItsFilesSinceTheFirstAttemptMayLand(String library) {
+  @CsvSource({"object_store, DENIED", "opendal, DENIED", "object_store, NO_ROUTE"})
+  void aCommitWhoseRetryIsRefusedKeepsItsFilesSinceTheFirstAttemptMayLand(
+      String library, Fate refusal) {
     Table other = createElsewhere(1);
     Table table = session.open(uri, options("library", library, "stall_timeout", "1s"));
     var isHeld = new AtomicBoolean();
@@ -114,7 +115,7 @@ class OutageTest extends OnS3 {
           if (!isManifestPut(method, target)) {
             return Fate.PASS;
           }
-          return isHeld.getAndSet(true) ? Fate.DENIED : release.join();
+          return isHeld.getAndSet(true) ? refusal : release.join();
         });
 
     assertThatThrownBy(() -> table.append(rows(1, 3))).isInstanceOf(CommitUnknownException.class);

@@ -31,6 +31,14 @@ public final class Folders {
     }
   }
 
+  public static void copy(Path source, Path target) throws IOException {
+    for (Path file : files(source)) {
+      Path copy = target.resolve(source.relativize(file));
+      Files.createDirectories(copy.getParent());
+      Files.copy(file, copy);
+    }
+  }
+
   /** Makes a copy out of hard links, for files that are never changed. */
   public static void link(Path source, Path target) {
     try {

@@ -47,6 +47,8 @@ public final class S3Front implements AutoCloseable {
     TIMED_OUT,
     /** It never reaches the server, and the client gets a 403. */
     DENIED,
+    /** It never reaches the server, and the client gets a bare 404, as from a load balancer. */
+    NO_ROUTE,
     /**
      * It never reaches the server, and the client gets a 200 whose body is an {@code
      * InternalError}.
@@ -280,6 +282,7 @@ public final class S3Front implements AutoCloseable {
     DataLake lake = dataLake;
     return switch (fate) {
       case REFUSED -> Optional.of(HttpHead.answer("400 Bad Request", ""));
+      case NO_ROUTE -> Optional.of(HttpHead.answer("404 Not Found", ""));
       case THROTTLED -> error(request, "503 Service Unavailable", "SlowDown");
       case TOO_MANY -> Optional.of(HttpHead.answer("429 Too Many Requests", ""));
       case TIMED_OUT -> error(request, "400 Bad Request", "RequestTimeout");

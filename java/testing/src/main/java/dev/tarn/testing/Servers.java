@@ -58,8 +58,8 @@ public final class Servers {
                     password));
   }
 
-  /** It has the container {@link #CONTAINER}, which anyone may read. */
-  public static Optional<Server> azurite(Path folder)
+  /** It has the container {@link #CONTAINER}. Anyone may read a public one, without a signature. */
+  public static Optional<Server> azurite(Path folder, boolean isPublic)
       throws IOException, InterruptedException, GeneralSecurityException {
     var accounts =
         Map.of(
@@ -83,7 +83,7 @@ public final class Servers {
                         "--skipApiVersionCheck",
                         "--silent"));
     if (server.isPresent()) {
-      createContainer(server.get());
+      createContainer(server.get(), isPublic);
     }
     return server;
   }
@@ -103,14 +103,15 @@ public final class Servers {
         Base64.getEncoder().encodeToString(AZURE_KEY));
   }
 
-  private static void createContainer(Server azurite)
+  private static void createContainer(Server azurite, boolean isPublic)
       throws IOException, InterruptedException, GeneralSecurityException {
     String date = DateTimeFormatter.RFC_1123_DATE_TIME.format(ZonedDateTime.now(ZoneOffset.UTC));
     String path = "/" + AZURE_ACCOUNT + "/" + CONTAINER;
     String signed =
         "PUT"
             + "\n".repeat(12)
-            + "x-ms-blob-public-access:container\nx-ms-date:"
+            + (isPublic ? "x-ms-blob-public-access:container\n" : "")
+            + "x-ms-date:"
             + date
             + "\n/"
             + AZURE_ACCOUNT
@@ -119,16 +120,18 @@ public final class Servers {
     Mac mac = Mac.getInstance("HmacSHA256");
     mac.init(new SecretKeySpec(AZURE_KEY, "HmacSHA256"));
     String signature = Base64.getEncoder().encodeToString(mac.doFinal(signed.getBytes(UTF_8)));
-    HttpRequest request =
+    HttpRequest.Builder request =
         HttpRequest.newBuilder(
                 URI.create("http://" + azurite.address() + path + "?restype=container"))
             .version(HttpClient.Version.HTTP_1_1)
             .headers(
                 "x-ms-date", date, "Authorization", "SharedKey " + AZURE_ACCOUNT + ":" + signature)
-            .header("x-ms-blob-public-access", "container")
-            .PUT(HttpRequest.BodyPublishers.noBody())
-            .build();
-    var answer = HttpClient.newHttpClient().send(request, HttpResponse.BodyHandlers.ofString());
+            .PUT(HttpRequest.BodyPublishers.noBody());
+    if (isPublic) {
+      request.header("x-ms-blob-public-access", "container");
+    }
+    var answer =
+        HttpClient.newHttpClient().send(request.build(), HttpResponse.BodyHandlers.ofString());
     if (answer.statusCode() != 201) {
       throw new IOException("Azurite made no container: " + answer.body());
     }
