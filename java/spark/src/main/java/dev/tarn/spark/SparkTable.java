@@ -62,11 +62,22 @@ final class SparkTable
   private final Pinned view;
   private final Set<TableCapability> capabilities;
   private final StructType columns;
+  private final boolean matchesCache;
 
   SparkTable(Pinned view, Set<TableCapability> capabilities) {
+    this(view, capabilities, true);
+  }
+
+  private SparkTable(Pinned view, Set<TableCapability> capabilities, boolean matchesCache) {
+    this.matchesCache = matchesCache;
     this.view = view;
     this.capabilities = capabilities;
     this.columns = view.schema();
+  }
+
+  /** Spark would put cached rows in the place of a DELETE's target, and then fail to plan it. */
+  SparkTable apartFromTheCache() {
+    return new SparkTable(view, capabilities, false);
   }
 
   @Override
@@ -154,6 +165,7 @@ final class SparkTable
   @Override
   public boolean equals(@Nullable Object other) {
     return other instanceof SparkTable table
+        && matchesCache == table.matchesCache
         && view.equals(table.view)
         && capabilities.equals(table.capabilities);
   }

@@ -85,6 +85,11 @@ final class Warehouse {
     return newest;
   }
 
+  /** For a statement that changes the table. */
+  Table loadTarget(Identifier table) throws NoSuchTableException {
+    return load(table, UnaryOperator.identity(), SparkTable.ALL).apartFromTheCache();
+  }
+
   /** By a version's number, or else a tag's name. */
   Table loadTable(Identifier table, String version) throws NoSuchTableException {
     return load(
@@ -101,7 +106,7 @@ final class Warehouse {
         table, at -> at.asOf(Instant.EPOCH.plus(micros, ChronoUnit.MICROS)), SparkTable.READS);
   }
 
-  private Table load(
+  private SparkTable load(
       Identifier table, UnaryOperator<TableOptions> at, Set<TableCapability> capabilities)
       throws NoSuchTableException {
     return new SparkTable(

@@ -48,6 +48,16 @@ class CacheTest extends OnSpark {
   }
 
   @Test
+  void aCachedTableCanBeEmptied() {
+    for (String emptying : List.of("DELETE FROM lake.kept", "TRUNCATE TABLE lake.kept")) {
+      sql("INSERT INTO lake.kept VALUES (2, 2)");
+      sql("CACHE TABLE lake.kept");
+      sql(emptying);
+      assertThat(shown(spark.sql(ALL))).isEmpty();
+    }
+  }
+
+  @Test
   void aCachedTableStaysCachedAndCurrentWhoeverChangesIt() {
     sql("CACHE TABLE lake.kept OPTIONS ('storageLevel' 'DISK_ONLY')");
     assertCached(spark.sql(ALL), "0 0", "1 1");

@@ -118,7 +118,7 @@ class WriteTest extends OnSpark {
                     .format("tarn")
                     .mode("append")
                     .save(uri()))
-        .hasStackTraceContaining("column \"seen\" is Timestamp(s");
+        .hasStackTraceContaining("column \"seen\" is timestamp(s)");
   }
 
   @Test
@@ -126,7 +126,7 @@ class WriteTest extends OnSpark {
     Dataset<Row> rows =
         spark.range(3).selectExpr("id", "array_repeat(1F, CAST(2 + id DIV 2 AS INT)) AS Embedding");
     assertThatThrownBy(() -> write(rows).option("vector.embedding", 2).save(uri()))
-        .hasStackTraceContaining("column \"Embedding\" is FixedSizeList(2");
+        .hasStackTraceContaining("column \"Embedding\" is vector(2)");
   }
 
   @Test

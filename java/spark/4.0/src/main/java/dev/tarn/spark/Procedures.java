@@ -33,7 +33,8 @@ import org.apache.spark.unsafe.types.UTF8String;
 final class Procedures {
   private static final ProcedureParameter COLUMN = text("column").build();
   private static final ProcedureParameter TAG = text("tag").build();
-  private static final ProcedureParameter OPTIONAL_METRIC = text("metric").defaultValue("CAST(NULL AS STRING)").build();
+  private static final ProcedureParameter OPTIONAL_METRIC =
+      text("metric").defaultValue("CAST(NULL AS STRING)").build();
   private static final ProcedureParameter AGE =
       ProcedureParameter.in("older_than", DataTypes.createDayTimeIntervalType())
           .defaultValue(
@@ -82,8 +83,12 @@ final class Procedures {
               "set_metric",
                   onDriver(
                       "Sets the metric of a vector column",
-                      (table, given) -> "version=" + table.setMetric(given.getString(1), oneOf(Metric.values(), given.getString(2))),
-                      COLUMN, text("metric").build()),
+                      (table, given) ->
+                          "version="
+                              + table.setMetric(
+                                  given.getString(1), oneOf(Metric.values(), given.getString(2))),
+                      COLUMN,
+                      text("metric").build()),
               "optimize_index",
                   onDriver(
                       "Brings an index up to date",
@@ -142,8 +147,7 @@ final class Procedures {
   }
 
   private static Object createIndex(TarnSpark table, InternalRow given) {
-    IndexOptions index =
-        IndexOptions.of(oneOf(IndexType.values(), given.getString(2)));
+    IndexOptions index = IndexOptions.of(oneOf(IndexType.values(), given.getString(2)));
     index = given.isNullAt(3) ? index : index.metric(oneOf(Metric.values(), given.getString(3)));
     index = given.isNullAt(4) ? index : index.partitions(given.getInt(4));
     index = given.isNullAt(5) ? index : index.bits(given.getInt(5));
@@ -215,7 +219,9 @@ final class Procedures {
     public Iterator<Scan> call(InternalRow given) {
       ProcedureParameter[] parameters = parameters();
       for (int at = 0; at < parameters.length; at++) {
-        boolean isOptional = parameters[at].equals(OPTIONAL_METRIC) || parameters[at].dataType().equals(DataTypes.IntegerType);
+        boolean isOptional =
+            parameters[at].equals(OPTIONAL_METRIC)
+                || parameters[at].dataType().equals(DataTypes.IntegerType);
         // A null age would read as 0, and clean up everything.
         if (given.isNullAt(at) && !isOptional) {
           throw new InvalidInputException(
