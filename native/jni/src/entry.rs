@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use futures::FutureExt;
 use futures::future::BoxFuture;
-use jni::errors::ThrowRuntimeExAndDefault;
+use jni::errors::{JniError, ThrowRuntimeExAndDefault};
 use jni::objects::{JByteArray, JClass};
 use jni::{Env, EnvUnowned, jni_sig, jni_str};
 use tarn_table::{Error, ErrorKind, Result, Tidying, io_runtime};
@@ -59,10 +59,22 @@ pub fn enter<'local>(
                 .map(|runtime| runtime.spawn(completions::deliver(ticket, call)))
                 .map(|_| Reply::new()),
         };
-        env.byte_array_from_slice(&Reply::encode(outcome))
+        to_java(env, &Reply::encode(outcome))
     });
-    // What is left is the JVM's own failure, such as having no memory for the reply.
+    // What is left is the JVM's own failure. An exception that is pending stays as it is.
     outcome.resolve::<ThrowRuntimeExAndDefault>()
+}
+
+/// The jni crate clears the JVM's `OutOfMemoryError`, so it is thrown again here.
+fn to_java<'local>(env: &mut Env<'local>, reply: &[u8]) -> jni::errors::Result<JByteArray<'local>> {
+    let array = env.byte_array_from_slice(reply);
+    if matches!(array, Err(jni::errors::Error::JniCall(JniError::NoMemory))) {
+        env.throw_new(
+            jni_str!("java/lang/OutOfMemoryError"),
+            jni_str!("the Java heap has no room for a result"),
+        )?;
+    }
+    array
 }
 
 async fn limited(call: BoxFuture<'static, Result<Reply>>, timeout: Duration) -> Result<Reply> {

@@ -15,16 +15,15 @@
 //!
 //! So the newest manifest has the last word.
 
+use std::ops::BitOr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use bytes::Bytes;
 use tarn_runtime::{Count, Error, ErrorKind, Instant, Latency, Result, now_micros, random, sleep};
 use tarn_store::Created;
 use tokio::sync::MutexGuard;
 
 use crate::format::{Content, FileKind, Id, Manifest};
-use crate::frame;
 use crate::rules::Rule;
 use crate::scratch::Scratch;
 use crate::state::TableState;
@@ -32,6 +31,7 @@ use crate::version::{Origin, Version};
 
 pub const COPY: &str = "copy";
 const MAX_SENDS: u32 = 4;
+const PATIENCE: Duration = Duration::from_secs(10);
 const MAX_LOSSES: u32 = 200;
 const MAX_BACKOFF: Duration = Duration::from_millis(500);
 /// An older base is checked first, which keeps a stale writer out of a table made in its table's place.
@@ -180,6 +180,8 @@ pub async fn publish(
 ) -> Result<Outcome> {
     let lists = Scratch::new(state);
     let send_sealed = async {
+        let used = manifest.content.fragments.iter().map(|fragment| fragment.features);
+        manifest.features = used.fold(manifest.features, BitOr::bitor);
         manifest.content.seal(&lists).await?;
         let origin = Origin::Numbered(manifest.version);
         let version = Arc::new(Version::new(manifest, origin, like)?);
@@ -201,13 +203,8 @@ async fn send(state: &TableState, version: Arc<Version>) -> Result<Outcome> {
         Ok(()) => create(state, &version).await?,
         // A copy is all that such a store ever takes, so nothing can be lost but another copy to the same place.
         Err(error) if error.kind() == ErrorKind::Unsupported && version.manifest.operation == COPY => {
-            let bytes = frame::encode(frame::MANIFEST, &version.manifest).into();
-            version
-                .origin
-                .object(&state.folder)
-                .put(bytes)
-                .await
-                .map_err(|error| unknown(&version, error))?;
+            let object = version.origin.object(&state.folder);
+            object.put(version.encode()).await.map_err(|error| unknown(&version, error))?;
             Created::Yes { etag: None }
         }
         Err(error) => return Err(error),
@@ -236,9 +233,10 @@ async fn send(state: &TableState, version: Arc<Version>) -> Result<Outcome> {
 
 /// `AlreadyExists` only if the name holds other bytes.
 async fn create(state: &TableState, version: &Version) -> Result<Created> {
-    let bytes = Bytes::from(frame::encode(frame::MANIFEST, &version.manifest));
+    let bytes = version.encode();
     let object = version.origin.object(&state.folder);
     let mut cause = Error::internal("no attempt was made");
+    let began = Instant::now();
     for sends in 1..=MAX_SENDS {
         let (was_refused, failure) = match object.create(bytes.clone()).await {
             Ok(Created::AlreadyExists) => (false, ErrorKind::Storage.error("the manifest exists")),
@@ -255,6 +253,8 @@ async fn create(state: &TableState, version: &Version) -> Result<Created> {
             Err(error) if error.kind() == ErrorKind::ObjectMissing && was_refused && sends == 1 => {
                 return Err(unless_cleaned_up(state, version, cause).await);
             }
+            // The store's client has waited out its own deadline, and each further request would stall as long.
+            Err(error) if error.kind() != ErrorKind::ObjectMissing && began.elapsed() > PATIENCE => break,
             Err(_) => sleep(Duration::from_millis(10 << sends)).await,
         }
     }

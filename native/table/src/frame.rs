@@ -14,6 +14,17 @@ pub const SNAPSHOT: Magic = *b"TRNS";
 pub const INDEX_STEP: Magic = *b"TRNI";
 pub const STAGED_WRITE: Magic = *b"TRNW";
 
+/// The feature flags that a reader must know.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Features(pub u64);
+
+impl Features {
+    pub const NONE: Self = Self(0);
+    /// Fragments may hold times in Parquet's units, where the schema has others.
+    pub const PARQUET_TIME_UNITS: Self = Self(1);
+    const KNOWN: Self = Self::PARQUET_TIME_UNITS;
+}
+
 const CHECKED_FROM: usize = 12;
 const HEADER_BYTES: usize = 36;
 
@@ -24,7 +35,11 @@ pub struct Unframed<M> {
 }
 
 pub fn encode(magic: Magic, message: &impl Message) -> Vec<u8> {
-    encode_as(magic, FORMAT_VERSION, [0, 0], &message.encode_to_vec())
+    encode_with(magic, Features::NONE, message)
+}
+
+pub fn encode_with(magic: Magic, features: Features, message: &impl Message) -> Vec<u8> {
+    encode_as(magic, FORMAT_VERSION, [features.0, 0], &message.encode_to_vec())
 }
 
 fn encode_as(magic: Magic, format_version: u32, flags: [u64; 2], message: &[u8]) -> Vec<u8> {
@@ -55,11 +70,11 @@ pub fn decode<M: Message + Default>(magic: Magic, bytes: &Bytes) -> Result<Unfra
     frame.advance(size_of::<u32>());
     let (format_version, reader_flags, writer_flags) =
         (frame.get_u32_le(), frame.get_u64_le(), frame.get_u64_le());
-    if format_version > FORMAT_VERSION || reader_flags != 0 {
+    if format_version > FORMAT_VERSION || reader_flags & !Features::KNOWN.0 != 0 {
         return Err(ErrorKind::Unsupported.error(format_args!(
             "it has format version {format_version} and features {reader_flags:#x}, and Tarn {} reads version \
-             {FORMAT_VERSION} without features; upgrade dev.tarn:tarn-core to read it",
-            env!("CARGO_PKG_VERSION")
+             {FORMAT_VERSION} with features {:#x}; upgrade dev.tarn:tarn-core to read it",
+            env!("CARGO_PKG_VERSION"), Features::KNOWN.0
         )));
     }
     let message = M::decode(frame).map_err(Error::corrupt)?;

@@ -46,28 +46,28 @@ impl Session {
     }
 
     async fn survey(&self, files: Files, storage: &Storage, target: Target) -> Result<Import> {
-        let survey = async {
-            let (mut sources, storage) =
-                (Vec::from_iter(files.spooled), files.storage.as_ref().unwrap_or(storage));
-            for uri in &files.uris {
-                sources.extend(
-                    tarn_files::find(uri, &self.stores, storage, self.resources.compute.spill_dir()).await?,
-                );
-            }
-            tarn_files::import(sources, files.options, target, self.resources.metrics.clone()).await
-        };
-        let closing = async {
-            loop {
-                self.resources.ensure_open()?;
-                sleep(CLOSE_CHECK).await;
-            }
-        };
-        match select(pin!(survey), pin!(closing)).await {
+        let mut sources = Vec::from_iter(files.spooled);
+        let storage = files.storage.as_ref().unwrap_or(storage);
+        for uri in &files.uris {
+            sources.extend(
+                tarn_files::find(uri, &self.stores, storage, self.resources.compute.spill_dir()).await?,
+            );
+        }
+        let survey = tarn_files::import(sources, files.options, target, self.resources.metrics.clone());
+        match select(pin!(survey), pin!(self.closing())).await {
             Either::Left((outcome, _)) | Either::Right((outcome, _)) => outcome,
         }
     }
 
-    /// Closing the session fails the stream. Unlike an interrupt, that has the write delete its files.
+    /// Fails once the session is closed, which so need not wait for the first pass over a large file.
+    async fn closing(&self) -> Result<Import> {
+        loop {
+            self.resources.ensure_open()?;
+            sleep(CLOSE_CHECK).await;
+        }
+    }
+
+    /// Closing the session fails the stream, and so ends the write.
     fn admitted(
         &self,
         import: Import,

@@ -14,6 +14,8 @@ pub struct DataFile {
     pub rows: u64,
     pub deleted_rows: u64,
     pub size_bytes: u64,
+    /// Whether another program finds the table's columns in it, and none but the table's rows.
+    pub is_readable_as_is: bool,
 }
 
 pub struct TableInfo {
@@ -52,11 +54,18 @@ impl Table {
         let table = &self.state.folder;
         let list = |view: Arc<View>| async move {
             let deleted = view.version.deleted(table).await?;
-            let describe = |fragment: Fragment| DataFile {
-                uri: FileKind::Fragment.object(table, fragment.file.id).uri(),
-                rows: fragment.rows.into(),
-                deleted_rows: u64::from(fragment.rows).saturating_sub(deleted.live_in(fragment.row_ids())),
-                size_bytes: fragment.file.size_bytes,
+            let has_current_columns = view.version.schema.fragment_test();
+            let describe = |fragment: Fragment| {
+                let rows = u64::from(fragment.rows);
+                let deleted_rows = rows.saturating_sub(deleted.live_in(fragment.row_ids()));
+                let has_the_columns = has_current_columns(&fragment) && !fragment.has_bare_times;
+                DataFile {
+                    uri: FileKind::Fragment.object(table, fragment.file.id).uri(),
+                    rows,
+                    deleted_rows,
+                    size_bytes: fragment.file.size_bytes,
+                    is_readable_as_is: has_the_columns && deleted_rows == 0,
+                }
             };
             let files = view.version.content().fragments_from(table, 0).await?.into_iter().map(describe);
             Ok(files.filter(|file| file.deleted_rows < file.rows).collect())

@@ -66,7 +66,7 @@ pub use schema::storable_schema;
 pub use search::{Neighbours, Search};
 pub use session::{Session, SessionOptions, SessionStats};
 pub use table::Table;
-pub use tarn_files::{DateOrder, DecimalMark, Encoder, FileOptions, Format, Quoting, Spool};
+pub use tarn_files::{DateOrder, DecimalMark, Encoder, FileOptions, Format, JsonStream, Quoting, Spool};
 pub use tarn_runtime::{Count, Error, ErrorKind, Result, Tidying, io_runtime, type_name, unknown_name};
 pub use tarn_store::{CredentialSource, Credentials, Storage, without_secrets};
 pub use tarn_vector::{Effort, Metric, Stage};

@@ -10,7 +10,7 @@ use crate::format::{FileKind, Id, Manifest, Tag};
 use crate::scratch::Scratch;
 use crate::state::TableState;
 use crate::version::{Origin, Version};
-use crate::{Source, Table, frame};
+use crate::{Source, Table};
 
 const MAX_TAG_BYTES: usize = 128;
 const MAX_TAGS: usize = 4096;
@@ -90,8 +90,8 @@ pub(crate) async fn write_tag_manifest(scratch: &Scratch, manifest: Manifest) ->
     let (id, object) = scratch.new_file(FileKind::Tag);
     // With a commit id of its own, it is never taken for the numbered manifest in a cache.
     let manifest = Manifest { commit_id: id, tags: Vec::new(), ..manifest };
-    let bytes = frame::encode(frame::MANIFEST, &manifest);
-    scratch.store(id, async move { object.put(bytes.into()).await }).await.map(|()| id)
+    let bytes = Version::new(manifest, Origin::Tag(id), None)?.encode();
+    scratch.store(id, async move { object.put(bytes).await }).await.map(|()| id)
 }
 
 fn position(tags: &[Tag], name: &str) -> Result<usize> {

@@ -8,7 +8,7 @@ use tarn_store::{Folder, Object, Weigh};
 
 use crate::deleted::Deleted;
 use crate::format::{Content, FileKind, Id, Manifest};
-use crate::frame;
+use crate::frame::{self, Features};
 use crate::rules::Rule;
 use crate::schema::TableSchema;
 
@@ -92,6 +92,10 @@ impl Version {
             Some(like) if like.manifest.commit_id == manifest.commit_id => Ok(like.clone()),
             _ => Ok(Arc::new(Self { writable, ..Self::new(manifest, origin, like.map(Arc::as_ref))? })),
         }
+    }
+
+    pub fn encode(&self) -> Bytes {
+        frame::encode_with(frame::MANIFEST, Features(self.manifest.features), &self.manifest).into()
     }
 
     pub fn number(&self) -> u64 {

@@ -103,3 +103,10 @@ fn damage_is_an_error_or_other_rows() {
     let text = "{\"a\": \"é\\u00e9\", \"v\": [1.5e-3, -2], \"o\": {\"d\": \"2024-01-31T10:00Z\", \"l\": [{}, null]}}\n".repeat(2);
     survives_damage("a.jsonl", text.as_bytes(), false);
 }
+
+#[test]
+fn a_number_that_no_float_holds_makes_its_column_text() {
+    let long = format!("{}.5", "9".repeat(400));
+    let shown = plain("a.jsonl", format!("{{\"a\": 1.5, \"b\": 1.5}}\n{{\"a\": 7E+578, \"b\": {long}}}"));
+    assert_eq!(shown, format!("a Utf8|b Utf8\n1.5|1.5\n7E+578|{long}"));
+}

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use arrow::array::{RecordBatch, RecordBatchOptions};
 use arrow::datatypes::{Field, Fields, Schema};
+use encoding_rs::{Decoder, DecoderResult, UTF_8};
 use tarn_runtime::{Error, ErrorKind, Result};
 
 use super::convert::{self, Style};
@@ -12,9 +13,19 @@ use super::json_rows::JsonText;
 use super::max_chunk_rows;
 use super::value::Value;
 
-#[derive(Default)]
+/// No UTF-8 has this byte, so the parser stops at it and names the line.
+const NOT_TEXT: u8 = 0xff;
+
 pub struct JsonStream {
+    /// `None` after the end, or after bytes that are not text.
+    decoder: Option<Decoder>,
     text: JsonText,
+}
+
+impl Default for JsonStream {
+    fn default() -> Self {
+        Self { decoder: Some(UTF_8.new_decoder()), text: JsonText::default() }
+    }
 }
 
 /// Rows with all of a table's columns.
@@ -27,11 +38,26 @@ pub struct JsonBatch {
 impl JsonStream {
     /// Takes the next bytes, which may end anywhere. Call it once [`Self::next_batch`] has no rows.
     pub fn push(&mut self, bytes: &[u8]) {
-        self.text.push(bytes);
+        self.decode(bytes, false);
     }
 
     pub fn end(&mut self) {
-        self.text.end();
+        self.decode(&[], true);
+    }
+
+    fn decode(&mut self, bytes: &[u8], is_last: bool) {
+        let Some(decoder) = &mut self.decoder else { return };
+        let mut utf8 = vec![0; decoder.max_utf8_buffer_length_without_replacement(bytes.len()).unwrap_or(0)];
+        let (outcome, _, length) = decoder.decode_to_utf8_without_replacement(bytes, &mut utf8, is_last);
+        self.text.push(&utf8[..length]);
+        let is_text = outcome == DecoderResult::InputEmpty;
+        if !is_text {
+            self.text.push(&[NOT_TEXT]);
+        }
+        if is_last || !is_text {
+            self.text.end();
+            self.decoder = None;
+        }
     }
 
     /// Some rows that have arrived whole, or `None` if there are none. All rows before a bad one are given first.

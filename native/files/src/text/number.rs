@@ -114,6 +114,12 @@ impl Number<'_> {
         self.is_scientific || self.whole_digits + self.scale <= 17 || significant() <= 17
     }
 
+    /// Whether it is written in digits, and is past the greatest float64.
+    pub fn overflows_float(&self) -> bool {
+        let may_be_huge = self.is_scientific || self.whole_digits > f64::MAX_10_EXP as usize;
+        may_be_huge && self.whole_digits + self.scale > 0 && self.plain.parse().is_ok_and(f64::is_infinite)
+    }
+
     /// Whether a float32 has this value, or prints as it.
     pub fn fits_float32(&self) -> bool {
         let Ok(wide) = self.plain.parse::<f64>() else { return false };

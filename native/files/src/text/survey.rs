@@ -58,7 +58,8 @@ struct Numbers {
     has_scientific: bool,
     has_respelt: bool,
     exceeds_int64: bool,
-    has_large_integer: bool,
+    /// A float64 would change one of the integers, or make a number infinite.
+    rules_out_float64: bool,
     exceeds_float64: bool,
     exceeds_float32: bool,
     whole_digits: usize,
@@ -304,8 +305,9 @@ impl Numbers {
             number.is_whole() && number.whole_digits > 18 && number.plain.parse::<i64>().is_err();
         if !number.fits_float() {
             self.exceeds_float64 = true;
-            self.has_large_integer |= number.is_whole();
+            self.rules_out_float64 |= number.is_whole();
         }
+        self.rules_out_float64 |= number.overflows_float();
         self.exceeds_float32 = self.exceeds_float32 || !is_item || !number.fits_float32();
         (self.whole_digits, self.scale) =
             (self.whole_digits.max(number.whole_digits), self.scale.max(number.scale));
@@ -321,7 +323,7 @@ impl Numbers {
         } else if self.exceeds_float64 && fits_decimal {
             Some(DataType::Decimal128(DECIMAL128_MAX_PRECISION, self.scale as i8))
         } else {
-            (!self.has_large_integer).then_some(DataType::Float64)
+            (!self.rules_out_float64).then_some(DataType::Float64)
         }
     }
 }

@@ -5,6 +5,7 @@ mod arguments;
 mod files;
 mod history;
 mod index;
+mod json;
 mod maintenance;
 mod read;
 mod scan;
@@ -60,6 +61,9 @@ crate::entry::export! {
     "writeSpool" => files::write_spool,
     "newEncoder" => files::new_encoder,
     "encode" => files::encode,
+    "newJsonReader" => json::new_reader,
+    "pushJson" => json::push,
+    "nextJsonRows" => json::next_rows,
 
     "newWriter" => staged::new_writer,
     "write" => staged::write,

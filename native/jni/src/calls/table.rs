@@ -52,7 +52,10 @@ pub async fn files(handle: u64, _: &mut Reader<'_>) -> Result<Reply> {
     let files = handles::get::<Table>(handle)?.files().await?;
     let mut reply = Reply::new();
     reply.list(&files, |reply, file| {
-        reply.text(&file.uri).amounts(&[file.rows, file.deleted_rows, file.size_bytes])
+        reply
+            .text(&file.uri)
+            .amounts(&[file.rows, file.deleted_rows, file.size_bytes])
+            .byte(file.is_readable_as_is.into())
     });
     Ok(reply)
 }

@@ -43,7 +43,12 @@ impl Table {
     ) -> Result<Changes> {
         self.transact(|start, scratch| async move {
             let decode = |bytes: &&[u8]| frame::decode_handed(frame::STAGED_WRITE, bytes, "a staged write");
-            let writes = writes.iter().map(decode).collect::<Result<Vec<StagedWrite>>>()?;
+            let mut writes = writes.iter().map(decode).collect::<Result<Vec<StagedWrite>>>()?;
+            // The first release noted no versions in a write, so its writes get the checks that can be made.
+            for write in writes.iter_mut().filter(|write| write.finished_version == 0) {
+                write.started_version = start.number();
+                write.finished_version = start.oldest_number();
+            }
             if once.is_some_and(|(name, _)| name.is_empty() || name.len() > MAX_STREAM_NAME_BYTES) {
                 return Err(Error::invalid(format_args!(
                     "a stream's name has 1 to {MAX_STREAM_NAME_BYTES} bytes"

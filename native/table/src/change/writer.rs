@@ -104,7 +104,7 @@ impl Writer {
             started_version: self.version.number(),
             finished_version: newest.number(),
         };
-        Ok(frame::encode(frame::STAGED_WRITE, &write))
+        Ok(frame::encode_with(frame::STAGED_WRITE, self.version.schema.features(), &write))
     }
 
     /// Deletes the files of a writer that was not finished.

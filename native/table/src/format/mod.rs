@@ -63,6 +63,9 @@ pub struct Manifest {
     /// The first 64 names that columns have lost, by a rename, a drop or a restore.
     #[prost(message, repeated, tag = "17")]
     pub former_names: Vec<ColumnName>,
+    /// The flags of every feature that a commit has used. The frame repeats them.
+    #[prost(uint64, tag = "18")]
+    pub features: u64,
 }
 
 #[derive(Clone, Copy, PartialEq, prost::Message)]
@@ -151,6 +154,7 @@ pub struct Fragment {
     /// What the rows take in memory.
     #[prost(uint64, tag = "5")]
     pub value_bytes: u64,
+    /// Says which columns the file has. See `TableSchema::file_revision`.
     #[prost(uint32, tag = "6")]
     pub schema_revision: u32,
     /// Of all that follows the head, which only other readers need.
@@ -159,6 +163,12 @@ pub struct Fragment {
     /// [`Statistics`] of the first columns, with the whole fragment as one zone.
     #[prost(bytes = "bytes", tag = "8")]
     pub statistics: Bytes,
+    /// A column has a time that Parquet's units can't hold, so other programs see bare integers in it.
+    #[prost(bool, tag = "9")]
+    pub has_bare_times: bool,
+    /// The feature flags that a reader of this file must know.
+    #[prost(uint64, tag = "10")]
+    pub features: u64,
 }
 
 #[derive(Clone, PartialEq, prost::Message)]
@@ -239,6 +249,9 @@ pub struct LeafPages {
     /// For each 64 KiB piece of each page.
     #[prost(fixed32, repeated, tag = "6")]
     pub checksums: Vec<u32>,
+    /// The top-level field's times were converted to Parquet's units. The first release never did that.
+    #[prost(bool, tag = "7")]
+    pub in_parquet_units: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, prost::Message)]

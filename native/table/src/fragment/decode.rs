@@ -22,6 +22,7 @@ use tarn_runtime::{Error, Result};
 use super::dense;
 use super::layout::{Layout, Shape};
 use super::page::{Page, malformed, present_rows, take_prefixed};
+use super::time_units;
 use crate::schema::Column;
 
 /// `leaves` has, for each leaf of the column, the pages that hold the rows.
@@ -42,6 +43,20 @@ pub fn decode(column: &Column, leaves: &[Vec<Page>], rows: &[Range<usize>]) -> R
         },
         (Shape::General, _) => read_general(layout, leaves, rows),
     }
+}
+
+/// Like [`decode`], for a column whose times were converted when it was written.
+pub fn decode_from_parquet_units(
+    column: &Column,
+    leaves: &[Vec<Page>],
+    rows: &[Range<usize>],
+) -> Result<ArrayRef> {
+    let stored = column.in_parquet_units().ok_or_else(malformed)?.layout()?.leaves();
+    let descriptions = stored.iter().zip(column.layout()?.leaves());
+    let converted = leaves.iter().zip(descriptions).map(|(pages, (stored, wanted))| {
+        pages.iter().map(|page| time_units::convert_back(page, stored, wanted)).collect()
+    });
+    decode(column, &converted.collect::<Result<Vec<_>>>()?, rows)
 }
 
 fn covering(pages: &[Page], rows: Range<usize>) -> &[Page] {

@@ -17,8 +17,8 @@ use super::decode::overlaps;
 use super::page::{Header, PAGE_BYTES, Page, write_levels};
 
 /// The bytes of each array's vectors, or `None` if the arrays are not vectors free of nulls.
-pub fn vector_bytes(arrays: &[&ArrayRef], row_bytes: usize) -> Option<Vec<Buffer>> {
-    let bytes = |array: &&ArrayRef| {
+pub fn vector_bytes(arrays: &[ArrayRef], row_bytes: usize) -> Option<Vec<Buffer>> {
+    let bytes = |array: &ArrayRef| {
         let vectors = array.as_fixed_size_list_opt()?;
         let numbers = vectors.values().to_data();
         let start = numbers.offset() * numbers.data_type().primitive_width()?;

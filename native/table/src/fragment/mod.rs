@@ -11,6 +11,7 @@ mod page_table;
 mod positions;
 mod reader;
 pub mod statistics;
+pub mod time_units;
 mod writer;
 
 pub use blob::StoredBlob;

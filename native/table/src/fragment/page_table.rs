@@ -26,6 +26,7 @@ pub struct PageTable {
 pub struct Leaf {
     pub field_id: u32,
     pub snappy: bool,
+    pub in_parquet_units: bool,
     /// Where each page starts, and then where the last one ends.
     starts: Vec<PageStart>,
     checksums: Vec<u32>,
@@ -78,6 +79,7 @@ impl Leaf {
         adds_up.then_some(Self {
             field_id: stored.field_id,
             snappy: stored.snappy,
+            in_parquet_units: stored.in_parquet_units,
             starts,
             checksums: stored.checksums,
         })

@@ -7,7 +7,7 @@ use futures::future::try_join_all;
 use tarn_runtime::Result;
 use tarn_store::{Extent, Folder, Object, Slot};
 
-use super::decode::decode;
+use super::decode::{decode, decode_from_parquet_units};
 use super::page::Page;
 use super::page_table::{PIECE_BYTES, PageTable};
 use crate::format::{FileKind, Fragment, Statistics, ZonePointer};
@@ -164,10 +164,12 @@ impl Fetched {
             pages.map(open).collect::<Result<Vec<Page>>>()
         };
         let arrays = columns.columns.iter().map(|column| {
-            let leaves =
-                reader.page_table.leaves_of(column.id).map(&mut open_leaf).collect::<Result<Vec<_>>>()?;
+            let numbers = reader.page_table.leaves_of(column.id);
+            let leaves = numbers.clone().map(&mut open_leaf).collect::<Result<Vec<_>>>()?;
             if leaves.is_empty() {
                 Ok(new_null_array(column.field.data_type(), count))
+            } else if reader.page_table.leaves[numbers.start].in_parquet_units {
+                decode_from_parquet_units(column, &leaves, &rows)
             } else {
                 decode(column, &leaves, &rows)
             }

@@ -15,11 +15,11 @@ use prost::Message;
 use tarn_runtime::{Error, Result};
 use tarn_store::{Extent, checksum};
 
-use super::dense;
 use super::layout::Shape;
 use super::page::PAGE_BYTES;
 use super::page_table::piece_checksums;
 use super::statistics::ZONE_ROWS;
+use super::{dense, time_units};
 use crate::batch::batch_bytes;
 use crate::format::{FieldStatistics, File, Fragment, Id, LeafPages, PageTable, Statistics, ZonePointer};
 use crate::row_set::RowSet;
@@ -39,12 +39,32 @@ pub fn encode(schema: &TableSchema, batches: &[RecordBatch], row_ids: &RowSet) -
         rows: rows as u32,
         skipped_ids: row_ids.0.max().map_or(0, |last| last + 1 - first_row_id - rows),
         value_bytes: batches.iter().map(batch_bytes).sum::<usize>() as u64,
-        schema_revision: schema.stored.revision,
+        schema_revision: schema.file_revision(),
+        features: schema.features().0,
         ..Default::default()
     };
     let row_ids = if fragment.skipped_ids > 0 { row_ids.encode()? } else { Vec::new() };
     encode_file(schema, batches, fragment, row_ids)
         .map_err(|error| Error::invalid(error).context("cannot write Parquet"))
+}
+
+/// A column's values, in the type that the file gives them.
+struct FileColumn<'a> {
+    column: &'a Column,
+    arrays: Vec<ArrayRef>,
+    in_parquet_units: bool,
+}
+
+impl<'a> FileColumn<'a> {
+    /// Times that Parquet's units can't hold stay as they are. No value is ever changed or refused.
+    fn of(column: &'a Column, batches: &[RecordBatch], position: usize) -> Self {
+        let arrays: Vec<ArrayRef> = batches.iter().map(|batch| batch.column(position).clone()).collect();
+        let converted = column.in_parquet_units().and_then(|column| {
+            let arrays = arrays.iter().map(|array| time_units::convert(array, column.field.data_type()));
+            Some(Self { column, arrays: arrays.collect::<Option<_>>()?, in_parquet_units: true })
+        });
+        converted.unwrap_or(Self { column, arrays, in_parquet_units: false })
+    }
 }
 
 fn encode_file(
@@ -54,7 +74,11 @@ fn encode_file(
     row_ids: Vec<u8>,
 ) -> ParquetResult<(Bytes, Fragment)> {
     let expected_bytes = fragment.value_bytes as usize;
-    let arrow = Arc::new(with_field_ids(schema));
+    let columns = schema.all.columns.iter().enumerate();
+    let columns: Vec<_> =
+        columns.map(|(position, column)| FileColumn::of(column, batches, position)).collect();
+    fragment.has_bare_times = columns.iter().any(|stored| stored.column.in_parquet_units().is_some());
+    let arrow = Arc::new(with_field_ids(&columns, schema));
     let parquet = ArrowSchemaConverter::new().convert(&arrow)?;
     let sink = Vec::with_capacity(expected_bytes + expected_bytes / 8);
     let (mut file, factory) =
@@ -64,11 +88,11 @@ fn encode_file(
     let mut writers = factory.create_column_writers(0)?.into_iter().zip(parquet.columns().iter().cloned());
     let mut row_group = file.next_row_group()?;
     let mut leaves = Vec::new();
-    for (position, column) in schema.all.columns.iter().enumerate() {
+    for FileColumn { column, arrays, in_parquet_units } in columns {
         let layout = column.layout().map_err(|error| ParquetError::External(error.into()))?;
-        let arrays: Vec<&ArrayRef> = batches.iter().map(|batch| batch.column(position)).collect();
         let writers = writers.by_ref().take(layout.leaves().len()).collect();
-        leaves.extend(write_column(column, layout.shape, &arrays, writers, &mut row_group)?);
+        let written = write_column(column, layout.shape, &arrays, writers, &mut row_group)?;
+        leaves.extend(written.into_iter().map(|leaf| LeafPages { in_parquet_units, ..leaf }));
     }
     let row_group = row_group.close()?;
 
@@ -105,7 +129,7 @@ fn encode_file(
 fn write_column(
     column: &Column,
     shape: Shape,
-    arrays: &[&ArrayRef],
+    arrays: &[ArrayRef],
     mut writers: Vec<(ArrowColumnWriter, ColumnDescPtr)>,
     row_group: &mut SerializedRowGroupWriter<'_, Vec<u8>>,
 ) -> ParquetResult<Vec<LeafPages>> {
@@ -142,8 +166,8 @@ fn pages_of(column: &Column, close: &ColumnCloseResult) -> LeafPages {
     }
 }
 
-fn with_field_ids(schema: &TableSchema) -> Schema {
-    let fields = schema.all.columns.iter().map(|column| {
+fn with_field_ids(columns: &[FileColumn], schema: &TableSchema) -> Schema {
+    let fields = columns.iter().map(|FileColumn { column, .. }| {
         let mut field = column.field.as_ref().clone();
         field.metadata_mut().insert(PARQUET_FIELD_ID_META_KEY.to_owned(), column.id.to_string());
         field

@@ -56,10 +56,11 @@ impl Policy {
         deleted: &Deleted,
         full_bytes: usize,
     ) -> Vec<&'a [Fragment]> {
+        let has_current_columns = start.schema.fragment_test();
         let live = |fragment: &Fragment| deleted.live_in(fragment.row_ids());
         let is_outdated = |fragment: &Fragment| {
             self.is_too_deleted(live(fragment), fragment.rows.into())
-                || self.renews_columns && fragment.schema_revision != start.schema.stored.revision
+                || self.renews_columns && !has_current_columns(fragment)
         };
         let is_small = |fragment: &Fragment| {
             let live_bytes = fragment.value_bytes * live(fragment) / u64::from(fragment.rows.max(1));

@@ -14,8 +14,9 @@ use once_cell::sync::OnceCell;
 use tarn_runtime::{Error, ErrorKind, Result, unknown_name};
 use tarn_store::checksum;
 
-use crate::format::StoredSchema;
-use crate::fragment::Layout;
+use crate::format::{Fragment, StoredSchema};
+use crate::fragment::{Layout, time_units};
+use crate::frame::Features;
 use crate::ipc::decode_ipc;
 use crate::keys::KeyType;
 use crate::limits::fixed_row_bytes;
@@ -38,6 +39,7 @@ pub struct Column {
     pub id: u32,
     pub field: FieldRef,
     layout: OnceCell<Layout>,
+    in_parquet_units: OnceCell<Option<Box<Column>>>,
 }
 
 /// Some columns of a table, in the order that they were asked for.
@@ -58,7 +60,7 @@ impl TableSchema {
 
     /// The next revision, which has these fields with these ids.
     pub fn revised(&self, columns: Vec<(u32, FieldRef)>) -> Result<Self> {
-        let revision = revision_of(&columns);
+        let revision = revision_of(columns.iter().map(|(id, field)| (*id, field)));
         let (field_ids, fields): (_, Vec<_>) = columns.into_iter().unzip();
         let stored = StoredSchema { field_ids, revision, ..self.stored.clone() };
         let schema = in_stored_types(&Schema::new_with_metadata(fields, self.all.arrow.metadata().clone()))?;
@@ -88,17 +90,34 @@ impl TableSchema {
         if arrow.fields().len() != stored.field_ids.len() {
             return Err(Error::corrupt("the schema's fields and ids differ in number"));
         }
-        let column = |(field, id): (&FieldRef, &u32)| Column {
-            id: *id,
-            field: field.clone(),
-            layout: OnceCell::new(),
-        };
+        let column = |(field, id): (&FieldRef, &u32)| Column::new(*id, field.clone());
         let columns: Arc<[_]> =
             arrow.fields().iter().zip(&stored.field_ids).map(column).map(Arc::new).collect();
         let key = columns.iter().position(|column| Some(column.id) == stored.key_field_id);
         let key =
             key.map(|position| KeyType::of(&columns[position].field).map(|key_type| (position, key_type)));
         Ok(Self { key: key.transpose()?, stored, all: Projection { columns, arrow } })
+    }
+
+    /// What a release must know to read fragments of these columns.
+    pub fn features(&self) -> Features {
+        let converts_times = self.all.columns.iter().any(|column| column.in_parquet_units().is_some());
+        if converts_times { Features::PARQUET_TIME_UNITS } else { Features::NONE }
+    }
+
+    /// Tells whether a fragment has exactly these columns, in the form that they are written in today.
+    pub fn fragment_test(&self) -> impl Fn(&Fragment) -> bool + use<> {
+        let current = (self.file_revision(), self.features().0);
+        move |fragment| (fragment.schema_revision, fragment.features) == current
+    }
+
+    /// The revision that a new fragment gets. It differs from a stored one that the first release counted, since a
+    /// fragment with that count may have other columns.
+    pub fn file_revision(&self) -> u32 {
+        if self.stored.revision == 0 {
+            return 0;
+        }
+        revision_of(self.all.columns.iter().map(|column| (column.id, &column.field)))
     }
 
     pub fn key_column(&self) -> Option<&Field> {
@@ -133,6 +152,19 @@ impl TableSchema {
 }
 
 impl Column {
+    fn new(id: u32, field: FieldRef) -> Self {
+        Self { id, field, layout: OnceCell::new(), in_parquet_units: OnceCell::new() }
+    }
+
+    /// The column as a fragment holds it, if it has times in a unit that Parquet lacks.
+    pub fn in_parquet_units(&self) -> Option<&Self> {
+        let convert = || {
+            let field = time_units::in_parquet_units(&self.field);
+            (!Arc::ptr_eq(&field, &self.field)).then(|| Box::new(Self::new(self.id, field)))
+        };
+        self.in_parquet_units.get_or_init(convert).as_deref()
+    }
+
     /// Worked out at first use, so that opening a wide table stays cheap.
     pub fn layout(&self) -> Result<&Layout> {
         let unsupported =
@@ -185,7 +217,7 @@ impl Projection {
 }
 
 /// Equal for equal columns, and otherwise not, whatever restores lie between them. An id always has the same type.
-fn revision_of(columns: &[(u32, FieldRef)]) -> u32 {
+fn revision_of<'a>(columns: impl Iterator<Item = (u32, &'a FieldRef)>) -> u32 {
     let mut described = Vec::new();
     for (id, field) in columns {
         described.extend(id.to_le_bytes());

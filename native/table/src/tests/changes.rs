@@ -83,8 +83,8 @@ async fn formulas_are_exact_round_to_their_column_and_fail_past_its_range() {
     for (column, formula, reason) in [
         ("big", "big + 2", r#"column "big""#),
         ("tiny", "tiny / 0", "zero"),
-        ("price", "10000", "too large"),
-        ("tiny", "'7'", "Int8 can't hold '7'"),
+        ("price", "10000", "out of the range of decimal(6,2)"),
+        ("tiny", "'7'", "int8 can't hold '7'"),
         ("tiny", "id + 1", "id is not a number"),
         ("tiny", "tinny", r#"did you mean "tiny"?"#),
     ] {

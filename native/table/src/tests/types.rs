@@ -47,6 +47,8 @@ fn ordinary_types() -> Vec<DataType> {
         FixedSizeList(item(Utf8), 2),
     ]);
     types.extend([List(item(Int64)), LargeList(item(List(item(Binary)))), List(item(point.clone())), point]);
+    types.extend([List(item(Date64)), FixedSizeList(item(Timestamp(units[0], None)), 3)]);
+    types.push(Struct(Fields::from(vec![Field::new("opens", Time32(units[0]), true)])));
     types.push(Map(Arc::new(Field::new("entries", entries, false)), false));
     types
 }
@@ -91,7 +93,9 @@ fn random_array(random: &mut SmallRng, data_type: &DataType, rows: usize, null_s
             nullif(&texts, &is_null.into()).unwrap()
         }
         _ => {
-            let numbers = Int64Array::new((0..rows).map(|_| random.random_range(0..120)).collect(), nulls);
+            let unit = if *data_type == Date64 { 86_400_000 } else { 1 };
+            let numbers =
+                Int64Array::new((0..rows).map(|_| random.random_range(0..120) * unit).collect(), nulls);
             let step = match data_type {
                 FixedSizeBinary(_) => Binary,
                 Date32 | Time32(_) => Int32,
@@ -143,9 +147,50 @@ async fn every_ordinary_type_comes_back_by_scan_key_and_position() {
             };
             let plain: Vec<_> =
                 table.files().await.unwrap().into_iter().flat_map(read).map(Result::unwrap).collect();
-            assert_eq!(concat_batches(&plain[0].schema(), &plain).unwrap().columns(), all.columns());
+            let plain = concat_batches(&plain[0].schema(), &plain).unwrap();
+            for (read, written) in plain.columns().iter().zip(all.columns()) {
+                assert_eq!(&cast(read, written.data_type()).unwrap(), written);
+            }
         }
     }
+}
+
+#[tokio::test]
+async fn a_time_that_parquets_units_cannot_hold_is_kept_and_its_file_says_so() {
+    let day = 86_400_000;
+    for (data_type, fitting, unfitting) in [
+        (DataType::Date64, -day, day + 1),
+        (DataType::Date64, day * i64::from(i32::MAX), day << 31),
+        (DataType::Timestamp(TimeUnit::Second, None), i64::MIN / 1000, i64::MAX),
+    ] {
+        for value in [fitting, unfitting] {
+            let times = cast(&Int64Array::from(vec![Some(value), None]), &data_type).unwrap();
+            let all = with_ids([times].into_iter(), 2);
+            let place = Place::new();
+            let table = place.create(all.clone()).await;
+            assert_eq!(scan(&table, Source::All).await.unwrap(), all);
+            assert_eq!(table.files().await.unwrap()[0].is_readable_as_is, value == fitting);
+            assert_eq!(table.compact().await.unwrap().fragments_removed, 0);
+        }
+    }
+}
+
+#[tokio::test]
+async fn times_that_cannot_be_null_come_back_from_a_struct_that_is() {
+    let seconds = Arc::new(TimestampSecondArray::from(vec![1, 2, 3, 4]));
+    let pairs = FixedSizeListArray::new(
+        Field::new("item", seconds.data_type().clone(), false).into(),
+        2,
+        seconds,
+        None,
+    );
+    let fields = vec![Field::new("pair", pairs.data_type().clone(), false)];
+    let structs = StructArray::new(fields.into(), vec![Arc::new(pairs)], Some(vec![true, false].into()));
+    let all = with_ids([Arc::new(structs) as ArrayRef].into_iter(), 2);
+    let place = Place::new();
+    let table = place.create(all.clone()).await;
+    assert_eq!(scan(&table, Source::All).await.unwrap(), all);
+    assert!(table.files().await.unwrap()[0].is_readable_as_is);
 }
 
 #[tokio::test]

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use tarn_runtime::{Count, ErrorKind, Result, apart, sleep, spawn, within};
+use tarn_runtime::{Count, ErrorKind, Result, apart, spawn, within};
 use tokio::sync::Notify;
 
 use crate::format::Id;
@@ -47,6 +47,12 @@ impl AutoMerge {
         while !self.plan.lock().is_due {
             self.became_due.notified().await;
         }
+    }
+
+    /// Ends early if writes make another merge due, which shows that the store works again.
+    async fn pause(&self, longest: Duration) {
+        self.plan.lock().is_due = false;
+        within(longest, self.wait_until_due()).await;
     }
 
     /// `None` ends the task.
@@ -112,7 +118,7 @@ impl TableState {
                 return;
             }
             tracing::warn!("{uri}: a background merge failed, and is tried again in {pause:?}: {error}");
-            sleep(pause).await;
+            self.auto_merge.pause(pause).await;
             pause = (2 * pause).min(LONGEST_PAUSE);
         }
     }

@@ -182,16 +182,13 @@ impl Run {
 
     async fn change_columns(&mut self, table: &Table) {
         let (model, new_name) = (&mut self.model, ["a", "b"][self.random.random_range(0..2)]);
+        model.merge();
         match model.extra.replace(new_name.to_owned()) {
             None => table.add_columns(&vec![Field::new(new_name, DataType::Int64, true)].into()).await,
             Some(name) if name != new_name => table.rename_column(&name, new_name).await,
             Some(name) => {
                 model.extra = None;
-                model
-                    .base
-                    .values_mut()
-                    .chain(model.pending.values_mut())
-                    .for_each(|values| values.extra = None);
+                model.base.values_mut().for_each(|values| values.extra = None);
                 table.drop_columns(&[name]).await
             }
         }

@@ -78,10 +78,10 @@ fn a_stray_that_takes_the_place_of_the_listed_manifest_is_not_read() {
 fn a_cleanup_does_not_believe_a_stray_that_claims_to_have_merged_the_wal() {
     assert_needs(Rule::OldManifestsAreConfirmed, &ALL_KINDS, "no live file is removed", |world| async move {
         let other = world.program(Settings::default());
-        other.call(Create(vec![1])).await.unwrap();
+        other.call(Create(vec![1, 2, 3])).await.unwrap();
         // These begin before the ingest, and so don't merge it.
-        let _second = held_back(&world, seconds(3), 0, |verb, _| verb == Verb::Put).call(Append(vec![2]));
-        let _third = held_back(&world, seconds(10), 0, |verb, _| verb == Verb::Put).call(Append(vec![3]));
+        let _second = held_back(&world, seconds(3), 0, |verb, _| verb == Verb::Put).call(Delete(vec![2]));
+        let _third = held_back(&world, seconds(10), 0, |verb, _| verb == Verb::Put).call(Delete(vec![3]));
         sleep(seconds(1)).await;
         other.call(Ingest(vec![4])).await.unwrap();
         let _stray = held_back(&world, seconds(20), 0, manifest(Verb::Create, 2)).call(Merge);

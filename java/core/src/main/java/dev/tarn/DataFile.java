@@ -8,12 +8,14 @@ public final class DataFile {
   private final long rows;
   private final long deletedRows;
   private final long sizeBytes;
+  private final boolean isReadableAsIs;
 
   DataFile(WireReader reply) {
     uri = reply.text();
     rows = reply.readLong();
     deletedRows = reply.readLong();
     sizeBytes = reply.readLong();
+    isReadableAsIs = reply.readByte() != 0;
   }
 
   /** Returns a path on the local disk, and otherwise a URI. */
@@ -38,9 +40,18 @@ public final class DataFile {
     return sizeBytes;
   }
 
+  /**
+   * Returns whether another program that reads this file gets the table's rows and columns. It does
+   * not if rows were deleted or columns changed since the file was written: a name in the file may
+   * then be that of another column. {@link Table#compact} writes such files again.
+   */
+  public boolean isReadableAsIs() {
+    return isReadableAsIs;
+  }
+
   @Override
   public String toString() {
-    return "uri=%s, rows=%s, deletedRows=%s, sizeBytes=%s"
-        .formatted(uri, rows, deletedRows, sizeBytes);
+    return "uri=%s, rows=%s, deletedRows=%s, sizeBytes=%s, isReadableAsIs=%s"
+        .formatted(uri, rows, deletedRows, sizeBytes, isReadableAsIs);
   }
 }

@@ -22,7 +22,10 @@ public final class IndexOptions {
     return new IndexOptions(type);
   }
 
-  /** Sets the metric, which becomes the column's. By default the index takes the one that the column has: see {@link Table#setMetric}. */
+  /**
+   * Sets the metric, which becomes the column's. By default the index takes the one that the column
+   * has: see {@link Table#setMetric}.
+   */
   public IndexOptions metric(Metric metric) {
     return with(copy -> copy.metric = Objects.requireNonNull(metric, "metric"));
   }

@@ -21,8 +21,8 @@ import org.jspecify.annotations.Nullable;
 /**
  * Rows for a transaction to write.
  *
- * <p>Columns, and the fields of structs, are matched to the table's by name. A nullable one may be left out, and a type may
- * differ where no value can change, as from int32 to int64.
+ * <p>Columns, and the fields of structs, are matched to the table's by name. A nullable one may be
+ * left out, and a type may differ where no value can change, as from int32 to int64.
  */
 public final class Input {
   private static final int ROWS = 0;
@@ -104,8 +104,8 @@ public final class Input {
 
   /**
    * Like {@link #files(List, FileOptions)}, for the bytes of one file. The write first copies them
-   * to a nameless temporary file, and leaves the stream open. An {@link IOException} of the stream comes as an
-   * {@link UncheckedIOException}, and anything else as itself.
+   * to a nameless temporary file, and leaves the stream open. An {@link IOException} of the stream
+   * comes as an {@link UncheckedIOException}, and anything else as itself.
    */
   public static Input stream(InputStream bytes, FileOptions options) {
     return new Input(

@@ -7,6 +7,7 @@ import dev.tarn.internal.WireWriter;
 import java.io.IOException;
 import java.io.InputStream;
 import java.util.ArrayDeque;
+import java.util.Arrays;
 import java.util.Queue;
 import org.jspecify.annotations.Nullable;
 
@@ -19,7 +20,8 @@ public final class JsonRows implements AutoCloseable {
 
   private final Handle table;
   private final Handle parser;
-  private final Utf8Pieces input;
+  private final InputStream input;
+  private final byte[] buffer = new byte[256 << 10];
   private final Queue<Numbered> parsed = new ArrayDeque<>();
   private boolean hasEnded;
   private long line;
@@ -27,7 +29,7 @@ public final class JsonRows implements AutoCloseable {
   JsonRows(Handle table, InputStream json) {
     this.table = table;
     this.parser = table.adopt(table.call(Native::newJsonReader).readLong());
-    this.input = new Utf8Pieces(json);
+    this.input = json;
   }
 
   /**
@@ -47,7 +49,8 @@ public final class JsonRows implements AutoCloseable {
       } else if (hasEnded) {
         return null;
       } else {
-        byte[] piece = input.next();
+        int length = input.read(buffer);
+        byte[] piece = length < 0 ? null : Arrays.copyOf(buffer, length);
         parser.call(Native::pushJson, new WireWriter().optional(piece, WireWriter::bytes));
         hasEnded = piece == null;
       }

@@ -145,9 +145,10 @@ public final class Session implements AutoCloseable {
   }
 
   /**
-   * Frees the cache and the connections, once the second cache has what it is to have. It waits up to
-   * 10 seconds for interrupted writes to delete their files. Later calls on the session's tables throw {@link ClosedException}. On the global session this does nothing,
-   * since others rely on it.
+   * Frees the cache and the connections, once the second cache has what it is to have. It waits up
+   * to 10 seconds for interrupted writes to delete their files. Later calls on the session's tables
+   * throw {@link ClosedException}. On the global session this does nothing, since others rely on
+   * it.
    */
   @Override
   public void close() {

@@ -5,6 +5,7 @@ import dev.tarn.internal.Native;
 import dev.tarn.internal.Schemas;
 import dev.tarn.internal.WireReader;
 import dev.tarn.internal.WireWriter;
+import java.io.InputStream;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.Collection;
@@ -48,7 +49,10 @@ public final class Table implements AutoCloseable {
     return uri;
   }
 
-  /** Returns the newest version that the session has seen. It sends no request. */
+  /**
+   * Returns the newest version that the session has seen. It sends no request. A version lacks the
+   * ingested rows that are still pending; {@link #mergeWal} makes one that has them.
+   */
   public long version() {
     return handle.ask(Native::version).readLong();
   }
@@ -66,8 +70,8 @@ public final class Table implements AutoCloseable {
   }
 
   /**
-   * Returns the Parquet files of the base, in row order. They lack pending rows, and may hold
-   * deleted ones.
+   * Returns the Parquet files of the base, in row order. They lack pending rows. See {@link
+   * DataFile#isReadableAsIs} before you give one to another program.
    */
   public List<DataFile> files() {
     return handle.call(Native::files).list(DataFile::new);
@@ -195,7 +199,8 @@ public final class Table implements AutoCloseable {
   }
 
   /**
-   * Replaces all rows. The schema and each column's metric stay. Indexes go, until {@link #maintain} builds them again.
+   * Replaces all rows. The schema and each column's metric stay. Indexes go, until {@link
+   * #maintain} builds them again.
    *
    * @throws ConflictException if rows were added to the base meanwhile
    */
@@ -251,6 +256,10 @@ public final class Table implements AutoCloseable {
     return handle.call(Native::addColumns, new WireWriter().bytes(schema)).readLong();
   }
 
+  /**
+   * Gives a column another name. If that name has been another column's, the call takes a second
+   * longer, until no ingest anywhere still goes by the old meaning.
+   */
   public long renameColumn(String column, String newName) {
     return handle
         .call(Native::renameColumn, new WireWriter().text(column).text(newName))
@@ -286,9 +295,15 @@ public final class Table implements AutoCloseable {
         .thenRun(() -> {});
   }
 
+  /** Reads JSON objects as rows of this table's types, to give to {@link #ingest} as they come. */
+  public JsonRows readJson(InputStream json) {
+    return new JsonRows(handle, json);
+  }
+
   /**
    * Starts one worker's share of a write that is spread over machines. Give what each {@link
-   * TableWriter#finish} returns to {@link #commit}. The table may be a fixed view.
+   * TableWriter#finish} returns to {@link #commit}. The table may be a fixed view. Rows are written
+   * by the names that the columns have at this call, or in that view.
    */
   public TableWriter writer() {
     return new TableWriter(handle.adopt(handle.call(Native::newWriter).readLong()));
@@ -305,12 +320,15 @@ public final class Table implements AutoCloseable {
   }
 
   /**
-   * Sets the metric by which a vector column is searched and indexed. Until a column is given one, here or by an index, it has {@link Metric#L2}.
+   * Sets the metric by which a vector column is searched and indexed. Until a column is given one,
+   * here or by an index, it has {@link Metric#L2}.
    *
    * @throws InvalidInputException if the column has an index for another metric
    */
   public long setMetric(String column, Metric metric) {
-    WireWriter request = Arguments.writeName(new WireWriter().text(column), Objects.requireNonNull(metric, "metric"));
+    WireWriter request =
+        Arguments.writeName(
+            new WireWriter().text(column), Objects.requireNonNull(metric, "metric"));
     return handle.call(Native::setMetric, request).readLong();
   }
 
@@ -331,7 +349,8 @@ public final class Table implements AutoCloseable {
   /**
    * Adds the rows that a column's index lacks and drops the deleted ones, without training again.
    * It also joins the index's segments, splits partitions that have grown too large, and joins ones
-   * that are too small. An index that went with an overwrite is built again, with the options that it had.
+   * that are too small. An index that went with an overwrite is built again, with the options that
+   * it had.
    */
   public long optimizeIndex(String column) {
     try (IndexBuild build = startJob(column, null)) {
@@ -390,6 +409,11 @@ public final class Table implements AutoCloseable {
     return tag(Native::createTag, name, null);
   }
 
+  /**
+   * Names a version, which lacks the ingested rows that were pending in its time. So {@code
+   * createTag(name, version())} can miss a row whose {@link #ingest} has returned. To keep all
+   * rows, use {@link #createTag(String)}.
+   */
   public long createTag(String name, long version) {
     return tag(Native::createTag, name, Arguments.version(version));
   }
@@ -449,8 +473,8 @@ public final class Table implements AutoCloseable {
   }
 
   /**
-   * Merges the WAL, compacts, optimizes or rebuilds indexes and cleans up, each only as far as is worth its
-   * cost. Call it every hour or every day. Reads and writes go on meanwhile.
+   * Merges the WAL, compacts, optimizes or rebuilds indexes and cleans up, each only as far as is
+   * worth its cost. Call it every hour or every day. Reads and writes go on meanwhile.
    */
   public MaintenanceReport maintain() {
     return maintain(DEFAULT_CLEANUP_AGE);

@@ -31,7 +31,9 @@ public final class TableInfo {
     maintenanceDue = reply.list(WireReader::text);
     indexes = reply.list(IndexInfo::new);
     missingIndexes = reply.list(WireReader::text);
-    reply.list(entry -> Map.entry(entry.text(), Arguments.named(Metric.class, entry.text()))).forEach(entry -> metrics.put(entry.getKey(), entry.getValue()));
+    reply
+        .list(entry -> Map.entry(entry.text(), Arguments.named(Metric.class, entry.text())))
+        .forEach(entry -> metrics.put(entry.getKey(), entry.getValue()));
   }
 
   public long version() {
@@ -79,12 +81,18 @@ public final class TableInfo {
     return indexes;
   }
 
-  /** Returns the columns whose index went with an overwrite. Their searches measure every row, until {@link Table#maintain} or {@link Table#optimizeIndex} builds it again. */
+  /**
+   * Returns the columns whose index went with an overwrite. Their searches measure every row, until
+   * {@link Table#maintain} or {@link Table#optimizeIndex} builds it again.
+   */
   public List<String> missingIndexes() {
     return missingIndexes;
   }
 
-  /** Returns the metric of each column that was given one, by {@link Table#setMetric} or by an index. Any other column is searched by {@link Metric#L2}. */
+  /**
+   * Returns the metric of each column that was given one, by {@link Table#setMetric} or by an
+   * index. Any other column is searched by {@link Metric#L2}.
+   */
   public Map<String, Metric> metrics() {
     return Collections.unmodifiableMap(metrics);
   }
@@ -101,6 +109,8 @@ public final class TableInfo {
             deletedRows,
             pendingGenerations,
             maintenanceDue,
-            indexes, missingIndexes, metrics);
+            indexes,
+            missingIndexes,
+            metrics);
   }
 }

@@ -111,6 +111,11 @@ class BulkTest {
       InputStream input =
           new InputStream() {
             @Override
+            public int read(byte[] bytes, int offset, int length) {
+              return read();
+            }
+
+            @Override
             public int read() {
               failure.run();
               return -1;

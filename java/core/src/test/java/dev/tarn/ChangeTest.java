@@ -91,22 +91,23 @@ class ChangeTest extends OnS3 {
   }
 
   @Test
-  void changesOfColumnsWriteNoRowsAndReachOtherProcessesAndPendingRows() {
+  void changesOfColumnsMergeTheWalRewriteNoRowsAndReachOtherProcesses() {
     Table other = createElsewhere(1);
     Table table = open();
     other.ingest(rows(1, 2));
+    table.renameColumn("n", "number");
+    assertThat(table.count(Source.WAL)).isZero();
 
     var traffic =
         front.measure(
             () -> {
-              table.renameColumn("n", "number");
               table.dropColumns("image", "vector");
               table.addColumns(field("n", STRING));
               table.renameColumn("id", "key");
             });
     other.ingest(List.of(Row.of(Map.of("key", id(2), "n", "two"))));
 
-    assertThat(traffic.requests("/data/") + traffic.requests("/wal/")).isZero();
+    assertThat(traffic.requests("/data/")).isZero();
     assertThat(table.scan().rows())
         .map(Row::toMap)
         .map(Object::toString)

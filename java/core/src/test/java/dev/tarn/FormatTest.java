@@ -31,12 +31,7 @@ class FormatTest {
 
   @BeforeEach
   void copyTheTable() throws IOException {
-    Path stored = Path.of("src/test/resources/format-1");
-    for (Path file : Folders.files(stored)) {
-      Path copy = folder.resolve(stored.relativize(file));
-      Files.createDirectories(copy.getParent());
-      Files.copy(file, copy);
-    }
+    Folders.copy(Path.of("src/test/resources/format-1"), folder);
   }
 
   private Table open(TableOptions options) {

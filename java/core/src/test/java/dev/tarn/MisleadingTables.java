@@ -62,8 +62,7 @@ final class MisleadingTables {
     Input times = Input.rows(TIMES, times(0, TIME_ROWS));
     Tarn.create(folder[0] + "/times", times, "id", TableOptions.defaults()).close();
 
-    // The only file has the column "secret", and the same schema revision as the table, which lacks
-    // it.
+    // The only file has the column "secret". The table lacks it, under the same schema revision.
     try (Table table = Tarn.create(folder[0] + "/revision", Columns.schema("id int64"), null)) {
       table.addColumns(field("secret", STRING));
       try (TableWriter writer = table.writer()) {

@@ -14,7 +14,7 @@ import picocli.CommandLine.Parameters;
       ColumnCommands.Add.class,
       ColumnCommands.Rename.class,
       ColumnCommands.Drop.class,
- ColumnCommands.SetMetric.class
+      ColumnCommands.SetMetric.class
     })
 final class ColumnCommands {
 

@@ -81,7 +81,8 @@ final class InfoCommand extends TableCommand {
     Stream<String> present =
         info.indexes().stream()
             .map(index -> forPeople(index, info.baseRows() - index.unindexedRows(), rows));
-    Stream<String> missing = info.missingIndexes().stream().map(column -> column + ": missing since an overwrite");
+    Stream<String> missing =
+        info.missingIndexes().stream().map(column -> column + ": missing since an overwrite");
     List<String> indexes = Stream.concat(present, missing).toList();
     List<String> tags =
         table.tags().entrySet().stream()
@@ -132,7 +133,9 @@ final class InfoCommand extends TableCommand {
                 field.getName()
                     + " ".repeat(width + 2 - Visible.width(field.getName()))
                     + TypeNames.of(field)
-                    + (metrics.containsKey(field.getName()) ? ", by " + Json.text(metrics.get(field.getName())) : "")
+                    + (metrics.containsKey(field.getName())
+                        ? ", by " + Json.text(metrics.get(field.getName()))
+                        : "")
                     + (field.getName().equals(key)
                         ? ", the key"
                         : field.isNullable() ? "" : ", not null"))

@@ -2,7 +2,6 @@ package dev.tarn.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.tarn.ClosedException;
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;
 import java.io.PrintWriter;
@@ -177,7 +176,7 @@ public final class Main {
     ExitCode code = ExitCode.of(cause);
     switch (code) {
       case PIPE_CLOSED -> {}
-      case INTERRUPTED -> console.complain(cause instanceof ClosedException ? "stopped" : STOPPED);
+      case INTERRUPTED -> console.complain(STOPPED);
       case BUG -> console.complain(cause + (wantsStackTrace ? "" : "; --stack-trace shows where"));
       default -> console.complain(String.valueOf(cause.getMessage()));
     }

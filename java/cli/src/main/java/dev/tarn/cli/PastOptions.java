@@ -19,7 +19,8 @@ final class PastOptions {
   @Option(
       names = "--as-of",
       paramLabel = "TIME",
-      description = "Read the version of that time, such as 2026-01-31T12:00Z.")
+      description =
+          "Read the version of that time, such as 2026-01-31T12:00Z. It lacks the rows that were pending then.")
   @Nullable OffsetDateTime time;
 
   TableOptions apply(TableOptions options) {

@@ -31,7 +31,7 @@ final class Progress {
   }
 
   /** Empty until the session begins an import. */
-  static OptionalDouble importShare(Session session) {
+  private static OptionalDouble importShare(Session session) {
     long expected = counter(session, "import.expected.bytes");
     return expected == 0
         ? OptionalDouble.empty()

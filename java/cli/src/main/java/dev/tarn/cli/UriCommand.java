@@ -59,7 +59,6 @@ abstract class UriCommand implements Callable<Integer> {
     }
     try (Session own = Session.builder().build()) {
       session = own;
-      main().stop.watch(own);
       run();
     }
     return exitCode.number;

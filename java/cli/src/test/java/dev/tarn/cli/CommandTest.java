@@ -43,6 +43,23 @@ class CommandTest extends Commands {
   }
 
   @Test
+  void filesWarnsOfAFileThatWouldMisleadAndListsThePast() throws SQLException {
+    outputOf("import URI " + parquet("select 1 as emb, 2 as emb2"));
+    outputOf("tag create URI start");
+    outputOf("column drop URI emb");
+    outputOf("column rename URI emb2 emb");
+
+    Outcome now = run("files URI");
+    assertThat(now.output()).contains("\"deleted_rows\":0", "\"readable_as_is\":false");
+    assertThat(now.errors()).startsWith("warning: 1 of 1 files").contains("tarn compact");
+    for (String past : List.of("--tag start", "--version 1")) {
+      Outcome then = run("files URI " + past);
+      assertThat(then.output()).contains("\"readable_as_is\":true");
+      assertThat(then.errors()).isEmpty();
+    }
+  }
+
+  @Test
   void aTableOnS3GoesThroughEveryCommand() throws SQLException {
     moveToS3();
     Path first = parquet("select range as id from range(3)");
@@ -163,7 +180,10 @@ class CommandTest extends Commands {
               Outcome outcome = ingest(good + bad + (bad.endsWith(",") ? "" : "\n{\"id\": 9}"));
               assertThat(outcome.exitCode()).isEqualTo(2);
               assertThat(outcome.output()).as(outcome.errors()).isEqualTo("1\n2\n");
-              assertThat(outcome.errors()).startsWith("tarn: line 4: ").hasLineCount(1);
+              assertThat(outcome.errors().lines().filter(line -> !line.endsWith("was dropped")))
+                  .singleElement()
+                  .asString()
+                  .startsWith("tarn: line 4: ");
             });
     assertThat(outputOf("count URI")).isEqualTo("3\n");
   }

@@ -93,8 +93,11 @@ class HelpTest extends Commands {
     outputOf("index create URI v");
     outputOf(importRows + " --mode overwrite");
 
-    assertThat(outputOf("info URI")).contains("\"indexes\":[],\"missing_indexes\":[\"v\"],\"metrics\":{\"v\":\"cosine\"}");
-    assertThat(outputOf("info URI --format table")).contains("vector(2), by cosine", "v: missing since an overwrite", "rebuild the index of v");
+    assertThat(outputOf("info URI"))
+        .contains("\"indexes\":[],\"missing_indexes\":[\"v\"],\"metrics\":{\"v\":\"cosine\"}");
+    assertThat(outputOf("info URI --format table"))
+        .contains(
+            "vector(2), by cosine", "v: missing since an overwrite", "rebuild the index of v");
     assertThat(outputOf("maintain URI")).contains("\"indexes_optimized\":[\"v\"]");
     assertThat(outputOf("info URI --format table")).contains("v: ivf_rq, cosine");
   }

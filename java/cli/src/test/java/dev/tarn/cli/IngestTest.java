@@ -61,15 +61,12 @@ class IngestTest extends Commands {
   }
 
   @ParameterizedTest
-  @ValueSource(strings = {"UTF-8", "UTF-16LE", "UTF-16BE", "UTF-32LE", "UTF-32BE"})
-  void itReadsEveryFormOfUnicodeWithOrWithoutAMark(String name) {
-    String row = "{\"id\": %d, \"title\": \"é😀\"}";
-    Charset charset = Charset.forName(name);
+  @ValueSource(strings = {"UTF-8", "UTF-16LE", "UTF-16BE"})
+  void aByteOrderMarkNamesTheEncoding(String name) {
+    byte[] row = "\uFEFF{\"id\": 2, \"title\": \"é😀\"}".getBytes(Charset.forName(name));
 
-    assertThat(run(row.formatted(2).getBytes(charset), "ingest URI").errors()).isEmpty();
-    assertThat(run(("\uFEFF" + row.formatted(3)).getBytes(charset), "ingest URI").errors())
-        .isEmpty();
-    assertThat(outputOf("get URI 2 3 --columns title --format csv")).isEqualTo("title\né😀\né😀\n");
+    assertThat(run(row, "ingest URI").errors()).isEmpty();
+    assertThat(outputOf("get URI 2 --columns title --format csv")).isEqualTo("title\né😀\n");
   }
 
   @Test

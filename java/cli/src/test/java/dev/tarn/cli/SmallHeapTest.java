@@ -26,7 +26,7 @@ class SmallHeapTest extends Commands {
     for (String extension : List.of("parquet", "arrow", "csv", "jsonl")) {
       Path file = folder.resolve("out." + extension);
       Jvms.output(inSmallHeap("scan", uri, "--output", file.toString()));
-      assertThat(file).size().isGreaterThan(16 << 20);
+      assertThat(file.toFile()).size().isGreaterThan(16 << 20);
     }
     assertThat(outputOf("import URI-again " + folder.resolve("out.parquet")))
         .contains("\"rows\":6000");

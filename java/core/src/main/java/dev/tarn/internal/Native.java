@@ -156,6 +156,12 @@ public final class Native {
 
   public static native byte[] encode(long handle, byte[] request, long timeout, long ticket);
 
+  public static native byte[] newJsonReader(long handle, byte[] request, long timeout, long ticket);
+
+  public static native byte[] pushJson(long handle, byte[] request, long timeout, long ticket);
+
+  public static native byte[] nextJsonRows(long handle, byte[] request, long timeout, long ticket);
+
   public static native byte[] newWriter(long handle, byte[] request, long timeout, long ticket);
 
   public static native byte[] write(long handle, byte[] request, long timeout, long ticket);

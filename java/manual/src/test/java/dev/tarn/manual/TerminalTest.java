@@ -131,7 +131,7 @@ class TerminalTest {
     }
     assertThat(screen.toString(UTF_8))
         .containsPattern("Importing +\\[#+\\.+] \\d+%")
-        .endsWith("tarn: stopped\r\n");
+        .containsPattern("tarn: stopped; .*\r\n$");
     assertThat(Folders.files(folder.resolve("t"))).isEmpty();
   }
 }
