@@ -27,7 +27,7 @@ impl Index {
     pub(crate) fn needs_training(&self, rows: u64) -> Result<bool> {
         let has_outgrown_codebooks =
             self.kind.parse::<IndexKind>()?.has_codebooks() && rows > RETRAIN_FACTOR * self.trained_rows;
-        // Tarn 0.1.0 splits such an index into as many as one partition for each row.
+        // The first release splits such an index into as many as one partition for each row.
         let wanted_partitions = rows / self.target_rows(rows)?.max(1) as u64;
         let is_shattered = u64::from(self.partitions)
             > RETRAIN_FACTOR * wanted_partitions.max(self.trained_partitions.into());

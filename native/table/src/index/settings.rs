@@ -41,7 +41,7 @@ impl Content {
         self.indexes.iter().find(|index| index.field_id == field_id)
     }
 
-    /// Tarn 0.1.0 stores no settings. For a version that it wrote, they follow from the column's index.
+    /// The first release stores no settings. For a version that it wrote, they follow from the column's index.
     pub(crate) fn settings(&self, field_id: u32) -> Option<VectorSettings> {
         let stored = self.vector_settings.iter().find(|settings| settings.field_id == field_id);
         stored
