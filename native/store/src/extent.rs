@@ -7,16 +7,8 @@ pub fn checksum(bytes: &[u8]) -> u64 {
     if cfg!(fuzzing) { 0 } else { xxhash_rust::xxh3::xxh3_64(bytes) }
 }
 
-/// A checksummed part of an object.
-#[derive(Clone, Copy, PartialEq, Eq, prost::Message)]
-pub struct Extent {
-    #[prost(uint64, tag = "1")]
-    pub offset: u64,
-    #[prost(uint64, tag = "2")]
-    pub length: u64,
-    #[prost(fixed64, tag = "3")]
-    pub checksum: u64,
-}
+// `Extent`, from native/proto/extent.proto.
+include!(concat!(env!("OUT_DIR"), "/tarn.store.rs"));
 
 impl Extent {
     pub fn of(offset: u64, bytes: &[u8]) -> Self {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use tarn_runtime::{ErrorKind, Result};
 use tarn_store::Slot;
 
-use crate::format::{Id, Snapshot};
+use crate::format::{Id, SnapshotRef};
 use crate::state::TableState;
 use crate::table::expired;
 use crate::version::{Origin, Version};
@@ -28,7 +28,7 @@ impl Table {
                 .object(&self.state.folder)
                 .memo(slot(manifest.commit_id), ready(Ok(view.version.clone())))
                 .await?;
-            let snapshot = Snapshot {
+            let snapshot = SnapshotRef {
                 commit_id: manifest.commit_id,
                 version: manifest.version,
                 tag_manifest: if let Origin::Tag(id) = origin { Some(*id) } else { None },
@@ -42,7 +42,7 @@ impl Table {
 
 impl TableState {
     pub async fn reopen(&self, snapshot: &[u8]) -> Result<Arc<View>> {
-        let snapshot: Snapshot = frame::decode_handed(frame::SNAPSHOT, snapshot, "a snapshot")?;
+        let snapshot: SnapshotRef = frame::decode_handed(frame::SNAPSHOT, snapshot, "a snapshot")?;
         let origin = snapshot.tag_manifest.map_or(Origin::Numbered(snapshot.version), Origin::Tag);
         let load = async {
             match Version::load(&self.folder, origin, self.head.known().as_ref()).await {

@@ -6,14 +6,7 @@ use tarn_runtime::random;
 
 use tarn_store::{Folder, Object};
 
-/// A name that is never used again.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, prost::Message)]
-pub struct Id {
-    #[prost(fixed64, tag = "1")]
-    pub high: u64,
-    #[prost(fixed64, tag = "2")]
-    pub low: u64,
-}
+use super::Id;
 
 impl Id {
     /// The id of a file or a table ends in the time at which it was begun, so that cleanup and commits agree on its age.
