@@ -1,49 +1,25 @@
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 
 use futures::future::BoxFuture;
 use tarn_runtime::{Count, Error, Latency, Metrics, Result};
 use tokio::sync::OnceCell;
 
 use crate::backend::Backend;
-use crate::cache::Cache;
 use crate::credentials::Leases;
-use crate::location::Location;
-use crate::network::{ConnectionPools, Gate};
+use crate::network::Gate;
 use crate::options::{CACHE_IDENTITY, Options, TRUST_CREATE, digest};
-use crate::services::{Built, Reach, Setup};
-use crate::tier::SecondTier;
+use crate::services::{Built, Location, Reach, Setup, Shared};
 
 /// A shorter value is no secret worth the name, and hiding it would garble messages.
 const MIN_SECRET_BYTES: usize = 6;
 
-/// What the stores of one registry have in common.
-pub(crate) struct Commons {
-    pub metrics: Arc<Metrics>,
-    pub pools: ConnectionPools,
-    /// For each store.
-    pub max_requests: usize,
-    /// Outlives its store, which may expire while idle.
-    pub memory: Arc<dyn Backend>,
-    pub stand_in: Option<Arc<dyn Backend>>,
-    /// Once it is set, no request is retried.
-    pub is_closed: AtomicBool,
-}
-
-#[derive(Clone)]
-pub(crate) struct Caches {
-    pub first: Arc<Cache>,
-    pub second: Option<Arc<SecondTier>>,
-}
-
 /// One service, reached with one set of options and credentials.
 #[derive(Clone)]
-pub(crate) struct Store {
+pub(crate) struct Client {
     pub id: u128,
     pub root_uri: String,
     pub reach: Reach,
     pub backend: Arc<dyn Backend>,
-    pub caches: Caches,
     pub metrics: Arc<Metrics>,
     /// Why it can't take commits, if it can't.
     pub create_verdict: OnceCell<Result<()>>,
@@ -52,32 +28,26 @@ pub(crate) struct Store {
     shared_identity: OnceCell<u128>,
 }
 
-impl Store {
-    pub async fn build(
-        location: &Location,
-        options: Options,
-        commons: &Arc<Commons>,
-        mut caches: Caches,
-    ) -> Result<Self> {
-        let (root_uri, reach) = (location.root_uri(), location.service.reach());
-        let setup = Setup { location, options: &options, commons, gate: Gate::new(commons, &options)? };
-        let Built { backend, leases, is_trusted } = match &commons.stand_in {
+impl Client {
+    pub async fn build(location: &Location, options: Options, shared: &Shared) -> Result<Self> {
+        let root_uri = location.root_uri();
+        let setup =
+            Setup { location, options: &options, shared, gate: Gate::new(&shared.network, &options)? };
+        let Built { backend, leases, is_trusted } = match &shared.stand_in {
             Some(backend) => Built { backend: backend.clone(), leases: None, is_trusted: true },
             None => location.service.build(&setup).await.map_err(|error| hide(error, options.secrets()))?,
         };
-        caches.second.take_if(|_| reach != Reach::Remote);
         tracing::debug!("built a store for {root_uri}");
         Ok(Self {
             id: options.store_id(&root_uri),
             create_verdict: OnceCell::new_with(
                 options.flag(TRUST_CREATE)?.unwrap_or(is_trusted).then_some(Ok(())),
             ),
-            metrics: commons.metrics.clone(),
+            metrics: shared.network.metrics.clone(),
             shared_identity: OnceCell::new(),
             root_uri,
-            reach,
+            reach: location.service.reach(),
             backend,
-            caches,
             options,
             leases,
         })

@@ -1,9 +1,5 @@
 //! Credentials that expire. One fetch serves all threads, and it begins while the old ones still work.
 
-pub mod aws;
-mod aws_context;
-mod aws_profile;
-
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 

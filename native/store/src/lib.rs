@@ -1,31 +1,41 @@
-//! Object stores, their registry and the caches. A [`Registry`] turns a URI into a [`Folder`], and a
-//! folder names [`Object`]s. Nothing here knows what a table is.
+//! Object stores and their caches. Nothing here knows what a table is.
+//!
+//! Each module may use only those that are declared above it. A test holds that.
 
-mod backend;
-mod cache;
-mod cached;
-mod credentials;
+// Ranges of bytes with checksums.
 mod extent;
-mod folder;
-mod location;
-mod network;
-mod object;
+
+// The cache in memory.
+mod cache;
+
+// Keys and tokens, and their renewal.
+mod credentials;
+
+// The options that a caller gives for a store.
 mod options;
-mod probe;
-mod ranges;
-mod registry;
+
+// HTTP: connections, timeouts and retries.
+mod network;
+
+// One interface over the libraries that speak each protocol.
+mod backend;
+
+// For each scheme of URI, its options and how to make its backend.
 mod services;
-mod store;
+
+// A backend whose requests are counted, and whose errors show no secrets.
+mod client;
+
+// The second cache, which outlives a process.
 mod tier;
-mod upload;
+
+// Folders and objects, read through the caches.
+mod objects;
 
 pub use backend::{Backend, Created, Listed, Part, Parts};
 pub use cache::{Slot, Weigh};
 pub use credentials::{CredentialSource, Credentials};
 pub use extent::{Extent, checksum};
-pub use folder::{Folder, FolderId};
-pub use location::without_secrets;
-pub use object::Object;
+pub use objects::{Folder, FolderId, Object, Registry, StoreLimits, Upload};
 pub use options::Storage;
-pub use registry::{Registry, StoreLimits};
-pub use upload::Upload;
+pub use services::without_secrets;

@@ -12,6 +12,9 @@ use tarn_runtime::{Result, read_exact_at};
 use super::Listed;
 use crate::network::causes;
 
+/// Larger reads of the local disk leave the caller's thread, which may be driving sockets.
+pub(crate) const MAX_INLINE_BYTES: u64 = 1 << 20;
+
 /// Up to here, zeroing a buffer costs less than the seek that it saves.
 const PAGE_READ_BYTES: u64 = 16 << 10;
 

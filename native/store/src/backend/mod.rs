@@ -19,6 +19,10 @@ pub use self::opendal::OpenDal;
 pub use one_lake::OneLake;
 pub use web::Web;
 
+/// With S3's 10,000 parts, an object can reach 78 GiB.
+pub(crate) const PART_BYTES: usize = 8 << 20;
+pub(crate) const PARTS_IN_FLIGHT: usize = 2;
+
 /// The most keys that S3 lists or deletes in one request.
 pub const PAGE_KEYS: usize = 1000;
 

@@ -9,8 +9,8 @@ use object_store::{Attribute, GetOptions, ObjectMeta, ObjectStoreExt, PutMode, P
 use tarn_runtime::{Error, ErrorKind, Result};
 
 use super::{Backend, Created, Listed, OneLake, PAGE_KEYS, Part, Parts, delete_each, first_folders, local};
+use super::{PART_BYTES, PARTS_IN_FLIGHT};
 use crate::network::explain;
-use crate::upload::{PART_BYTES, PARTS_IN_FLIGHT};
 
 pub struct ObjectStore {
     objects: Arc<dyn object_store::ObjectStore>,

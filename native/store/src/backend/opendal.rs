@@ -9,8 +9,8 @@ use tarn_runtime::{Error, ErrorKind, Result};
 
 use super::object_store::unquoted;
 use super::{Backend, Created, Listed, PAGE_KEYS, Part, Parts, delete_each, first_folders, walk};
+use super::{PART_BYTES, PARTS_IN_FLIGHT};
 use crate::network::{FEW_RETRIES, FIRST_WAIT, Transport, explain};
-use crate::upload::{PART_BYTES, PARTS_IN_FLIGHT};
 
 pub struct OpenDal {
     operator: Operator,

@@ -16,16 +16,16 @@ use object_store::client::{
 use tarn_runtime::{Count, ErrorKind, Result, start};
 use tokio::sync::Semaphore;
 
+use super::Network;
 use super::errors::{refusal, transient, unanswered, without_false_alarms};
 use super::retry::{DEFAULT_DEADLINE, Failure, Outages, Retries, Retry};
 use super::signing::Signer;
 use super::transfer::{Answer, TimeLimits};
 use crate::options::{Options, RETRY_TIMEOUT};
-use crate::store::Commons;
 
 #[derive(Clone)]
 pub struct Gate {
-    commons: Arc<Commons>,
+    network: Arc<Network>,
     room: Arc<Semaphore>,
     limits: TimeLimits,
     retry_deadline: Duration,
@@ -43,10 +43,10 @@ struct Gated {
 struct Shared(Arc<Gated>);
 
 impl Gate {
-    pub fn new(commons: &Arc<Commons>, options: &Options) -> Result<Self> {
+    pub fn new(network: &Arc<Network>, options: &Options) -> Result<Self> {
         Ok(Self {
-            commons: commons.clone(),
-            room: Arc::new(Semaphore::new(commons.max_requests)),
+            network: network.clone(),
+            room: Arc::new(Semaphore::new(network.max_requests)),
             limits: TimeLimits::new(options)?,
             retry_deadline: options.duration(RETRY_TIMEOUT)?.unwrap_or(DEFAULT_DEADLINE),
             signer: None,
@@ -63,7 +63,7 @@ impl HttpConnector for Gate {
         let failed = |error| object_store::Error::Generic { store: "HTTP", source: Box::new(error) };
         Ok(HttpClient::new(Shared(Arc::new(Gated {
             gate: self.clone(),
-            client: self.commons.pools.client(options).map_err(failed)?,
+            client: self.network.pools.client(options).map_err(failed)?,
             outages: Outages::default(),
             has_been_answered: false.into(),
         }))))
@@ -108,7 +108,7 @@ impl Gated {
     }
 
     async fn until_answered(&self, request: &HttpRequest, retries: &mut Retries<'_>) -> Result<Answer> {
-        let commons = &self.gate.commons;
+        let network = &self.gate.network;
         loop {
             let sent = Instant::now();
             let mut attempt = request.clone();
@@ -124,10 +124,10 @@ impl Gated {
                 }
                 Err(failure) => failure,
             };
-            commons.metrics.add(Count::HttpFailures, 1);
+            network.metrics.add(Count::HttpFailures, 1);
             let error = failure.error.clone();
             tokio::time::sleep(retries.after(request.method(), sent, failure)?).await;
-            if commons.is_closed.load(Relaxed) {
+            if network.is_closed.load(Relaxed) {
                 return Err(error.context("the session was closed before a retry"));
             }
         }

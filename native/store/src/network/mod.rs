@@ -12,10 +12,11 @@ mod transport;
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use object_store::ClientOptions;
 use parking_lot::Mutex;
-use tarn_runtime::Result;
+use tarn_runtime::{Metrics, Result};
 
 use dns::CachedDns;
 pub use errors::{causes, explain};
@@ -25,6 +26,16 @@ pub use signing::S3Signer;
 pub use transport::Transport;
 
 const MAX_POOLS: usize = 64;
+
+/// What all HTTP requests of one session share.
+pub struct Network {
+    pub metrics: Arc<Metrics>,
+    pub pools: ConnectionPools,
+    /// How many requests may be in flight, for each store.
+    pub max_requests: usize,
+    /// Once it is set, no request is retried.
+    pub is_closed: AtomicBool,
+}
 
 /// One client for each set of client settings.
 #[derive(Default)]

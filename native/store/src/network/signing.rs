@@ -133,7 +133,7 @@ mod tests {
     use tarn_runtime::Metrics;
 
     use super::*;
-    use crate::Credentials;
+    use crate::credentials::Credentials;
 
     /// Where a request would go after a redirect to `region`. Nothing is sent.
     async fn redirected(uri: &str, has_endpoint: bool, region: &str) -> String {

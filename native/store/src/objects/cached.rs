@@ -8,11 +8,12 @@ use futures::{FutureExt, StreamExt, TryStreamExt, stream};
 use tarn_runtime::Result;
 use xxhash_rust::xxh3::xxh3_128;
 
+use super::Object;
+use super::object::PARALLEL_REQUESTS;
+use super::ranges::Requests;
 use crate::cache::{Key, Slot, Weigh};
-use crate::object::PARALLEL_REQUESTS;
+use crate::extent::Extent;
 use crate::options::digest;
-use crate::ranges::Requests;
-use crate::{Extent, Object};
 
 impl Object {
     /// Reads ranges through the cache. `decode` gets a range's index and its bytes, checks them, and

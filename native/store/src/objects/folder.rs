@@ -2,17 +2,17 @@ use std::sync::Arc;
 
 use tarn_runtime::{Count, Latency, Result, blocking};
 
-use crate::Object;
+use super::Object;
+use super::store::{Caches, Store};
 use crate::backend::local::{self, Files};
 use crate::backend::{Listed, PAGE_KEYS};
 use crate::cache::Cache;
 use crate::services::Reach;
-use crate::store::{Caches, Store};
 
 /// A prefix in a store.
 #[derive(Clone)]
 pub struct Folder {
-    pub(crate) store: Arc<Store>,
+    pub(super) store: Arc<Store>,
     /// Empty, or ends in a slash.
     prefix: Arc<str>,
 }
@@ -22,7 +22,7 @@ pub struct Folder {
 pub struct FolderId(u128, Arc<str>);
 
 impl Folder {
-    pub(crate) fn new(store: Arc<Store>, mut prefix: String) -> Self {
+    pub(super) fn new(store: Arc<Store>, mut prefix: String) -> Self {
         if !prefix.is_empty() {
             prefix.push('/');
         }

@@ -6,17 +6,17 @@ use futures::future::BoxFuture;
 use futures::{FutureExt, StreamExt, TryStreamExt, stream};
 use tarn_runtime::{Count, Error, ErrorKind, Latency, Result, blocking};
 
+use super::Upload;
+use super::ranges::Requests;
+use super::store::Store;
+use crate::backend::local::MAX_INLINE_BYTES;
 use crate::backend::{Created, Part, local};
-use crate::ranges::Requests;
+use crate::extent::Extent;
 use crate::services::Reach;
-use crate::store::Store;
-use crate::{Extent, Upload};
 
-/// Larger reads of the local disk leave the caller's thread, which may be driving sockets.
-pub(crate) const MAX_INLINE_BYTES: u64 = 1 << 20;
 /// Fetching this much for nothing is cheaper than a second request.
 const MAX_REMOTE_GAP_BYTES: u64 = 16 << 10;
-pub(crate) const PARALLEL_REQUESTS: usize = 64;
+pub(super) const PARALLEL_REQUESTS: usize = 64;
 /// S3 copies at most 5 GB in one request.
 const MAX_SERVER_COPY_BYTES: u64 = 4 << 30;
 /// A larger object goes in parts, so that a broken connection costs one part.
@@ -26,13 +26,13 @@ const CHUNK_BYTES: u64 = 8 << 20;
 /// A name in a store. Its errors say which object they are about.
 #[derive(Clone)]
 pub struct Object {
-    pub(crate) store: Arc<Store>,
-    pub(crate) path: Arc<str>,
+    pub(super) store: Arc<Store>,
+    pub(super) path: Arc<str>,
     name_start: usize,
 }
 
 impl Object {
-    pub(crate) fn new(store: Arc<Store>, prefix: &str, name: &str) -> Self {
+    pub(super) fn new(store: Arc<Store>, prefix: &str, name: &str) -> Self {
         Self { store, path: [prefix, name].concat().into(), name_start: prefix.len() }
     }
 
@@ -163,16 +163,16 @@ impl Object {
         upload.finish().await.map(drop)
     }
 
-    pub(crate) async fn write<T>(&self, bytes: usize, call: BoxFuture<'_, Result<T>>) -> Result<T> {
+    pub(super) async fn write<T>(&self, bytes: usize, call: BoxFuture<'_, Result<T>>) -> Result<T> {
         self.store.metrics.add(Count::BytesWritten, bytes);
         self.store.request(Latency::StoreWrite, call).await.map_err(|error| self.blame(error))
     }
 
-    pub(crate) fn plan(&self, ranges: &[Range<u64>]) -> Requests {
+    pub(super) fn plan(&self, ranges: &[Range<u64>]) -> Requests {
         Requests::plan(ranges, if self.is_remote() { MAX_REMOTE_GAP_BYTES } else { 0 })
     }
 
-    pub(crate) fn cut(&self, answer: &Bytes, place: Range<usize>) -> Result<Bytes> {
+    pub(super) fn cut(&self, answer: &Bytes, place: Range<usize>) -> Result<Bytes> {
         if place.end > answer.len() {
             return Err(self.blame(Error::corrupt("the object is truncated")));
         }

@@ -5,7 +5,8 @@ use bytes::Bytes;
 use futures::future::join_all;
 use tarn_runtime::{ErrorKind, Result};
 
-use crate::{Created, Folder, Object};
+use super::{Folder, Object};
+use crate::backend::Created;
 
 /// They race, to catch a store that looks first and writes afterwards.
 const RACERS: usize = 4;

@@ -4,7 +4,7 @@ use std::ops::Range;
 const MAX_REQUEST_BYTES: u64 = 8 << 20;
 
 /// Ranges of one object, gathered into as few requests as is worth it.
-pub(crate) struct Requests {
+pub(super) struct Requests {
     pub spans: Vec<Range<u64>>,
     /// For each range, its request and its place in the answer.
     pub places: Vec<(usize, Range<usize>)>,

@@ -6,12 +6,14 @@ use moka::policy::EvictionPolicy;
 use object_store::memory::InMemory;
 use tarn_runtime::{Count, Error, Metrics, Result};
 
+use super::Folder;
+use super::store::{Caches, Store};
 use crate::backend::{Backend, ObjectStore};
 use crate::cache::Cache;
-use crate::folder::Folder;
-use crate::location::{Location, without_secrets};
+use crate::client::Client;
+use crate::network::Network;
 use crate::options::{Options, Storage};
-use crate::store::{Caches, Commons, Store};
+use crate::services::{Location, Shared, resolve_options, without_secrets};
 use crate::tier::SecondTier;
 
 const MAX_STORES: u64 = 256;
@@ -33,7 +35,7 @@ pub struct StoreLimits {
 /// held after its tables close, so that the next open finds it.
 pub struct Registry {
     stores: moka::future::Cache<u128, Arc<Store>>,
-    commons: Arc<Commons>,
+    shared: Arc<Shared>,
     caches: Caches,
 }
 
@@ -44,40 +46,50 @@ impl Registry {
             .eviction_policy(EvictionPolicy::lru())
             .time_to_idle(IDLE_EXPIRY)
             .build();
-        let commons = Arc::new(Commons {
+        let network = Network {
             metrics: metrics.clone(),
             pools: Default::default(),
             max_requests: limits.max_requests,
-            stand_in: limits.stand_in.clone(),
             is_closed: false.into(),
+        };
+        let shared = Arc::new(Shared {
+            network: Arc::new(network),
+            stand_in: limits.stand_in.clone(),
             memory: Arc::new(ObjectStore::unordered(Arc::new(InMemory::new()))),
         });
         let second = |(uri, storage): &(String, Storage)| {
-            let tier = SecondTier::new(uri, storage, limits.second_cache_bytes, &commons);
+            let tier = SecondTier::new(uri, storage, limits.second_cache_bytes, &shared);
             tier.map(Arc::new)
                 .map_err(|error| error.context(format_args!("the cache {}", without_secrets(uri))))
         };
         let second = limits.second_cache.as_ref().map(second).transpose()?;
         Ok(Self {
             stores,
-            commons,
+            shared,
             caches: Caches { first: Arc::new(Cache::new(limits.cache_bytes, metrics)), second },
         })
     }
 
     pub async fn folder(&self, uri: &str, storage: &Storage) -> Result<Folder> {
         let location = Location::parse(uri)?;
-        let options = Options::resolve(location.service, storage)?;
+        let options = resolve_options(location.service, storage)?;
         let id = options.store_id(&location.root_uri());
-        let build =
-            async { Box::pin(Store::build(&location, options, &self.commons, self.caches.clone())).await };
+        let build = async { Box::pin(self.build(&location, options)).await };
         Ok(Folder::new(self.store(id, build).await?, location.prefix))
+    }
+
+    async fn build(&self, location: &Location, options: Options) -> Result<Store> {
+        let client = Client::build(location, options, &self.shared).await?;
+        Ok(Store::new(client, self.caches.clone()))
     }
 
     async fn store(&self, id: u128, build: impl Future<Output = Result<Store>>) -> Result<Arc<Store>> {
         let entry = self.stores.entry(id).or_try_insert_with(async { build.await.map(Arc::new) }).await;
         let entry = entry.map_err(Arc::<Error>::unwrap_or_clone)?;
-        self.commons.metrics.add(if entry.is_fresh() { Count::StoresBuilt } else { Count::StoreHits }, 1);
+        self.shared
+            .network
+            .metrics
+            .add(if entry.is_fresh() { Count::StoresBuilt } else { Count::StoreHits }, 1);
         Ok(entry.into_value())
     }
 
@@ -100,11 +112,11 @@ impl Registry {
 
     /// Lets go of every store, connection and cached value, and ends all retries.
     pub async fn clear(&self) {
-        self.commons.is_closed.store(true, Relaxed);
+        self.shared.network.is_closed.store(true, Relaxed);
         self.flush().await;
         self.stores.invalidate_all();
         self.stores.run_pending_tasks().await;
-        self.commons.pools.clear();
+        self.shared.network.pools.clear();
         self.caches.first.clear().await;
     }
 }
@@ -130,8 +142,8 @@ mod tests {
 
     async fn build(registry: &Registry) -> Result<Store> {
         let location = Location::parse("memory://")?;
-        let options = Options::resolve(location.service, &Storage::default())?;
-        Store::build(&location, options, &registry.commons, registry.caches.clone()).await
+        let options = resolve_options(location.service, &Storage::default())?;
+        registry.build(&location, options).await
     }
 
     #[tokio::test]
@@ -147,7 +159,7 @@ mod tests {
         assert_eq!(builder.await.err().unwrap().to_string(), "no route");
         assert_eq!(waiter.await.err().unwrap().to_string(), "no route");
         registry.store(1, build(&registry)).await.unwrap();
-        assert_eq!(registry.commons.metrics.get(Count::StoresBuilt), 1);
+        assert_eq!(registry.shared.network.metrics.get(Count::StoresBuilt), 1);
     }
 
     #[tokio::test]
@@ -161,6 +173,6 @@ mod tests {
         drop(builder);
 
         waiter.await.unwrap();
-        assert_eq!(registry.commons.metrics.get(Count::StoresBuilt), 2);
+        assert_eq!(registry.shared.network.metrics.get(Count::StoresBuilt), 2);
     }
 }

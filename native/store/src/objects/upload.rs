@@ -3,12 +3,9 @@ use std::mem;
 use bytes::Bytes;
 use tarn_runtime::{Count, ErrorKind, Result, io_runtime};
 
-use crate::backend::Parts;
-use crate::{Extent, Object};
-
-/// With S3's 10,000 parts, an object can reach 78 GiB.
-pub(crate) const PART_BYTES: usize = 8 << 20;
-pub(crate) const PARTS_IN_FLIGHT: usize = 2;
+use super::Object;
+use crate::backend::{PART_BYTES, PARTS_IN_FLIGHT, Parts};
+use crate::extent::Extent;
 
 /// Writes an object piece by piece in bounded memory. A small one takes a single PUT. The object
 /// appears only at [`Self::finish`].
@@ -24,7 +21,7 @@ impl Upload {
     /// The most that one holds, beside the piece that it is being given.
     pub const MEMORY_BYTES: usize = (PARTS_IN_FLIGHT + 1) * PART_BYTES;
 
-    pub(crate) fn new(object: Object) -> Self {
+    pub(super) fn new(object: Object) -> Self {
         Self { object, size: 0, held: Vec::new(), parts: None }
     }
 

@@ -105,11 +105,12 @@ fn one_lake_workspace(options: &Options, authority: &str) -> Result<Option<(Stri
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::Storage;
+    use crate::options::Storage;
+    use crate::services::resolve_options;
 
     #[test]
     fn one_lake_is_known_by_its_host() {
-        let options = Options::resolve(&Azure, &Storage::default()).unwrap();
+        let options = resolve_options(&Azure, &Storage::default()).unwrap();
         let url =
             |authority| one_lake_workspace(&options, authority).unwrap().map(|(_, url)| url.to_string());
         assert_eq!(

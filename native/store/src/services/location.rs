@@ -4,7 +4,7 @@ use std::path::{Component, Path, PathBuf};
 use tarn_runtime::{Error, Result, unknown_name};
 use url::Url;
 
-use crate::services::{self, LOCAL, Reach, Service};
+use super::{ALL, LOCAL, Reach, Service};
 
 /// A parsed URI: which service, and where in it.
 pub(crate) struct Location {
@@ -39,8 +39,8 @@ impl Location {
         };
         let is_named =
             |service: &&dyn Service| service.schemes().iter().any(|known| known.eq_ignore_ascii_case(scheme));
-        let known = || services::ALL.iter().flat_map(|service| service.schemes()).copied();
-        let service = services::ALL.iter().copied().find(is_named);
+        let known = || ALL.iter().flat_map(|service| service.schemes()).copied();
+        let service = ALL.iter().copied().find(is_named);
         let service = service.ok_or_else(|| Error::invalid(unknown_name("URI scheme", scheme, known())))?;
         match (service.reach(), rest.split_once('/').unwrap_or((rest, ""))) {
             (Reach::Local, _) => Self::file_uri(uri),

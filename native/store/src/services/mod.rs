@@ -2,8 +2,10 @@
 
 mod azure;
 mod gcs;
-mod here;
+mod local;
+mod location;
 mod opendal;
+mod resolve;
 mod s3;
 mod web;
 
@@ -18,15 +20,16 @@ use url::Url;
 use self::opendal::ThroughOpenDal;
 use crate::backend::Backend;
 use crate::credentials::Leases;
-use crate::location::Location;
-use crate::network::{Gate, explain};
+use crate::network::{Gate, Network, explain};
 use crate::options::Options;
-use crate::store::Commons;
-pub use here::LOCAL;
+pub use local::LOCAL;
+pub(crate) use location::Location;
+pub use location::without_secrets;
+pub(crate) use resolve::resolve_options;
 
 pub const ALL: &[&dyn Service] = &[
     LOCAL,
-    &here::Memory,
+    &local::Memory,
     &s3::S3,
     &gcs::Gcs,
     &azure::Azure,
@@ -86,10 +89,20 @@ pub trait Service: Sync {
     async fn build(&self, setup: &Setup<'_>) -> Result<Built>;
 }
 
+/// What all clients of one session share.
+pub struct Shared {
+    pub network: Arc<Network>,
+    /// The objects of `memory://`. They must outlive their client, which expires when it is idle.
+    pub memory: Arc<dyn Backend>,
+    /// Takes the place of every service, in a simulation.
+    pub stand_in: Option<Arc<dyn Backend>>,
+}
+
+/// What a service makes its backend from.
 pub struct Setup<'a> {
     pub location: &'a Location,
     pub options: &'a Options,
-    pub commons: &'a Arc<Commons>,
+    pub shared: &'a Shared,
     pub gate: Gate,
 }
 
@@ -124,7 +137,7 @@ impl Setup<'_> {
 
     /// Of the caller's own source, if there is one.
     fn given_leases(&self) -> Option<Arc<Leases>> {
-        self.options.credentials.clone().map(|source| Leases::new(source, &self.commons.metrics))
+        self.options.credentials.clone().map(|source| Leases::new(source, &self.shared.network.metrics))
     }
 
     fn ensure_no_source(&self) -> Result<()> {

@@ -17,7 +17,7 @@ use tarn_runtime::{Result, blocking};
 use tokio::sync::Semaphore;
 
 use super::{Place, name_of};
-use crate::object::MAX_INLINE_BYTES;
+use crate::backend::local::MAX_INLINE_BYTES;
 
 const BLOCK_BYTES: u64 = 4096;
 /// Eviction begins at the first of these percentages of the budget, and ends at the second.

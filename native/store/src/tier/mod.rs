@@ -13,9 +13,8 @@ use parking_lot::Mutex;
 use tarn_runtime::{Count, Error, ErrorKind, Latency, Metrics, Result, io_runtime};
 use tokio::sync::Semaphore;
 
-use crate::Storage;
-use crate::services::Reach;
-use crate::store::Commons;
+use crate::options::Storage;
+use crate::services::{Reach, Shared};
 
 const READ_TIMEOUT: Duration = Duration::from_secs(2);
 const WRITE_TIMEOUT: Duration = Duration::from_secs(10);
@@ -46,11 +45,11 @@ struct Pause(Mutex<Option<Instant>>);
 
 impl SecondTier {
     /// `budget_bytes` bounds a local folder. Any other place keeps its own size.
-    pub fn new(uri: &str, storage: &Storage, budget_bytes: u64, commons: &Arc<Commons>) -> Result<Self> {
+    pub fn new(uri: &str, storage: &Storage, budget_bytes: u64, shared: &Arc<Shared>) -> Result<Self> {
         let (location, storage) = remote::parse(uri, storage)?;
         let place: Box<dyn Place> = match location.service.reach() {
             Reach::Local => Box::new(disk::Disk::new(format!("/{}", location.prefix).into(), budget_bytes)),
-            _ => Box::new(remote::Remote::new(location, &storage, commons)?),
+            _ => Box::new(remote::Remote::new(location, &storage, shared)?),
         };
         let (reads, writes) = Default::default();
         Ok(Self {
@@ -58,7 +57,7 @@ impl SecondTier {
             reads,
             writes,
             queue: Arc::new(Semaphore::new(QUEUE_BYTES as usize)),
-            metrics: commons.metrics.clone(),
+            metrics: shared.network.metrics.clone(),
         })
     }
 

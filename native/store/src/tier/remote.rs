@@ -10,17 +10,16 @@ use url::Url;
 
 use super::{Place, name_of};
 use crate::backend::Part;
-use crate::cache::Cache;
-use crate::location::Location;
+use crate::client::Client;
 use crate::options::{Options, Storage};
-use crate::store::{Caches, Commons, Store};
+use crate::services::{Location, Shared, resolve_options};
 
 pub struct Remote {
     location: Location,
     options: Options,
-    commons: Arc<Commons>,
+    shared: Arc<Shared>,
     /// Built at first use, so that a session starts while its cache is down.
-    store: OnceCell<Store>,
+    client: OnceCell<Client>,
 }
 
 /// A cache's URI is often all that a process is given, so unlike a table's it may hold options.
@@ -42,37 +41,34 @@ pub fn parse(uri: &str, storage: &Storage) -> Result<(Location, Storage)> {
 }
 
 impl Remote {
-    pub fn new(location: Location, storage: &Storage, commons: &Arc<Commons>) -> Result<Self> {
+    pub fn new(location: Location, storage: &Storage, shared: &Arc<Shared>) -> Result<Self> {
         Ok(Self {
-            options: Options::resolve(location.service, storage)?,
+            options: resolve_options(location.service, storage)?,
             location,
-            commons: commons.clone(),
-            store: OnceCell::new(),
+            shared: shared.clone(),
+            client: OnceCell::new(),
         })
     }
 
-    async fn find(&self, key: u128) -> Result<(&Store, String)> {
-        let build = || {
-            let caches = Caches { first: Arc::new(Cache::new(0, &self.commons.metrics)), second: None };
-            Store::build(&self.location, self.options.clone(), &self.commons, caches)
-        };
+    async fn find(&self, key: u128) -> Result<(&Client, String)> {
+        let build = || Client::build(&self.location, self.options.clone(), &self.shared);
         let path = format!("{}/{}", self.location.prefix, name_of(key)).trim_start_matches('/').to_owned();
-        Ok((self.store.get_or_try_init(build).await?, path))
+        Ok((self.client.get_or_try_init(build).await?, path))
     }
 }
 
 #[async_trait]
 impl Place for Remote {
     async fn get(&self, key: u128) -> Result<Option<Bytes>> {
-        let (store, path) = self.find(key).await?;
-        match store.uncounted(store.backend.read(&path, Part::Whole)).await {
+        let (client, path) = self.find(key).await?;
+        match client.uncounted(client.backend.read(&path, Part::Whole)).await {
             Err(error) if error.kind() == ErrorKind::ObjectMissing => Ok(None),
             outcome => outcome.map(Some),
         }
     }
 
     async fn put(&self, key: u128, bytes: Bytes) -> Result<()> {
-        let (store, path) = self.find(key).await?;
-        store.uncounted(store.backend.put(&path, vec![bytes])).await
+        let (client, path) = self.find(key).await?;
+        client.uncounted(client.backend.put(&path, vec![bytes])).await
     }
 }

@@ -139,7 +139,8 @@ impl TableState {
         };
         let positions: Vec<u64> =
             (1..SHARES).map(|share| share * rows / SHARES).filter(|_| rows > 0).collect();
-        let share_bounds = [vec![0], self.row_ids_at(version, &positions).await?, vec![index.end_row_id]].concat();
+        let share_bounds =
+            [vec![0], self.row_ids_at(version, &positions).await?, vec![index.end_row_id]].concat();
         Ok(Some(TrainedIndex {
             id: Id::random(),
             share_bounds,
@@ -161,7 +162,8 @@ impl TableState {
         (part, parts): (u32, u32),
     ) -> Result<BuiltPart> {
         let mark = |part: u32| {
-            let share = trained.share_bounds.len().saturating_sub(1) as u64 * u64::from(part) / u64::from(parts);
+            let share =
+                trained.share_bounds.len().saturating_sub(1) as u64 * u64::from(part) / u64::from(parts);
             trained.share_bounds.get(share as usize).copied().unwrap_or(0)
         };
         let column = VectorColumn::with_id(version, trained.index.field_id)?;

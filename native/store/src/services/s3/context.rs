@@ -8,15 +8,15 @@ use http_body_util::BodyExt;
 use object_store::{ClientConfigKey, ClientOptions};
 use reqsign_core::{CommandExecute, CommandOutput, Context, FileRead, HttpSend, StaticEnv};
 
+use crate::network::Network;
 use crate::options::Options;
-use crate::store::Commons;
 
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(8);
 /// Off AWS, nothing answers at the metadata address.
 const METADATA_CONNECT_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// The library sees the options as its environment, and so nothing that they have ruled out.
-pub fn context(options: &Options, commons: &Arc<Commons>) -> Context {
+pub fn context(options: &Options, network: &Arc<Network>) -> Context {
     use ClientConfigKey::{ConnectTimeout, ProxyCaCertificate, ProxyExcludes, ProxyUrl};
     let mut far = ClientOptions::new().with_allow_http(true);
     for key in [ProxyUrl, ProxyCaCertificate, ProxyExcludes, ConnectTimeout] {
@@ -29,7 +29,7 @@ pub fn context(options: &Options, commons: &Arc<Commons>) -> Context {
         .with_env(variables(options.iter()))
         .with_file_read(Machine)
         .with_command_execute(Machine)
-        .with_http_send(Sender { commons: commons.clone(), sts, far })
+        .with_http_send(Sender { network: network.clone(), sts, far })
 }
 
 /// Of two options with one name, the later counts.
@@ -73,7 +73,7 @@ impl CommandExecute for Machine {
 }
 
 struct Sender {
-    commons: Arc<Commons>,
+    network: Arc<Network>,
     /// In place of AWS's token service.
     sts: Option<String>,
     /// For the token service and single sign-on, which are reached as the store is.
@@ -99,7 +99,7 @@ impl HttpSend for Sender {
         let unanswered = |error: reqwest::Error| failed(error.without_url());
         let mut request = reqwest::Request::try_from(request).map_err(unanswered)?;
         *request.timeout_mut() = Some(REQUEST_TIMEOUT);
-        let client = self.commons.pools.client(&options).map_err(failed)?;
+        let client = self.network.pools.client(&options).map_err(failed)?;
         let (head, body) =
             http::Response::from(client.execute(request).await.map_err(unanswered)?).into_parts();
         Ok(http::Response::from_parts(head, body.collect().await.map_err(unanswered)?.to_bytes()))

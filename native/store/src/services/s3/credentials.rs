@@ -12,11 +12,12 @@ use reqsign_aws_v4::{
 use reqsign_core::{Context, ProvideCredentialDyn};
 use tarn_runtime::{Error, ErrorKind, Result};
 
-use super::aws_profile::{self, ProfileProvider};
-use super::{CredentialSource, Credentials, aws_context};
-use crate::network::explain;
-use crate::options::{Options, environment};
-use crate::store::Commons;
+use super::context;
+use super::profile::{self, ProfileProvider};
+use crate::credentials::{CredentialSource, Credentials};
+use crate::network::{Network, explain};
+use crate::options::Options;
+use crate::services::resolve::environment;
 
 /// The options that say who the caller is.
 pub const IDENTITY_OPTIONS: [&str; 10] = [
@@ -39,8 +40,8 @@ pub struct Aws<'a> {
 }
 
 impl<'a> Aws<'a> {
-    pub fn new(options: &'a Options, commons: &Arc<Commons>) -> Self {
-        Self { options, context: aws_context::context(options, commons) }
+    pub fn new(options: &'a Options, network: &Arc<Network>) -> Self {
+        Self { options, context: context::context(options, network) }
     }
 
     pub async fn profile(&self) -> Result<Profile> {
@@ -65,7 +66,7 @@ impl<'a> Aws<'a> {
             _ => return Err(Error::invalid("aws_access_key_id and aws_secret_access_key go together")),
         }
         if let Some(name) = self.options.get("aws_profile") {
-            aws_profile::ensure_exists(&self.context, name)?;
+            profile::ensure_exists(&self.context, name)?;
         }
         if let (Some(role), Some(token_file)) = (get("aws_role_arn"), get("aws_web_identity_token_file")) {
             let region = get("aws_region").or(get("aws_default_region"));
@@ -73,9 +74,9 @@ impl<'a> Aws<'a> {
         }
         self.ensure_no_half_identity()?;
         let profile = self.profile().await?;
-        if aws_profile::names_credentials(&profile) {
+        if profile::names_credentials(&profile) {
             // A profile may send for the environment's own credentials, which naming it has otherwise ruled out.
-            let variables = aws_context::variables(environment("aws").chain(self.options.iter()));
+            let variables = context::variables(environment("aws").chain(self.options.iter()));
             let provider = ProfileProvider {
                 name: profile.name().to_owned(),
                 with_environment: self.context.clone().with_env(variables),

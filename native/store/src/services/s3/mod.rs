@@ -1,3 +1,7 @@
+mod context;
+mod credentials;
+mod profile;
+
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -8,9 +12,9 @@ use opendal::{Configurator, Operator};
 use reqsign_core::ProvideCredentialChain;
 use tarn_runtime::{Error, Result, unknown_name};
 
+use self::credentials::{Aws, IDENTITY_OPTIONS};
 use super::{Built, Service, Setup, invalid, owned};
 use crate::backend::{Backend, ObjectStore, OpenDal};
-use crate::credentials::aws::{Aws, IDENTITY_OPTIONS};
 use crate::credentials::{Credentials, Leases, Lent};
 use crate::network::{Gate, S3Signer};
 
@@ -101,7 +105,7 @@ impl Service for S3 {
 
 impl<'a> Bucket<'a> {
     async fn find(setup: &'a Setup<'a>) -> Result<Self> {
-        let (options, aws) = (setup.options, Aws::new(setup.options, setup.commons));
+        let (options, aws) = (setup.options, Aws::new(setup.options, &setup.shared.network));
         let first_of =
             |names: [&str; 2]| names.into_iter().find_map(|name| options.get(name)).map(str::to_owned);
         let (mut region, mut endpoint) = (
@@ -127,8 +131,10 @@ impl<'a> Bucket<'a> {
             // Nothing will speak TLS, and loading root certificates is most of a cold open.
             client = client.with_no_system_certificates(true);
         }
-        let (region, leases) =
-            (region.unwrap_or_else(|| "us-east-1".to_owned()), Leases::new(source, &setup.commons.metrics));
+        let (region, leases) = (
+            region.unwrap_or_else(|| "us-east-1".to_owned()),
+            Leases::new(source, &setup.shared.network.metrics),
+        );
         let name = &setup.location.authority;
         let is_express =
             name.ends_with("--x-s3") || name.ends_with("--xa-s3") || options.flag(EXPRESS)? == Some(true);

@@ -11,7 +11,7 @@ use reqsign_aws_v4::{
 use reqsign_core::{Context, Error, ProvideCredential, Result, Signer};
 use tarn_runtime::unknown_name;
 
-use super::aws::{instance_metadata, sts_region, web_identity};
+use super::credentials::{instance_metadata, sts_region, web_identity};
 
 const DEFAULT_PROFILE: &str = "default";
 const SSO_SETTINGS: [&str; 4] = ["sso_session", "sso_start_url", "sso_account_id", "sso_role_name"];
