@@ -50,7 +50,9 @@ class PlainParquetTest extends OnSpark {
         assertThatThrownBy(others::collectAsList).hasStackTraceContaining("LogicalType");
       } else {
         assertThatThrownBy(() -> spark.read().parquet(files).collectAsList())
-            .hasStackTraceContaining("Illegal Parquet type");
+            .satisfiesAnyOf(
+                error -> assertThat(error).hasStackTraceContaining("Illegal Parquet type"),
+                error -> assertThat(error).hasStackTraceContaining("UNSUPPORTED_TIME_TYPE"));
         assertThat(shown(others.toDF())).containsExactly("7");
       }
       assertThat(read().first().isNullAt(1)).isFalse();
