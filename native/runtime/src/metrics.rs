@@ -86,7 +86,7 @@ pub struct Latencies {
     pub name: &'static str,
     pub total_nanos: u64,
     /// For each bucket that has any, the most nanoseconds that it holds, and its count.
-    pub buckets: Vec<[u64; 2]>,
+    pub buckets: Vec<(u64, u64)>,
 }
 
 impl Metrics {
@@ -126,7 +126,7 @@ impl Metrics {
         let describe = |(name, histogram): (&&'static str, &Histogram)| {
             let buckets = histogram.buckets.iter().map(|bucket| bucket.load(Relaxed)).enumerate();
             let buckets =
-                buckets.filter(|(_, count)| *count > 0).map(|(bucket, count)| [most_nanos(bucket), count]);
+                buckets.filter(|(_, count)| *count > 0).map(|(bucket, count)| (most_nanos(bucket), count));
             Latencies { name, total_nanos: histogram.total_nanos.0.load(Relaxed), buckets: buckets.collect() }
         };
         Latency::NAMES.iter().zip(&self.histograms).map(describe).collect()

@@ -1,73 +1,60 @@
-//! Versioned, keyed tables. A [`Session`] opens a [`Table`], whose methods live in the file named for
-//! each: `lookup`, `scan`, `search`, `change`, `wal::ingest`, and so on.
+//! Versioned, keyed tables. A [`Session`] opens a [`Table`]. ARCHITECTURE.md has a picture and a glossary.
 //!
-//! Futures may be polled on any thread that is inside [`io_runtime`]'s context. A caller's
-//! [`Batches`] are only ever polled by that caller's future.
+//! Each module below is a layer, and may use only those that are declared above it. A test holds that.
+//!
+//! Futures may be polled on any thread that is inside [`io_runtime`]'s context. A caller's [`Batches`] are only ever
+//! polled by that caller's future.
 
-mod batch;
-mod blob;
-mod change;
-mod column_names;
-mod columns;
-mod commit;
-mod copy;
-mod deleted;
-mod filter;
+// Stored messages, frames, the names of files, and format features.
 mod format;
-mod fragment;
-mod frame;
-mod head;
-mod history;
-mod import;
-mod index;
-mod info;
-mod ipc;
-mod keys;
-mod limits;
-mod lookup;
-mod maintenance;
-mod options;
-mod prewarm;
-mod row_set;
-mod rows;
-mod rules;
-mod scan;
+
+// Columns, keys, limits, and how callers' values are brought to the columns' types.
 mod schema;
-mod scratch;
-mod search;
-mod session;
+
+// SQL conditions and formulas.
+mod expr;
+
+// Fragments, deletions and key runs, one file at a time.
+mod data;
+
+// Versions: the newest, the earlier ones, and the commit of the next.
+mod log;
+
+// The write-ahead log: its files, its writer, and which of its files are pending.
+mod wal;
+
+// One view of the rows, which joins the base, its deletions and the pending rows.
 mod snapshot;
-mod stage;
-mod state;
-mod table;
-mod tags;
+
+// Kinds of index.
+mod index;
+
+// Lookups, scans and searches: plans over a snapshot.
+mod query;
+
+// Ingest, transactions, and the merge of the WAL.
+mod write;
+
+// Compaction, cleanup, verification, copies, and work in the background.
+mod maintain;
+
+// `Session` and `Table`.
+mod api;
+
 #[cfg(test)]
 mod tests;
-mod transaction;
-mod version;
-mod wal;
-mod warehouse;
 
-pub use blob::Blob;
-pub use change::{Changes, MergeInsert, Update, WhenAbsent, WhenMatched, WriteMode, Writer};
-pub use filter::{Literal, Sql, nearest_float, unit_nanos};
-pub use history::VersionInfo;
-pub use import::Files;
-pub use index::{IndexJob, IndexOptions};
-pub use info::{DataFile, IndexInfo, TableInfo};
-pub use ipc::decode_ipc;
-pub use keys::Key;
-pub use limits::{ensure_call_holds, fixed_bytes, fixed_row_bytes};
-pub use lookup::Found;
-pub use maintenance::{Cleanup, Compaction, Maintenance, Verification};
-pub use options::{At, Freshness, OpenOptions, ReadOptions, Source};
-pub use scan::{Batches, Scan, ScanPart};
-pub use schema::storable_schema;
-pub use search::{Neighbours, Search};
-pub use session::{Session, SessionOptions, SessionStats};
-pub use table::Table;
-pub use tarn_files::{DateOrder, DecimalMark, Encoder, FileOptions, Format, JsonStream, Quoting, Spool};
-pub use tarn_runtime::{Count, Error, ErrorKind, Result, Tidying, io_runtime, type_name, unknown_name};
+pub use api::{IndexBuild, OpenOptions, Session, SessionOptions, SessionStats, Table, Writer};
+pub use expr::{Literal, Sql};
+pub use index::vector::IndexOptions;
+pub use maintain::{Cleanup, Compaction, IndexInfo, Maintenance, SetAside, TableInfo, Verification};
+pub use query::{Blob, DataFile, Found, Neighbours, ReadOptions, Scan, ScanPart, Search, VersionInfo};
+pub use schema::{Batches, Key, TimeKind, Value, decode_ipc, unit_nanos};
+pub use snapshot::{At, Freshness, Source};
+pub use tarn_files::{
+    DateOrder, DecimalMark, Encoder, FileOptions, Format, JsonBatch, JsonStream, Quoting, Spool,
+};
+pub use tarn_runtime::{Count, Error, ErrorKind, Latencies, Result, Tidying, io_runtime, type_name};
 pub use tarn_store::{CredentialSource, Credentials, Storage, without_secrets};
-pub use tarn_vector::{Effort, Metric, Stage};
-pub use wal::SetAside;
+pub use tarn_vector::{Effort, IndexType, Metric, Stage};
+pub use write::{Changes, Files, Input, MergeInsert, Update, WhenAbsent, WhenMatched, WriteMode};

@@ -36,4 +36,4 @@ pub use progress::{Progress, Stage};
 pub use schedule::Scheduler;
 pub use search::IndexSearch;
 pub use segment::{Allowed, Effort, Segment};
-pub use spec::{IndexKind, IndexSpec};
+pub use spec::{IndexSpec, IndexType};

@@ -79,7 +79,7 @@ impl Segment {
         let ranges: Vec<_> =
             partitions.iter().map(|&partition| self.head.partitions[partition].range()).collect();
         let records = |(&partition, mut bytes): (&usize, Bytes)| {
-            self.head.partitions[partition].verify(&bytes).map_err(|error| self.object.blame(error))?;
+            self.head.partitions[partition].verify(&bytes).map_err(|error| self.object.name_in(error))?;
             bytes.truncate(self.rows(partition) * self.model().record_bytes());
             Ok(bytes)
         };
@@ -111,7 +111,7 @@ impl Segment {
     ) -> Result<()> {
         let model = self.model();
         if query.metric != model.spec.metric || query.values.len() != model.spec.dimensions {
-            return Err(self.object.blame(Error::corrupt("the segment belongs to another index")));
+            return Err(self.object.name_in(Error::corrupt("the segment belongs to another index")));
         }
         let scorer = Scorer::new(model, query);
         let visit = Visit {

@@ -18,13 +18,13 @@ pub(crate) enum Code {
 
 /// How vectors are coded, and whether each partition has a graph.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct IndexKind {
+pub struct IndexType {
     name: &'static str,
     pub(crate) code: Code,
     pub(crate) has_graph: bool,
 }
 
-impl IndexKind {
+impl IndexType {
     const ALL: [Self; 6] = [
         Self { name: "ivf_flat", code: Code::Flat, has_graph: false },
         Self { name: "ivf_sq", code: Code::Scalar, has_graph: false },
@@ -51,7 +51,7 @@ impl IndexKind {
     }
 }
 
-impl FromStr for IndexKind {
+impl FromStr for IndexType {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self> {
@@ -63,7 +63,7 @@ impl FromStr for IndexKind {
 /// What index to build.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct IndexSpec {
-    pub kind: IndexKind,
+    pub kind: IndexType,
     pub metric: Metric,
     pub dimensions: usize,
     pub partitions: usize,
@@ -73,7 +73,7 @@ pub struct IndexSpec {
 
 impl IndexSpec {
     pub fn new(
-        kind: IndexKind,
+        kind: IndexType,
         metric: Metric,
         dimensions: usize,
         partitions: usize,

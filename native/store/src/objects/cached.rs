@@ -105,7 +105,7 @@ impl Object {
         fetch: impl Future<Output = Result<Bytes>>,
         decode: impl Fn(&Bytes) -> Result<T>,
     ) -> Result<T> {
-        let decode = |bytes: &Bytes| decode(bytes).map_err(|error| self.blame(error));
+        let decode = |bytes: &Bytes| decode(bytes).map_err(|error| self.name_in(error));
         let Some(tier) = &self.store.caches.second else { return decode(&fetch.await?) };
         let through_tier = async {
             let key = digest([

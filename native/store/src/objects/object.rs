@@ -49,7 +49,7 @@ impl Object {
         self.store.reach == Reach::Remote
     }
 
-    pub fn blame(&self, error: Error) -> Error {
+    pub fn name_in(&self, error: Error) -> Error {
         error.context(self.name())
     }
 
@@ -66,7 +66,7 @@ impl Object {
             return self.read_part(Part::Whole).await;
         }
         self.store.metrics.add(Count::Requests, 1);
-        let bytes = local::read_whole(&self.path).map_err(|error| self.blame(error))?;
+        let bytes = local::read_whole(&self.path).map_err(|error| self.name_in(error))?;
         self.store.metrics.add(Count::BytesRead, bytes.len());
         Ok(bytes)
     }
@@ -77,7 +77,7 @@ impl Object {
             return Ok((self.read_whole().await?, None));
         }
         let read = self.store.request(Latency::StoreRead, self.store.backend.read_tagged(&self.path));
-        let (bytes, etag) = read.await.map_err(|error| self.blame(error))?;
+        let (bytes, etag) = read.await.map_err(|error| self.name_in(error))?;
         self.store.metrics.add(Count::BytesRead, bytes.len());
         Ok((bytes, etag))
     }
@@ -97,7 +97,7 @@ impl Object {
         for extents in extents.chunk_by(|a, b| a.offset / CHUNK_BYTES == b.offset / CHUNK_BYTES) {
             let ranges: Vec<_> = extents.iter().map(Extent::range).collect();
             for (extent, bytes) in extents.iter().zip(self.read_ranges(&ranges).await?) {
-                extent.verify(&bytes).map_err(|error| self.blame(error))?;
+                extent.verify(&bytes).map_err(|error| self.name_in(error))?;
             }
         }
         Ok(())
@@ -143,7 +143,7 @@ impl Object {
 
     pub async fn delete(&self) -> Result<()> {
         let delete = self.store.backend.delete(vec![self.path.to_string()]);
-        self.store.request(Latency::StoreDelete, delete).await.map_err(|error| self.blame(error))
+        self.store.request(Latency::StoreDelete, delete).await.map_err(|error| self.name_in(error))
     }
 
     /// Copies an object of `size` bytes: inside the store where it can, and through here otherwise.
@@ -165,7 +165,7 @@ impl Object {
 
     pub(super) async fn write<T>(&self, bytes: usize, call: BoxFuture<'_, Result<T>>) -> Result<T> {
         self.store.metrics.add(Count::BytesWritten, bytes);
-        self.store.request(Latency::StoreWrite, call).await.map_err(|error| self.blame(error))
+        self.store.request(Latency::StoreWrite, call).await.map_err(|error| self.name_in(error))
     }
 
     pub(super) fn plan(&self, ranges: &[Range<u64>]) -> Requests {
@@ -174,7 +174,7 @@ impl Object {
 
     pub(super) fn cut(&self, answer: &Bytes, place: Range<usize>) -> Result<Bytes> {
         if place.end > answer.len() {
-            return Err(self.blame(Error::corrupt("the object is truncated")));
+            return Err(self.name_in(Error::corrupt("the object is truncated")));
         }
         Ok(answer.slice(place))
     }
@@ -200,14 +200,14 @@ impl Object {
             let path = self.path.clone();
             blocking(move || local::read(&path, &spans)).await
         };
-        let answers = answers.map_err(|error| self.blame(error))?;
+        let answers = answers.map_err(|error| self.name_in(error))?;
         metrics.add(Count::BytesRead, answers.iter().map(Bytes::len).sum());
         Ok(answers)
     }
 
     async fn read_part(&self, part: Part) -> Result<Bytes> {
         let read = self.store.request(Latency::StoreRead, self.store.backend.read(&self.path, part));
-        let bytes = read.await.map_err(|error| self.blame(error))?;
+        let bytes = read.await.map_err(|error| self.name_in(error))?;
         self.store.metrics.add(Count::BytesRead, bytes.len());
         Ok(bytes)
     }

@@ -34,7 +34,7 @@ impl Upload {
         }
         if let Some(parts) = &mut self.parts {
             for piece in mem::take(&mut self.held) {
-                object.store.uncounted(parts.write(piece)).await.map_err(|error| object.blame(error))?;
+                object.store.uncounted(parts.write(piece)).await.map_err(|error| object.name_in(error))?;
             }
         }
         Ok(extent)

@@ -1,5 +1,17 @@
-mod names;
+//! What is stored: the messages of `native/proto`, the frame around some of them, and the names of files.
+//! docs/format.md explains the format.
 
-pub use names::FileKind;
+mod content;
+mod features;
+pub mod frame;
+mod names;
+mod rules;
+
+pub use content::FileUse;
+pub use features::{Feature, Features};
+pub use names::{ASIDE, FileKind, ManifestName, VERSIONS, WAL, epoch_folder_name, version_of, wal_folder};
+#[cfg(test)]
+pub use rules::BROKEN;
+pub use rules::Rule;
 
 include!(concat!(env!("OUT_DIR"), "/tarn.table.rs"));

@@ -2,11 +2,18 @@
 
 use std::fmt;
 use std::str::FromStr;
-use tarn_runtime::random;
 
+use tarn_runtime::{Result, random};
 use tarn_store::{Folder, Object};
 
-use super::Id;
+use super::{GenerationName, Id};
+
+pub const VERSIONS: &str = "versions";
+pub const WAL: &str = "wal";
+/// Where the bytes of corrupt generations are kept until the table is dropped.
+pub const ASIDE: &str = "aside";
+/// A manifest is named by this less its version, so that a listing has the newest first.
+const LAST_NUMBER: u64 = 999_999_999_999;
 
 impl Id {
     /// The id of a file or a table ends in the time at which it was begun, so that cleanup and commits agree on its age.
@@ -90,5 +97,62 @@ impl FileKind {
             Self::IndexSegment => ("indexes", "index"),
             Self::Probe => ("probes", "probe"),
         }
+    }
+}
+
+/// Where a manifest is kept.
+#[derive(Clone, Copy)]
+pub enum ManifestName {
+    Numbered(u64),
+    Tag(Id),
+}
+
+impl ManifestName {
+    pub fn object(self, table: &Folder) -> Object {
+        match self {
+            Self::Tag(id) => FileKind::Tag.object(table, id),
+            Self::Numbered(number) => {
+                let digits = format!("{:012}", LAST_NUMBER.saturating_sub(number));
+                let (a, b, c, d) = (&digits[..6], &digits[6..8], &digits[8..10], &digits[10..]);
+                table.object(&format!("{VERSIONS}/{a}/{b}/{c}/{d}.manifest"))
+            }
+        }
+    }
+}
+
+/// The version that a name under [`VERSIONS`] stands for, if it is a manifest's.
+pub fn version_of(name: &str) -> Option<u64> {
+    let digits = name.strip_suffix(".manifest").filter(|digits| digits.len() == 15)?.replace('/', "");
+    LAST_NUMBER.checked_sub(digits.parse().ok()?)
+}
+
+pub fn wal_folder(table: &Folder, table_id: Id) -> Folder {
+    table.child(&format!("{WAL}/{table_id}"))
+}
+
+pub fn epoch_folder_name(epoch: u64) -> String {
+    format!("{epoch:012}")
+}
+
+impl GenerationName {
+    pub fn object(&self, table: &Folder, table_id: Id) -> Object {
+        table.object(&format!("{WAL}/{table_id}/{self}"))
+    }
+
+    /// From a name within the table's WAL [`wal_folder`].
+    pub fn parse(name: &str) -> Option<Self> {
+        let (epoch, rest) = name.strip_suffix(".gen")?.split_once('/')?;
+        let (shard, number) = rest.split_once('-')?;
+        Some(Self { epoch: epoch.parse().ok()?, shard: shard.parse().ok()?, number: number.parse().ok()? })
+    }
+
+    pub fn is_in_shard_of(&self, other: &Self) -> bool {
+        (self.epoch, self.shard) == (other.epoch, other.shard)
+    }
+}
+
+impl fmt::Display for GenerationName {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{:012}/{}-{:012}.gen", self.epoch, self.shard, self.number)
     }
 }

@@ -4,7 +4,7 @@
 use arrow::datatypes::{DataType, FieldRef, Schema};
 use tarn_runtime::{Error, Result};
 
-use crate::limits::{MAX_DIMENSIONS, MAX_FIXED_ROW_BYTES, MAX_LEAF_COLUMNS, fixed_row_bytes};
+use super::limits::{MAX_DIMENSIONS, MAX_FIXED_ROW_BYTES, MAX_LEAF_COLUMNS, fixed_row_bytes};
 
 /// `added` are those columns of `schema` that are new.
 pub fn ensure_within_limits(schema: &Schema, added: &[FieldRef]) -> Result<()> {

@@ -1,9 +1,8 @@
 use std::fs;
 
 use super::*;
-use crate::commit::{Commit, publish, stamped};
 use crate::format::Manifest;
-use crate::scratch::Scratch;
+use crate::log::{Commit, next_manifest, publish};
 use tarn_runtime::now_micros;
 
 const HOUR: Duration = Duration::from_secs(3600);
@@ -27,7 +26,7 @@ async fn cleanup_leaves_just_what_kept_versions_and_tags_need_and_nothing_that_t
     table.ingest(rows([20])).await.unwrap();
     table.merge_wal().await.unwrap();
     table.ingest(rows([21])).await.unwrap();
-    let (_, orphan) = Scratch::new(&table.state).new_file(crate::format::FileKind::Fragment);
+    let (_, orphan) = table.state.wal.log.new_files().new_file(crate::format::FileKind::Fragment);
     let foreign = ["data/mine.parquet", "notes.txt", "data/d41d8cd98f00b204e9800998ecf8427e.parquet"];
     for name in foreign.into_iter().chain([orphan.name(), &format!("{}#1", orphan.name())]) {
         fs::write(place.0.path().join(name), "x").unwrap();
@@ -78,10 +77,16 @@ async fn a_running_writer_keeps_its_files_or_else_fails_whole() {
 async fn a_stalled_writer_that_wins_a_freed_number_is_told_so_and_is_never_seen() {
     let place = Place::new();
     let (stalled, other) = (place.create(rows([0])).await, place.open().await);
-    let start = stalled.known();
-    let scratch = Scratch::new(&stalled.state);
-    let commit_late =
-        || publish(&stalled.state, &scratch, stamped(start.manifest.clone(), Some(&start), "late"), None);
+    let start = stalled.snapshots().known();
+    let new_files = stalled.state.wal.log.new_files();
+    let commit_late = || {
+        publish(
+            &stalled.state.wal.log,
+            &new_files,
+            next_manifest(start.manifest.clone(), Some(&start), "late"),
+            None,
+        )
+    };
     for id in 1..4 {
         other.append(Batches::of(rows([id]))).await.unwrap();
     }
@@ -179,7 +184,7 @@ async fn verify_finds_a_manifest_whose_parts_disagree() {
         assert_sound(&table).await;
 
         let draft = |commit: &Commit| commit.draft().map(|mut draft| (fault(&mut draft), draft).1);
-        table.commit_alone("fault", draft).await.unwrap();
+        table.transactor.change_manifest("fault", draft).await.unwrap();
         let problems = table.verify().await.unwrap().problems;
         assert!(problems.iter().any(|problem| problem.contains(finding)), "{problems:?}");
     }
@@ -213,7 +218,7 @@ async fn a_corrupt_generation_blocks_merges_until_it_is_set_aside() {
     assert_eq!(fs::read(set_aside[0].uri.as_ref().unwrap()).unwrap(), bytes);
     assert!(
         table.set_aside_corrupt_generations().await.unwrap().is_empty()
-            && table.known().manifest.wal.set_aside.is_empty()
+            && table.snapshots().known().manifest.wal.set_aside.is_empty()
     );
     assert_sound(&table).await;
 }

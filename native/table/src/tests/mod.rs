@@ -5,6 +5,7 @@ mod changes;
 mod damage;
 mod filters;
 mod foreign;
+mod layers;
 mod maintenance;
 mod model;
 mod search;
@@ -115,12 +116,18 @@ fn setting(column: &str, formula: &str) -> Update {
     }
 }
 
+impl Table {
+    async fn count(&self, source: Source, filter: Option<&Sql>) -> Result<u64> {
+        self.count_scan(Scan { read: from(source), filter: filter.cloned(), ..Scan::default() }).await
+    }
+}
+
 async fn assert_sound(table: &Table) {
     assert_eq!(table.verify().await.unwrap().problems, Default::default());
 }
 
 fn bytes_read(table: &Table) -> u64 {
-    table.state.session.metrics.get(Count::BytesRead)
+    table.session.resources.metrics.get(Count::BytesRead)
 }
 
 #[track_caller]

@@ -245,7 +245,7 @@ async fn parts_built_elsewhere_are_one_index_which_optimize_joins() {
     table.commit_index(&model, &segments).await.unwrap();
     assert_eq!(found(&table, search(&queries)).await, truth(Metric::L2, &vectors, &queries, |_| true));
     let joined = build(&table, None).await.unwrap();
-    let index = table.known().content().indexes[0].clone();
+    let index = table.snapshots().known().content().indexes[0].clone();
     assert_eq!((index.rows, index.segments.len(), build(&table, None).await.unwrap()), (4000, 1, joined));
     assert_eq!(found(&table, search(&queries)).await, truth(Metric::L2, &vectors, &queries, |_| true));
     table.restore_version(1).await.unwrap();
@@ -306,13 +306,13 @@ async fn builds_share_a_small_budget_and_equal_ones_share_their_work_until_all_l
         table.start_index_job("v", Some(options(kind, Metric::L2))).await.unwrap()
     };
 
-    let budget = tables[0].state.session.compute.reserve(usize::MAX).await.unwrap();
+    let budget = tables[0].session.resources.compute.reserve(usize::MAX).await.unwrap();
     let (first, twin, cancelled) = (
         start(&tables[0], "ivf_flat").await,
         start(&tables[0], "ivf_flat").await,
         start(&tables[1], "ivf_pq").await,
     );
-    assert!(Arc::ptr_eq(&first, &twin));
+    assert!(Arc::ptr_eq(&first.job, &twin.job));
     assert_eq!(twin.progress(), (Stage::Waiting, 0.0));
     let others = [start(&tables[2], "ivf_rq").await, start(&tables[3], "ivf_hnsw_rq").await];
     drop((first, cancelled, budget));

@@ -4,8 +4,8 @@ use arrow::datatypes::{DataType, Field, FieldRef, Schema};
 use arrow::ipc::writer::StreamWriter;
 
 use super::*;
-use crate::commit::Commit;
-use crate::limits::{MAX_DIMENSIONS, MAX_FIXED_ROW_BYTES, MAX_LEAF_COLUMNS};
+use crate::log::Commit;
+use crate::schema::{MAX_DIMENSIONS, MAX_FIXED_ROW_BYTES, MAX_LEAF_COLUMNS};
 
 /// Adds the columns to the stored schema, past every check of new ones.
 async fn force_columns(table: &Table, added: Vec<Field>) -> Result<u64> {
@@ -20,7 +20,7 @@ async fn force_columns(table: &Table, added: Vec<Field>) -> Result<u64> {
         draft.content.schema.arrow = arrow.clone().into();
         Ok(draft)
     };
-    table.commit_alone("wider limits", draft).await
+    table.transactor.change_manifest("wider limits", draft).await
 }
 
 #[tokio::test]

@@ -13,11 +13,11 @@ async fn a_base_hit_opens_no_generation_and_a_miss_opens_each_once() {
     }
     let table = place.open().await;
     assert_eq!(get(&table, 0, Source::All).await, Some(0));
-    assert_eq!(table.state.session.metrics.get(Count::GenerationsOpened), 0);
+    assert_eq!(table.session.resources.metrics.get(Count::GenerationsOpened), 0);
 
     assert_eq!(join_all((0..8).map(|_| get(&table, 99, Source::All))).await, [None; 8]);
     assert_eq!(get(&table, 20, Source::Wal).await, Some(20));
-    assert_eq!(table.state.session.metrics.get(Count::GenerationsOpened), 20);
+    assert_eq!(table.session.resources.metrics.get(Count::GenerationsOpened), 20);
 }
 
 #[tokio::test]
@@ -81,12 +81,12 @@ async fn a_writer_that_slept_through_an_epoch_writes_again() {
         other.ingest(rows([id])).await.unwrap();
     }
     other.merge_wal().await.unwrap();
-    let wal = other.known().manifest.wal.clone();
+    let wal = other.snapshots().known().manifest.wal.clone();
     assert_eq!((wal.oldest_epoch, wal.epoch, wal.positions.len()), (1, 1, 0));
 
     sleeper.ingest(rows([10])).await.unwrap();
 
-    assert_eq!(sleeper.state.session.metrics.get(Count::GenerationsWritten), 3);
+    assert_eq!(sleeper.session.resources.metrics.get(Count::GenerationsWritten), 3);
     assert_eq!(get(&other, 10, Source::All).await, Some(10));
 }
 
@@ -144,7 +144,7 @@ async fn no_acknowledged_row_is_ever_unseen_while_others_merge() {
     let table = place.open().await;
     table.merge_wal().await.unwrap();
     assert_eq!(table.count(Source::Base, None).await.unwrap(), (WRITERS * ROWS_EACH) as u64);
-    assert!(table.known().manifest.wal.epoch > 0);
+    assert!(table.snapshots().known().manifest.wal.epoch > 0);
 }
 
 #[tokio::test]
@@ -155,7 +155,7 @@ async fn a_session_that_has_read_generations_is_freed_with_all_of_its_caches() {
     assert_eq!(get(&table, 1, Source::All).await, Some(1));
     assert_sound(&table).await;
     // Each cache holds them.
-    let metrics = Arc::downgrade(&table.state.session.metrics);
+    let metrics = Arc::downgrade(&table.session.resources.metrics);
     drop(table);
 
     // A task that has given its answer may not have ended yet.

@@ -36,7 +36,7 @@ async fn racing_appends_all_land_and_keep_the_manifest_small() {
     let table = place.open().await;
     let found = table.get(&(0..300).map(key).collect::<Vec<_>>(), &from(Source::Base)).await.unwrap();
     assert_eq!((table.version(), numbers(&found.rows, "n")), (301, (0..300).collect()));
-    let content = table.known().content().clone();
+    let content = table.snapshots().known().content().clone();
     assert!(content.key_runs.len() <= 14 && content.lists.len() <= 4 && content.fragments.len() <= 32);
 }
 

@@ -1,71 +1,25 @@
-use std::fmt;
+//! One file of the WAL: sorted keys, and then rows as an Arrow IPC stream.
+
 use std::future::ready;
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
-
 use arrow::ipc::writer::StreamWriter;
 use bytes::Bytes;
 use futures::stream::BoxStream;
 use futures::{StreamExt, stream};
 use tarn_runtime::{Count, Error, ErrorKind, Result};
-use tarn_store::{Extent, Folder, Object, Slot, Weigh};
+use tarn_store::{Extent, Object, Slot, Weigh};
 
-use crate::batch::batch_bytes;
-use crate::format::{GenerationHead, GenerationName, Id, WalState};
-use crate::frame;
-use crate::ipc::decode_ipc;
-use crate::keys::Entries;
-use crate::rules::Rule;
-use crate::schema::{Projection, TableSchema};
-use crate::state::TableState;
+use crate::data::TableStore;
+use crate::format::{GenerationHead, GenerationName, Id, Rule, frame};
+use crate::schema::{KeyEntries, Projection, TableSchema, batch_bytes, decode_ipc};
 
-pub const WAL: &str = "wal";
 pub const PARALLEL_OPENS: usize = 16;
 /// Most generations are smaller, and so take one request.
 const FIRST_READ_BYTES: u64 = 256 << 10;
 /// A generation's name holds the table's id and a random shard, so it never stands for other bytes.
 const HEAD_SLOT: Slot = Slot(0, 0);
-
-pub fn folder(table: &Folder, table_id: Id) -> Folder {
-    table.child(&format!("{WAL}/{table_id}"))
-}
-
-pub fn epoch_folder_name(epoch: u64) -> String {
-    format!("{epoch:012}")
-}
-
-impl GenerationName {
-    pub fn object(&self, table: &Folder, table_id: Id) -> Object {
-        table.object(&format!("{WAL}/{table_id}/{self}"))
-    }
-
-    /// From a name within the table's WAL [`folder`].
-    pub fn parse(name: &str) -> Option<Self> {
-        let (epoch, rest) = name.strip_suffix(".gen")?.split_once('/')?;
-        let (shard, number) = rest.split_once('-')?;
-        Some(Self { epoch: epoch.parse().ok()?, shard: shard.parse().ok()?, number: number.parse().ok()? })
-    }
-
-    pub fn is_in_shard_of(&self, other: &Self) -> bool {
-        (self.epoch, self.shard) == (other.epoch, other.shard)
-    }
-}
-
-impl fmt::Display for GenerationName {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{:012}/{}-{:012}.gen", self.epoch, self.shard, self.number)
-    }
-}
-
-impl WalState {
-    /// Whether no view of this version, or of a later one, has the generation.
-    pub fn has_passed(&self, name: &GenerationName) -> bool {
-        let covers =
-            |position: &GenerationName| position.is_in_shard_of(name) && position.number >= name.number;
-        name.epoch < self.oldest_epoch || self.positions.iter().any(covers)
-    }
-}
 
 pub struct Generation {
     object: Object,
@@ -75,7 +29,7 @@ pub struct Generation {
 /// Its rows are cached apart, so that holding many of these takes little memory. It must not hold its `Object`: that
 /// holds the cache, which would then never be freed.
 struct Head {
-    keys: Entries,
+    keys: KeyEntries,
     field_ids: Vec<u32>,
     body: Extent,
 }
@@ -83,7 +37,7 @@ struct Head {
 struct Body(RecordBatch);
 
 impl Generation {
-    pub fn encode(schema: &TableSchema, rows: &RecordBatch, keys: &Entries) -> Result<Bytes> {
+    pub fn encode(schema: &TableSchema, rows: &RecordBatch, keys: &KeyEntries) -> Result<Bytes> {
         let mut writer = StreamWriter::try_new(Vec::new(), rows.schema_ref()).map_err(Error::internal)?;
         writer.write(rows).map_err(Error::internal)?;
         let body = writer.into_inner().map_err(Error::internal)?;
@@ -96,13 +50,13 @@ impl Generation {
     }
 
     /// Unlike an ordinary open, it succeeds where only the rows are damaged.
-    pub(super) async fn open_head(object: &Object) -> Result<Self> {
-        let head = Head::from_start(&read_start(object).await?).map_err(|error| object.blame(error))?;
+    pub async fn open_head(object: &Object) -> Result<Self> {
+        let head = Head::from_start(&read_start(object).await?).map_err(|error| object.name_in(error))?;
         Ok(Self { object: object.clone(), head: Arc::new(head) })
     }
 
     /// Sorted, each with its row in the body.
-    pub fn keys(&self) -> &Entries {
+    pub fn keys(&self) -> &KeyEntries {
         &self.head.keys
     }
 
@@ -113,7 +67,7 @@ impl Generation {
     /// All rows, those that lost to another with their key included.
     pub async fn rows(&self, columns: &Projection) -> Result<RecordBatch> {
         let Body(stored) = &*self.object.cached(self.head.body, |bytes| Body::decode(&bytes)).await?;
-        columns.adapt(&self.head.field_ids, stored).map_err(|error| self.object.blame(error))
+        columns.adapt(&self.head.field_ids, stored).map_err(|error| self.object.name_in(error))
     }
 }
 
@@ -135,7 +89,7 @@ impl Head {
         let head = frame::decode::<GenerationHead>(frame::GENERATION, start)?.message;
         let body =
             Extent { offset: (frame::length(start)? as u64).saturating_add(head.body.offset), ..head.body };
-        Ok(Self { keys: Entries::from_block(&head.keys)?, field_ids: head.field_ids, body })
+        Ok(Self { keys: KeyEntries::from_block(&head.keys)?, field_ids: head.field_ids, body })
     }
 }
 
@@ -150,32 +104,35 @@ async fn read_start(object: &Object) -> Result<Bytes> {
     }
 }
 
-impl TableState {
-    pub async fn cached_generation(&self, table_id: Id, name: GenerationName) -> Option<Arc<Generation>> {
-        let object = name.object(&self.folder, table_id);
-        Some(Arc::new(Generation { head: object.peek(HEAD_SLOT).await?, object }))
-    }
+/// The generation, if the session has opened it and still has it in the cache.
+pub async fn cached_generation(
+    store: &TableStore,
+    table_id: Id,
+    name: GenerationName,
+) -> Option<Arc<Generation>> {
+    let object = name.object(&store.folder, table_id);
+    Some(Arc::new(Generation { head: object.peek(HEAD_SLOT).await?, object }))
+}
 
-    /// In the order of `names`. Each is fetched once, however many threads ask.
-    pub fn open_generations(
-        &self,
-        table_id: Id,
-        names: Vec<GenerationName>,
-    ) -> BoxStream<'_, Result<Arc<Generation>>> {
-        let open = move |name: GenerationName| async move {
-            let object = name.object(&self.folder, table_id);
-            let load = async {
-                self.session.metrics.add(Count::GenerationsOpened, 1);
-                Head::load(&object).await.map(Arc::new)
-            };
-            Ok::<_, Error>(Arc::new(Generation { head: object.memo(HEAD_SLOT, load).await?, object }))
+/// In the order of `names`. Each is fetched once, however many threads ask.
+pub fn open_generations(
+    store: &TableStore,
+    table_id: Id,
+    names: Vec<GenerationName>,
+) -> BoxStream<'_, Result<Arc<Generation>>> {
+    let open = move |name: GenerationName| async move {
+        let object = name.object(&store.folder, table_id);
+        let load = async {
+            store.resources.metrics.add(Count::GenerationsOpened, 1);
+            Head::load(&object).await.map(Arc::new)
         };
-        let counts = |opened: &Result<_>| {
-            let has_vanished = opened.as_ref().is_err_and(|error| error.kind() == ErrorKind::ObjectMissing);
-            ready(!has_vanished || Rule::VanishedGenerationFailsTheView.holds())
-        };
-        stream::iter(names).map(open).buffered(PARALLEL_OPENS).filter(counts).boxed()
-    }
+        Ok::<_, Error>(Arc::new(Generation { head: object.memo(HEAD_SLOT, load).await?, object }))
+    };
+    let counts = |opened: &Result<_>| {
+        let has_vanished = opened.as_ref().is_err_and(|error| error.kind() == ErrorKind::ObjectMissing);
+        ready(!has_vanished || Rule::VanishedGenerationFailsTheView.holds())
+    };
+    stream::iter(names).map(open).buffered(PARALLEL_OPENS).filter(counts).boxed()
 }
 
 impl Body {

@@ -1,18 +1,28 @@
-//! The write-ahead log: rows that are durable and visible, and not yet in the base. The protocol is
-//! in docs/format.md.
+//! The write-ahead log (WAL) holds ingested rows until they are merged into the base.
+//!
+//! Each write is one file, a generation. A process numbers its generations in a shard of its own, so writers never
+//! meet. The manifest says how far each shard is merged, and the generations past that are pending. docs/format.md has
+//! the whole protocol.
 
-mod auto_merge;
 mod generation;
-mod ingest;
-mod merge;
-mod pending;
-mod set_aside;
 mod view;
 mod writer;
 
-pub use auto_merge::AutoMerge;
-pub use generation::{Generation, WAL};
-pub use pending::PendingRows;
-pub use set_aside::{ASIDE, SetAside};
-pub use view::{View, Views};
-pub use writer::Writer;
+use std::sync::Arc;
+
+use crate::log::Log;
+
+pub use generation::{Generation, PARALLEL_OPENS, cached_generation, open_generations};
+pub use view::{Backlog, WalView};
+
+pub struct Wal {
+    pub log: Arc<Log>,
+    views: view::RecentViews,
+    writer: writer::GroupCommit,
+}
+
+impl Wal {
+    pub fn new(log: Arc<Log>) -> Arc<Self> {
+        Arc::new(Self { log, views: Default::default(), writer: Default::default() })
+    }
+}

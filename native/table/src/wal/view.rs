@@ -1,5 +1,8 @@
-//! A view is a listing of the WAL, and a manifest found *after* the listing came back. The other order
-//! can lose a row:
+//! Finds the pending generations. A view first lists the WAL, and only then looks for the newest manifest.
+//!
+//! Take a row that was acknowledged before the listing. If its generation is listed, we find it there, or the manifest
+//! says that it is merged. If it is not listed, cleanup has deleted it. Cleanup does that only after a merge has been
+//! committed, so the manifest that we read afterwards has the row. The other order could miss the row:
 //!
 //! ```text
 //! reader   reads version 7                                   lists: nothing
@@ -13,16 +16,15 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use tarn_runtime::{Error, Instant, Result, Rounds};
 
-use super::generation::{self, epoch_folder_name};
-use crate::format::{GenerationName, Id};
-use crate::rules::Rule;
-use crate::state::TableState;
-use crate::version::Version;
+use super::Wal;
+use crate::format::{GenerationName, Id, Rule, epoch_folder_name, wal_folder};
+use crate::log::Version;
 
 /// Far above any backlog limit that works. A listing that implies more is not to be believed.
 const MAX_PENDING: u64 = 1 << 20;
 
-pub struct View {
+/// A version, and the generations that are pending beside it.
+pub struct WalView {
     pub version: Arc<Version>,
     /// In name order.
     pub pending: Vec<GenerationName>,
@@ -30,7 +32,7 @@ pub struct View {
     pub epoch_before_listing: u64,
 }
 
-impl View {
+impl WalView {
     pub fn of_base(version: Arc<Version>) -> Arc<Self> {
         Arc::new(Self { version, pending: Vec::new(), epoch_before_listing: 0 })
     }
@@ -68,21 +70,30 @@ impl View {
     }
 }
 
+/// What a session knows of the number of pending generations.
+pub struct Backlog {
+    /// Pending in its last view.
+    pub seen: usize,
+    /// Written by the session itself since that view.
+    pub written_since: usize,
+}
+
+/// Lets threads share a view, where that costs none of them freshness.
 #[derive(Default)]
-pub struct Views {
-    rounds: Rounds<(), Arc<View>>,
+pub struct RecentViews {
+    rounds: Rounds<(), Arc<WalView>>,
     recent: Mutex<Recent>,
 }
 
 #[derive(Default)]
 struct Recent {
     /// With the time at which its listing was sent.
-    view: Option<(Arc<View>, Instant)>,
+    view: Option<(Arc<WalView>, Instant)>,
     last_write: Option<Instant>,
     writes_since_view: usize,
 }
 
-impl Views {
+impl RecentViews {
     /// Older views must no longer be used, since a session sees its own writes.
     pub fn note_write(&self) {
         let mut recent = self.recent.lock();
@@ -90,13 +101,7 @@ impl Views {
         recent.writes_since_view += 1;
     }
 
-    /// How many generations were pending in the last view, and how many this session has written since.
-    pub fn backlog(&self) -> Option<(usize, usize)> {
-        let recent = self.recent.lock();
-        recent.view.as_ref().map(|(view, _)| (view.pending.len(), recent.writes_since_view))
-    }
-
-    fn within(&self, lag: Duration, known: &Arc<Version>) -> Option<Arc<View>> {
+    fn within(&self, lag: Duration, known: &Arc<Version>) -> Option<Arc<WalView>> {
         let recent = self.recent.lock();
         let (view, sent) = recent.view.as_ref()?;
         let is_usable =
@@ -104,7 +109,7 @@ impl Views {
         is_usable.then(|| view.clone())
     }
 
-    fn keep(&self, view: &Arc<View>, sent: Instant) {
+    fn keep(&self, view: &Arc<WalView>, sent: Instant) {
         let mut recent = self.recent.lock();
         if recent.view.as_ref().is_none_or(|(_, kept)| *kept < sent) {
             recent.view = Some((view.clone(), sent));
@@ -113,20 +118,27 @@ impl Views {
     }
 }
 
-impl TableState {
+impl Wal {
+    /// `None` until the session has taken a view.
+    pub fn backlog(&self) -> Option<Backlog> {
+        let recent = self.views.recent.lock();
+        let (view, _) = recent.view.as_ref()?;
+        Some(Backlog { seen: view.pending.len(), written_since: recent.writes_since_view })
+    }
+
     /// As far as the session knows, at no request.
     pub fn pending_generations(&self) -> usize {
-        let (recent, known) = (self.views.recent.lock(), self.head.known());
+        let (recent, known) = (self.views.recent.lock(), self.log.head.known());
         let Some(((view, _), known)) = recent.view.as_ref().zip(known) else { return 0 };
         view.pending.iter().filter(|name| !known.manifest.wal.has_passed(name)).count()
             + recent.writes_since_view
     }
 
     /// A view that has all that was acknowledged until `lag` ago, and all of this session's writes.
-    pub async fn view(self: &Arc<Self>, table_id: Id, lag: Duration) -> Result<Arc<View>> {
-        let known = self.head.of_table(table_id, Duration::MAX).await?;
+    pub async fn view(self: &Arc<Self>, table_id: Id, lag: Duration) -> Result<Arc<WalView>> {
+        let known = self.log.head.of_table(table_id, Duration::MAX).await?;
         let view = if known.schema.key_column().is_none() {
-            View::of_base(self.head.within(lag).await?)
+            WalView::of_base(self.log.head.within(lag).await?)
         } else if let Some(recent) = self.views.within(lag, &known) {
             recent
         } else {
@@ -135,38 +147,40 @@ impl TableState {
         view.version.ensure_table(table_id).map(|()| view)
     }
 
-    async fn shared_view(self: &Arc<Self>) -> Result<Arc<View>> {
-        if !self.folder.is_remote() {
+    async fn shared_view(self: &Arc<Self>) -> Result<Arc<WalView>> {
+        if !self.log.folder().is_remote() {
             return self.take_view().await;
         }
-        let state = self.clone();
+        let wal = self.clone();
         let take = move |_| {
-            let state = state.clone();
-            async move { state.take_view().await }
+            let wal = wal.clone();
+            async move { wal.take_view().await }
         };
         self.views.rounds.join((), take).await
     }
 
-    async fn take_view(&self) -> Result<Arc<View>> {
+    async fn take_view(&self) -> Result<Arc<WalView>> {
         let is_in_order = Rule::ManifestAfterListing.holds();
-        let before = self.head.within(if is_in_order { Duration::MAX } else { Duration::ZERO }).await?;
+        let before = self.log.head.within(if is_in_order { Duration::MAX } else { Duration::ZERO }).await?;
         let sent = Instant::now();
-        let listed = self.list_wal(&before).await?;
+        let listed = self.list(&before).await?;
         let version = if is_in_order {
-            self.head.of_table(before.table_id(), Duration::ZERO).await?
+            self.log.head.of_table(before.table_id(), Duration::ZERO).await?
         } else {
             before.clone()
         };
 
-        let view =
-            Arc::new(View { epoch_before_listing: before.manifest.wal.epoch, ..View::new(version, listed)? });
+        let view = Arc::new(WalView {
+            epoch_before_listing: before.manifest.wal.epoch,
+            ..WalView::new(version, listed)?
+        });
         self.views.keep(&view, sent);
         Ok(view)
     }
 
     /// The generations of the epochs that are live in `version`, and of all later ones.
-    pub(super) async fn list_wal(&self, version: &Version) -> Result<Vec<GenerationName>> {
-        let wal = generation::folder(&self.folder, version.table_id());
+    pub async fn list(&self, version: &Version) -> Result<Vec<GenerationName>> {
+        let wal = wal_folder(self.log.folder(), version.table_id());
         let listing = wal.list(&epoch_folder_name(version.manifest.wal.oldest_epoch), usize::MAX).await?;
         Ok(listing.iter().filter_map(|listed| GenerationName::parse(&listed.name)).collect())
     }

@@ -10,19 +10,16 @@ use parking_lot::Mutex;
 use tarn_runtime::{Count, Error, ErrorKind, Result, Rounds};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use super::Generation;
-use crate::batch::batch_bytes;
-use crate::format::{GenerationName, Id};
-use crate::keys::Entries;
-use crate::rules::Rule;
-use crate::state::TableState;
-use crate::version::Version;
+use super::{Generation, Wal};
+use crate::format::{GenerationName, Id, Rule};
+use crate::log::Version;
+use crate::schema::{KeyEntries, batch_bytes};
 
 /// Callers wait while this much is queued or in flight. A larger call goes alone.
 const MAX_QUEUED_BYTES: usize = 64 << 20;
 const MAX_EPOCH_CHANGES: usize = 16;
 
-pub struct Writer {
+pub struct GroupCommit {
     /// A round gives back the version that it wrote for.
     rounds: Rounds<Submission, Arc<Version>>,
     room: Arc<Semaphore>,
@@ -37,7 +34,7 @@ struct Submission {
     _room: OwnedSemaphorePermit,
 }
 
-impl Default for Writer {
+impl Default for GroupCommit {
     fn default() -> Self {
         Self {
             rounds: Rounds::default(),
@@ -47,18 +44,14 @@ impl Default for Writer {
     }
 }
 
-impl TableState {
+impl Wal {
     /// Returns once `rows`, which are valid, are durable and visible to every process.
-    pub(super) async fn write_to_wal(
-        self: &Arc<Self>,
-        version: Arc<Version>,
-        rows: RecordBatch,
-    ) -> Result<()> {
+    pub async fn write(self: &Arc<Self>, version: Arc<Version>, rows: RecordBatch) -> Result<()> {
         let table_id = version.table_id();
         let bytes = batch_bytes(&rows).min(MAX_QUEUED_BYTES) as u32;
         let room = self.writer.room.clone().acquire_many_owned(bytes).await.map_err(Error::internal)?;
-        let state = self.clone();
-        let write = move |group| state.clone().write_group(group);
+        let wal = self.clone();
+        let write = move |group| wal.clone().write_group(group);
         self.writer
             .rounds
             .join(Submission { version, rows, _room: room }, write)
@@ -67,7 +60,7 @@ impl TableState {
     }
 
     async fn write_group(self: Arc<Self>, mut group: Vec<Submission>) -> Result<Arc<Version>> {
-        let mut version = self.head.within(Duration::MAX).await?;
+        let mut version = self.log.head.within(Duration::MAX).await?;
         group.retain(|submission| submission.version.table_id() == version.table_id());
         if group.is_empty() {
             return Ok(version);
@@ -75,7 +68,7 @@ impl TableState {
         for _ in 0..MAX_EPOCH_CHANGES {
             self.put_generation(&version, encode(&version, &group)?).await?;
             // If the epoch is still current, whoever drains it will list after this PUT.
-            let newest = self.head.of_table(version.table_id(), Duration::ZERO).await?;
+            let newest = self.log.head.of_table(version.table_id(), Duration::ZERO).await?;
             newest.ensure_writable()?;
             if newest.manifest.wal.epoch == version.manifest.wal.epoch
                 || !Rule::EpochIsCheckedAfterAPut.holds()
@@ -97,10 +90,10 @@ impl TableState {
         };
         // The client retries with the same name and bytes. If it gives up, the PUT may yet land, so
         // the name can be neither skipped nor used for other rows.
-        name.object(&self.folder, table_id).put(bytes).await?;
+        name.object(self.log.folder(), table_id).put(bytes).await?;
         *self.writer.last.lock() = Some((table_id, name));
         self.views.note_write();
-        self.session.metrics.add(Count::GenerationsWritten, 1);
+        self.log.store.resources.metrics.add(Count::GenerationsWritten, 1);
         Ok(())
     }
 }
@@ -117,7 +110,7 @@ fn encode(version: &Version, group: &[Submission]) -> Result<Bytes> {
     let batches = group.iter().map(adapt).collect::<Result<Vec<_>>>()?;
     let rows = concat_batches(&schema.all.arrow, &batches).map_err(Error::invalid)?;
     let (position, key_type) = schema.key()?;
-    let mut keys = Entries::default();
+    let mut keys = KeyEntries::default();
     key_type.collect(rows.column(position), 0, &mut keys)?;
     Generation::encode(schema, &rows, &keys.sorted(|_| Ok(()))?)
 }

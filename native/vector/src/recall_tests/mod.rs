@@ -138,7 +138,7 @@ async fn shortfalls(
     let data = skew.draw(seed, rows, DIMENSIONS, QUERIES);
     let (reaches, mut shortfalls) = (reaches(&data, metric), Vec::new());
     for (name, least) in LEAST_RECALLS {
-        let kind: IndexKind = name.parse().unwrap();
+        let kind: IndexType = name.parse().unwrap();
         let partitions = partitions.unwrap_or(kind.default_partitions(rows as u64));
         let spec = IndexSpec::new(kind, metric, DIMENSIONS, partitions, None).unwrap();
         let recall = recall(&data, &reaches, spec).await;

@@ -1,7 +1,7 @@
 //! Indexes that were built while their table was near empty.
 
 use super::*;
-use crate::commit::Commit;
+use crate::log::Commit;
 
 const ROWS: usize = 6000;
 
@@ -67,7 +67,7 @@ async fn maintain_mends_an_index_that_was_stored_with_a_partition_for_each_row()
         draft.content.indexes[0].trained_partitions = 64;
         Ok(draft)
     };
-    table.commit_alone("index build", as_begun_empty).await.unwrap();
+    table.transactor.change_manifest("index build", as_begun_empty).await.unwrap();
 
     assert_eq!(table.maintain(Duration::ZERO).await.unwrap().indexes_optimized, ["v"]);
     assert_eq!((partitions(&table).await, table.info().await.unwrap().maintenance_due), (64, vec![]));

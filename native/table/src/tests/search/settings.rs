@@ -1,7 +1,7 @@
 //! A column's metric, and its index after an overwrite.
 
 use super::*;
-use crate::commit::Commit;
+use crate::log::Commit;
 
 /// From [1, 0], row 0 is the nearest by L2, row 1 by cosine and row 2 by dot.
 fn three_rows() -> RecordBatch {
@@ -28,7 +28,7 @@ async fn a_declared_metric_lasts_as_long_as_its_column() {
     assert_eq!(ranks_by(&table, "v").await, Metric::L2);
     let by_dot = table.set_metric("v", Metric::Dot).await.unwrap();
     table.set_metric("v", Metric::Cosine).await.unwrap();
-    assert_eq!(table.known().schema.all.arrow, three_rows().schema());
+    assert_eq!(table.snapshots().known().schema.all.arrow, three_rows().schema());
 
     table.overwrite(Batches::of(three_rows())).await.unwrap();
     table.rename_column("v", "w").await.unwrap();
@@ -57,7 +57,7 @@ async fn a_declared_metric_lasts_as_long_as_its_column() {
         )
         .await
         .unwrap();
-    assert_eq!(table.known().content().vector_settings, []);
+    assert_eq!(table.snapshots().known().content().vector_settings, []);
     assert_fails(table.set_metric("n", Metric::Dot).await, ErrorKind::InvalidInput, "column \"n\"");
 }
 
@@ -103,7 +103,7 @@ async fn maintain_builds_an_overwritten_index_again_with_its_options() {
                 draft.content.vector_settings.clear();
                 Ok(draft)
             };
-            table.commit_alone("append", without_settings).await.unwrap();
+            table.transactor.change_manifest("append", without_settings).await.unwrap();
         }
         table.overwrite(Batches::of(all.slice(0, 1))).await.unwrap();
         table.overwrite(Batches::of(all.clone())).await.unwrap();
@@ -145,7 +145,7 @@ async fn a_rebuild_never_replaces_an_index_that_was_created_meanwhile() {
     build(&table, Some(options("ivf_flat", Metric::L2))).await.unwrap();
     table.overwrite(Batches::of(three_rows())).await.unwrap();
 
-    let budget = table.state.session.compute.reserve(usize::MAX).await.unwrap();
+    let budget = table.session.resources.compute.reserve(usize::MAX).await.unwrap();
     let rebuild = table.start_index_job("v", None).await.unwrap();
     build(&place.open().await, Some(options("ivf_sq", Metric::L2))).await.unwrap();
     drop(budget);

@@ -6,7 +6,7 @@ use super::calls::{Action, Call};
 use super::checker::{Check, ensure};
 use super::history::{Cells, Committed, History};
 use super::rows::cell;
-use crate::column_names::SCHEMA_LAG;
+use crate::log::SCHEMA_LAG;
 
 impl History {
     /// The rows' values have been checked, so each leads to the call that wrote its row.

@@ -62,6 +62,9 @@ impl Checker<'_> {
             let old = before.map(|before| before.rows.clone()).unwrap_or_default();
             let change =
                 || format!("version {}, a {operation}, made {old:?} into {:?}", after.number(), after.rows);
+            if let Some(before) = before.filter(|before| before.table() == after.table()) {
+                check_indexes_are_remembered(before, after)?;
+            }
             match operation {
                 "compaction" | "cleanup" | "tag" | "move tag" | "delete tag" | "index build"
                 | "add columns" | "rename column" | "drop columns" => {
@@ -308,4 +311,19 @@ impl Checker<'_> {
         let tag = at.version.manifest.tags.iter().find(|tag| tag.name == name)?;
         Some(&self.history.version(tag.version).rows)
     }
+}
+
+/// Only a restore or a drop may take from a column the recipe that its index is rebuilt by.
+fn check_indexes_are_remembered(before: &Committed, after: &Committed) -> Check {
+    if after.operation() == "restore" || after.version.manifest.is_dropped {
+        return Ok(());
+    }
+    let with_recipes = |committed: &Committed| -> BTreeSet<u32> {
+        let settings = committed.version.content().vector_settings.iter();
+        settings.filter(|settings| settings.index.is_some()).map(|settings| settings.field_id).collect()
+    };
+    for column in with_recipes(before).difference(&with_recipes(after)) {
+        ensure!(!after.has_column(*column), "an index is never forgotten", "version {}", after.number());
+    }
+    Ok(())
 }

@@ -10,11 +10,13 @@ use super::checker::{Check, ensure};
 use super::rows::{Rows, cells_of, loose_names, rows_of};
 use super::store::{PREFIX, manifest_number};
 use super::world::World;
+use crate::format::ManifestName;
 use crate::format::{FileKind, GenerationName, Id};
-use crate::maintenance::Reachable;
+use crate::log::Version;
+use crate::maintain::Reachable;
+use crate::snapshot::Snapshots;
 use crate::tests::scan;
-use crate::version::{Origin, Version};
-use crate::wal::View;
+use crate::wal::WalView;
 use crate::{OpenOptions, Source, Table};
 
 /// A row's cells that are not null, by the ids of their columns.
@@ -41,12 +43,15 @@ impl History {
         let commits = world.contents.lock().commits.clone();
         for (number, time) in (1..).zip(commits) {
             let before = history.0.last();
-            let version =
-                Version::load(&state.folder, Origin::Numbered(number), before.map(|last| &last.version));
+            let version = Version::load(
+                state.wal.log.folder(),
+                ManifestName::Numbered(number),
+                before.map(|last| &last.version),
+            );
             let (version, mut files) = (version.await.unwrap(), Reachable::default());
-            let reached = files.add_version(&state.folder, &version).await;
+            let reached = files.add_version(state.wal.log.folder(), &version).await;
             ensure!(reached.is_ok(), "a version is whole", "version {number}: {reached:?}");
-            last_uses.extend(files.0.into_keys().map(|id| (id, number)));
+            last_uses.extend(files.files.into_keys().map(|id| (id, number)));
             let mut committed =
                 Committed { version: version.clone(), time, rows: Rows::new(), cells: BTreeMap::new() };
             match before {
@@ -56,8 +61,8 @@ impl History {
                     committed.cells = before.cells.clone();
                 }
                 _ => {
-                    let mut table = Table::new(&session, "", state.clone(), options.clone(), version.clone());
-                    table.fixed = Some(View::of_base(version.clone()));
+                    let base = Snapshots::fixed_at(state.wal.clone(), WalView::of_base(version.clone()));
+                    let table = Table::new(&session, "", state.clone(), options.clone(), base);
                     let rows = scan(&table, Source::Base).await;
                     ensure!(rows.is_ok(), "a version is whole", "version {number}: {rows:?}");
                     committed.fill(&rows.unwrap())?;

@@ -23,7 +23,7 @@ use std::panic::catch_unwind;
 use checker::{Check, Violation};
 use world::World;
 
-use crate::rules::{BROKEN, Rule};
+use crate::format::{BROKEN, Rule};
 
 const SEEDS: Range<u64> = 0..300;
 

@@ -11,7 +11,7 @@ use super::checker::Check;
 use super::machine;
 use super::store::{Fate, Fault, Kind, Verb, manifest_number};
 use super::world::{Program, Settings, World};
-use crate::rules::{BROKEN, Rule};
+use crate::format::{BROKEN, Rule};
 
 pub const ALL_KINDS: [Kind; 3] = [Kind::Sorted, Kind::Unsorted, Kind::Disk];
 

@@ -9,7 +9,7 @@ use super::races::{ALL_KINDS, assert_needs, held_back, seconds};
 use super::store::{Kind, Verb};
 use super::workload::swap_of_names;
 use super::world::{Program, Settings, World};
-use crate::rules::Rule;
+use crate::format::Rule;
 use crate::{ErrorKind, Result};
 
 const WRONG_COLUMN: &str = "a value lands in the column that it was written to";

@@ -11,7 +11,7 @@ use tarn_runtime::{ErrorKind, Result, sleep};
 use tarn_store::{Backend, Created, Listed, Part, Parts, checksum};
 
 use super::machine::{OUTSIDE, now};
-use crate::version::{VERSIONS, number_of};
+use crate::format::{VERSIONS, version_of};
 
 pub const PREFIX: &str = "table/";
 /// How many slices of the names a listing goes through, unless it comes in order.
@@ -99,7 +99,7 @@ impl Contents {
 }
 
 pub fn manifest_number(path: &str) -> Option<u64> {
-    number_of(path.strip_prefix(PREFIX)?.strip_prefix(VERSIONS)?.strip_prefix('/')?)
+    version_of(path.strip_prefix(PREFIX)?.strip_prefix(VERSIONS)?.strip_prefix('/')?)
 }
 
 impl Client {

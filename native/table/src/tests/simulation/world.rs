@@ -196,12 +196,12 @@ impl Program {
             Action::Create(keys) => {
                 let created =
                     self.session.create(&uri, self.options.clone(), Some("id"), call.rows(keys)).await;
-                created.map(|table| Reply::Version(table.opened.number()))
+                created.map(|table| Reply::Version(table.snapshots().opened.number()))
             }
             Action::Drop => self.session.drop_table(&uri, &self.options.storage).await.map(|()| Reply::Done),
             _ => match self.handle().await {
                 Ok(table) => {
-                    call.table = Some(table.id());
+                    call.table = Some(table.snapshots().table_id());
                     call.names = loose_names(&table.schema());
                     calls.lock()[at] = call.clone();
                     call.run(&self.world, &table).boxed().await

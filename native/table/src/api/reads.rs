@@ -1,0 +1,65 @@
+use arrow::array::RecordBatch;
+use futures::{StreamExt, TryStreamExt};
+use tarn_runtime::Result;
+
+use super::Table;
+use crate::query;
+use crate::query::{Blob, DataFile, Found, Neighbours, ReadOptions, Scan, ScanPart, Search, VersionInfo};
+use crate::schema::{Batches, Key};
+use crate::snapshot::Source;
+
+impl Table {
+    pub async fn get(&self, keys: &[Key], options: &ReadOptions) -> Result<Found> {
+        self.run(query::get(self.snapshots(), keys, options)).await
+    }
+
+    pub async fn take(&self, positions: &[u64], columns: Option<&[String]>) -> Result<RecordBatch> {
+        self.run(query::take(self.snapshots(), positions, columns)).await
+    }
+
+    pub async fn open_blob(&self, key: Key, column: &str, source: Source) -> Result<Option<Blob>> {
+        self.run(query::open_blob(self.snapshots(), self.uri.clone(), key, column, source)).await
+    }
+
+    pub async fn scan(&self, scan: &Scan) -> Result<Batches> {
+        let batches = self.run(query::scan(self.snapshots(), scan)).await?;
+        let uri = self.uri.clone();
+        Ok(Batches { stream: batches.stream.map_err(move |error| error.context(&uri)).boxed(), ..batches })
+    }
+
+    pub async fn count_scan(&self, scan: Scan) -> Result<u64> {
+        self.run(query::count(self.snapshots(), scan)).await
+    }
+
+    pub async fn split_scan(&self, scan: &Scan, part_bytes: u64) -> Result<Vec<ScanPart>> {
+        self.run(query::split_scan(self.snapshots(), scan, part_bytes)).await
+    }
+
+    pub async fn search(&self, search: &Search) -> Result<Neighbours> {
+        self.run(query::search(self.snapshots(), search)).await
+    }
+
+    pub async fn files(&self) -> Result<Vec<DataFile>> {
+        self.run(self.snapshots().read(Source::Base, query::data_files)).await
+    }
+
+    pub async fn versions(&self, limit: u64) -> Result<Vec<VersionInfo>> {
+        self.run(query::list_versions(self.snapshots(), limit)).await
+    }
+
+    pub async fn tags(&self) -> Result<Vec<(String, u64)>> {
+        self.run(query::list_tags(self.snapshots())).await
+    }
+
+    /// The table's URI, in a form that holds from any working directory, and what [`At::Snapshot`] takes.
+    pub async fn snapshot(&self) -> Result<(String, Vec<u8>)> {
+        let reference = async { self.snapshots().take(Source::All).await?.to_reference().await };
+        Ok((self.snapshots().store().folder.uri(), self.run(reference).await?))
+    }
+
+    pub async fn prewarm(&self) -> Result<()> {
+        self.run(self.snapshots().read(Source::Base, query::prewarm)).await?;
+        self.session.stores.flush().await;
+        Ok(())
+    }
+}

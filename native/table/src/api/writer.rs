@@ -1,0 +1,48 @@
+use std::sync::Arc;
+
+use arrow::datatypes::SchemaRef;
+use tarn_runtime::Result;
+
+use super::Table;
+use crate::write::{Input, StagedWriter};
+
+/// One worker's share of a write that is spread over machines.
+pub struct Writer {
+    table: Arc<Table>,
+    staged: StagedWriter,
+}
+
+impl Table {
+    pub async fn writer(self: &Arc<Self>) -> Result<Writer> {
+        let staged = self.run(StagedWriter::start(self.snapshots())).await?;
+        Ok(Writer { table: self.clone(), staged })
+    }
+}
+
+impl Writer {
+    pub fn table_uri(&self) -> &str {
+        self.table.uri()
+    }
+
+    pub fn schema(&self) -> &SchemaRef {
+        self.staged.schema()
+    }
+
+    pub async fn write(&self, rows: impl Into<Input<'_>>) -> Result<()> {
+        self.table.run(self.staged.write(rows.into(), self.table.importer())).await
+    }
+
+    pub async fn delete(&self, row_ids: Vec<u64>) -> Result<()> {
+        self.table.run(self.staged.delete(row_ids)).await
+    }
+
+    /// Gives what [`Table::commit_staged`] takes.
+    pub async fn finish(&self) -> Result<Vec<u8>> {
+        self.table.run(self.staged.finish()).await
+    }
+
+    /// Deletes the files of a writer that was not finished.
+    pub async fn give_up(&self) {
+        self.staged.give_up().await;
+    }
+}

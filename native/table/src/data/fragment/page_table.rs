@@ -1,0 +1,137 @@
+//! A fragment's page table says where each page is and what its checksum is, so that a reader needs no Parquet footer.
+
+use std::ops::Range;
+
+use prost::Message;
+use tarn_runtime::{Error, Result};
+use tarn_store::{Weigh, checksum};
+
+use super::MAX_FRAGMENT_ROWS;
+use crate::data::RowSet;
+use crate::format::{self, Fragment, LeafPages, ZonePointer};
+
+/// A page has a checksum for each piece of this size, so that a part of a large blob can be read alone.
+pub const PIECE_BYTES: usize = 64 << 10;
+
+pub fn piece_checksums(page: &[u8]) -> impl Iterator<Item = u32> {
+    page.chunks(PIECE_BYTES).map(|piece| checksum(piece) as u32)
+}
+
+/// Where each page of a fragment is, in a form that can be searched.
+pub struct PageTable {
+    pub leaves: Vec<Leaf>,
+    /// `None` if the ids follow one another.
+    pub row_ids: Option<RowSet>,
+    pub zones: Vec<ZonePointer>,
+}
+
+pub struct Leaf {
+    pub field_id: u32,
+    pub snappy: bool,
+    pub in_parquet_units: bool,
+    /// Where each page starts, and then where the last one ends.
+    starts: Vec<PageStart>,
+    checksums: Vec<u32>,
+}
+
+#[derive(Clone, Copy)]
+struct PageStart {
+    offset: u64,
+    row: u32,
+    piece: u32,
+}
+
+impl PageTable {
+    pub fn decode(bytes: &[u8], fragment: &Fragment) -> Result<Self> {
+        if !(1..=MAX_FRAGMENT_ROWS).contains(&(fragment.rows as usize)) {
+            return Err(Error::corrupt(format_args!("no fragment has {} rows", fragment.rows)));
+        }
+        let stored = format::PageTable::decode(bytes).map_err(Error::corrupt)?;
+        let row_ids = (fragment.skipped_ids > 0).then(|| RowSet::decode(&stored.row_ids)).transpose()?;
+        let has_every_id = |row_ids: &RowSet| {
+            [row_ids.0.len(), row_ids.count_in(fragment.row_ids())] == [u64::from(fragment.rows); 2]
+        };
+        match stored.leaves.into_iter().map(|leaf| Leaf::new(leaf, fragment.rows)).collect() {
+            Some(leaves) if row_ids.as_ref().is_none_or(has_every_id) => {
+                Ok(Self { leaves, row_ids, zones: stored.zones })
+            }
+            _ => Err(Error::corrupt("the page table does not add up")),
+        }
+    }
+
+    /// The positions in `leaves` of one column. Empty if the fragment is older than the column.
+    pub fn leaves_of(&self, field_id: u32) -> Range<usize> {
+        let start = self.leaves.iter().position(|leaf| leaf.field_id == field_id).unwrap_or(0);
+        start..start + self.leaves[start..].iter().take_while(|leaf| leaf.field_id == field_id).count()
+    }
+}
+
+impl Leaf {
+    fn new(stored: LeafPages, rows: u32) -> Option<Self> {
+        let mut next = PageStart { offset: stored.offset, row: 0, piece: 0 };
+        let mut starts = Vec::with_capacity(stored.lengths.len() + 1);
+        starts.push(next);
+        for (length, rows) in stored.lengths.into_iter().zip(stored.rows) {
+            next.offset = next.offset.checked_add(length.into())?;
+            next.row = next.row.checked_add(rows)?;
+            next.piece = next.piece.checked_add(length.div_ceil(PIECE_BYTES as u32))?;
+            starts.push(next);
+        }
+        let adds_up = next.row == rows && next.piece as usize == stored.checksums.len();
+        adds_up.then_some(Self {
+            field_id: stored.field_id,
+            snappy: stored.snappy,
+            in_parquet_units: stored.in_parquet_units,
+            starts,
+            checksums: stored.checksums,
+        })
+    }
+
+    pub fn page_of(&self, row: usize) -> usize {
+        self.starts.partition_point(|start| start.row as usize <= row) - 1
+    }
+
+    pub fn bytes(&self, page: usize) -> Range<u64> {
+        self.starts[page].offset..self.starts[page + 1].offset
+    }
+
+    pub fn rows(&self, page: usize) -> Range<usize> {
+        self.starts[page].row as usize..self.starts[page + 1].row as usize
+    }
+
+    pub fn total_bytes(&self) -> u64 {
+        self.starts[self.starts.len() - 1].offset - self.starts[0].offset
+    }
+
+    pub fn length(&self, page: usize) -> usize {
+        (self.starts[page + 1].offset - self.starts[page].offset) as usize
+    }
+
+    pub fn verify_whole(&self, page: usize, bytes: &[u8]) -> Result<()> {
+        if bytes.len() != self.length(page) {
+            return Err(Error::corrupt(format_args!(
+                "the page at bytes {:?} is truncated",
+                self.bytes(page)
+            )));
+        }
+        self.verify(page, 0, bytes)
+    }
+
+    /// Checks whole pieces of a page, from its piece `first_piece` on.
+    pub fn verify(&self, page: usize, first_piece: usize, bytes: &[u8]) -> Result<()> {
+        let expected = &self.checksums[self.starts[page].piece as usize + first_piece..];
+        if piece_checksums(bytes).zip(expected).all(|(actual, expected)| actual == *expected) {
+            return Ok(());
+        }
+        Err(Error::corrupt(format_args!("the page at bytes {:?} fails its checksum", self.bytes(page))))
+    }
+}
+
+impl Weigh for PageTable {
+    fn heap_bytes(&self) -> usize {
+        let leaf_bytes =
+            |leaf: &Leaf| size_of_val(leaf.starts.as_slice()) + size_of_val(leaf.checksums.as_slice());
+        let leaves: usize = self.leaves.iter().map(|leaf| size_of::<Leaf>() + leaf_bytes(leaf)).sum();
+        leaves + self.row_ids.as_ref().map_or(0, RowSet::heap_bytes) + size_of_val(self.zones.as_slice())
+    }
+}

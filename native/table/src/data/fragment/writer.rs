@@ -1,0 +1,137 @@
+//! Cuts a stream of rows into fragments, which are encoded on the pool and stored a few at a time.
+
+use std::collections::VecDeque;
+use std::mem;
+use std::sync::Arc;
+
+use arrow::array::RecordBatch;
+use futures::FutureExt;
+use futures::future::BoxFuture;
+use tarn_runtime::{Compute, Error, Result, start};
+
+use super::encode::encode;
+use crate::data::{NewFiles, RowSet};
+use crate::format::{FileKind, Fragment};
+use crate::schema::{MAX_ROW_BYTES, TableSchema, batch_bytes, take_fitting};
+
+const MAX_FRAGMENT_BYTES: usize = if cfg!(test) { 256 << 10 } else { 64 << 20 };
+pub const MAX_FRAGMENT_ROWS: usize = 4 << 20;
+const MAX_IN_FLIGHT: usize = 4;
+/// Smaller fragments are encoded on the spot, so that they never wait behind an index build.
+const SMALL_BYTES: usize = MAX_FRAGMENT_BYTES / 64;
+/// What holding an array costs, however short it is.
+const ARRAY_OVERHEAD_BYTES: usize = 256;
+
+/// What the rows of a full fragment take in memory. A write holds several, and as much in keys.
+pub fn fragment_bytes(compute: &Compute) -> usize {
+    MAX_FRAGMENT_BYTES.min(compute.budget_bytes() / 16).max(1)
+}
+
+pub struct FragmentWriter {
+    compute: Compute,
+    new_files: NewFiles,
+    schema: Arc<TableSchema>,
+    held: Held,
+    in_flight: VecDeque<BoxFuture<'static, Result<Fragment>>>,
+    fragments: Vec<Fragment>,
+}
+
+#[derive(Default)]
+struct Held {
+    batches: Vec<RecordBatch>,
+    row_ids: RowSet,
+    rows: usize,
+    bytes: usize,
+}
+
+/// The ids of a batch's rows, which rise.
+#[derive(Clone, Copy)]
+pub enum RowIds<'a> {
+    From(u64),
+    Each(&'a [u64]),
+}
+
+impl FragmentWriter {
+    pub fn new(new_files: &NewFiles, schema: &Arc<TableSchema>) -> Self {
+        Self {
+            compute: new_files.store.resources.compute.clone(),
+            new_files: new_files.clone(),
+            schema: schema.clone(),
+            held: Held::default(),
+            in_flight: VecDeque::new(),
+            fragments: Vec::new(),
+        }
+    }
+
+    /// `rest` has the table's schema.
+    pub async fn push(&mut self, mut rest: RecordBatch, row_ids: RowIds<'_>) -> Result<()> {
+        let (full_bytes, mut done) = (fragment_bytes(&self.compute), 0);
+        while rest.num_rows() > 0 {
+            let held = &mut self.held;
+            let piece = take_fitting(&mut rest, MAX_FRAGMENT_ROWS - held.rows, full_bytes - held.bytes);
+            let (end, bytes) = (done + piece.num_rows(), batch_bytes(&piece));
+            // Rows that have their ids are stored already, and a compaction must take them as they are.
+            if bytes > MAX_ROW_BYTES && matches!(row_ids, RowIds::From(_)) {
+                let most = MAX_ROW_BYTES >> 20;
+                return Err(Error::invalid(format_args!(
+                    "a row takes at most {most} MiB, and one has {bytes} bytes"
+                )));
+            }
+            match row_ids {
+                RowIds::From(first) => held.row_ids.0.insert_range(first + done as u64..first + end as u64),
+                RowIds::Each(ids) => {
+                    held.row_ids.0.append(ids[done..end].to_vec()).map_err(Error::corrupt)?
+                }
+            };
+            done = end;
+            held.bytes += bytes + ARRAY_OVERHEAD_BYTES * piece.num_columns();
+            held.rows += piece.num_rows();
+            held.batches.push(piece);
+            if rest.num_rows() > 0 || held.bytes >= full_bytes || held.rows == MAX_FRAGMENT_ROWS {
+                self.cut().await?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Ends the fragment, if one is begun.
+    pub async fn cut(&mut self) -> Result<()> {
+        if self.held.rows == 0 {
+            return Ok(());
+        }
+        if self.in_flight.len() >= MAX_IN_FLIGHT.min(self.compute.threads() + 1) {
+            self.land_one().await?;
+        }
+        let Held { batches, row_ids, bytes, .. } = mem::take(&mut self.held);
+        let (compute, schema) = (self.compute.clone(), self.schema.clone());
+        let encode = move || encode(&schema, &batches, &row_ids);
+        // The rows, a column of the file, and the file. The task frees it without waiting for this one.
+        let memory = if bytes > SMALL_BYTES { Some(compute.reserve(3 * bytes).await?) } else { None };
+        let (id, object) = self.new_files.new_file(FileKind::Fragment);
+        let new_files = self.new_files.clone();
+        let write = async move {
+            let (content, mut fragment) =
+                if memory.is_some() { compute.run(encode).await? } else { encode()? };
+            new_files.upload(id, async move { object.put(content).await.map(|()| drop(memory)) }).await?;
+            fragment.file.id = id;
+            Ok(fragment)
+        };
+        self.in_flight.push_back(start(write).boxed());
+        Ok(())
+    }
+
+    /// Waits for the fragments that have been cut.
+    pub async fn finish(mut self) -> Result<Vec<Fragment>> {
+        while !self.in_flight.is_empty() {
+            self.land_one().await?;
+        }
+        Ok(self.fragments)
+    }
+
+    async fn land_one(&mut self) -> Result<()> {
+        if let Some(oldest) = self.in_flight.pop_front() {
+            self.fragments.push(oldest.await?);
+        }
+        Ok(())
+    }
+}

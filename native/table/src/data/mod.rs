@@ -1,0 +1,21 @@
+//! The files that hold rows, keys and deletions, one file at a time. Nothing here knows which version is the newest.
+
+mod deleted;
+mod fragment;
+pub mod fragment_list;
+mod keys;
+mod new_files;
+mod row_set;
+mod stager;
+mod store;
+
+pub use deleted::DeletedRows;
+pub use fragment::{
+    Caching, FragmentReader, FragmentWriter, MAX_FRAGMENT_ROWS, RowIds, StoredBlob, fragment_bytes,
+    statistics,
+};
+pub use keys::{Cursors, Expect, NewKeys, Run, RunMerge, SortedKeys, find_in_runs, rows_in_ranges};
+pub use new_files::NewFiles;
+pub use row_set::RowSet;
+pub use stager::{StagedRows, Stager};
+pub use store::{Resources, TableStore};

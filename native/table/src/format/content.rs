@@ -1,0 +1,107 @@
+//! What can be told from a manifest alone, without reading another file.
+
+use std::ops::Range;
+
+use bytes::Bytes;
+use tarn_runtime::{Error, Result};
+
+use super::{
+    Content, File, FileKind, Fragment, GenerationName, Index, KeyRun, ListPointer, Statistics, WalState,
+};
+
+/// What a file that a manifest refers to is for, with what it takes to open it.
+#[derive(Clone)]
+pub enum FileUse {
+    /// It names further fragments.
+    List(ListPointer),
+    Fragment(Fragment),
+    Deletions,
+    KeyRun(KeyRun),
+    IndexSegment {
+        index_type: String,
+    },
+}
+
+impl FileUse {
+    pub fn kind(&self) -> FileKind {
+        match self {
+            Self::List(_) => FileKind::List,
+            Self::Fragment(_) => FileKind::Fragment,
+            Self::Deletions => FileKind::Deletions,
+            Self::KeyRun(_) => FileKind::KeyRun,
+            Self::IndexSegment { .. } => FileKind::IndexSegment,
+        }
+    }
+}
+
+impl Content {
+    /// Shows `visit` each file that the content refers to. Cleanup, copy, verify and info all learn of files from
+    /// here, so that none of them can forget a kind and have it deleted.
+    pub fn visit_files(&mut self, mut visit: impl FnMut(FileUse, &mut File)) {
+        // Every field is named, so a new one won't compile until it has been thought about here.
+        let Self { lists, fragments, key_runs, indexes, deletions, schema: _, rows: _, vector_settings: _ } =
+            self;
+        for list in lists {
+            visit(FileUse::List(*list), &mut list.file);
+        }
+        for fragment in fragments {
+            // The statistics are a slice of a manifest or a list, and would keep all of that in memory.
+            let bare = Fragment { statistics: Bytes::new(), ..fragment.clone() };
+            visit(FileUse::Fragment(bare), &mut fragment.file);
+        }
+        for file in deletions {
+            visit(FileUse::Deletions, file);
+        }
+        for run in key_runs {
+            visit(FileUse::KeyRun(*run), &mut run.file);
+        }
+        for index in indexes {
+            for segment in &mut index.segments {
+                visit(FileUse::IndexSegment { index_type: index.kind.clone() }, segment);
+            }
+        }
+    }
+
+    /// What [`Self::visit_files`] shows.
+    pub fn files(&self) -> Vec<(FileUse, File)> {
+        let mut files = Vec::new();
+        self.clone().visit_files(|purpose, file| files.push((purpose, *file)));
+        files
+    }
+
+    pub fn fragment_count(&self) -> u64 {
+        let listed: u64 = self.lists.iter().map(|list| u64::from(list.fragments)).sum();
+        listed + self.fragments.len() as u64
+    }
+
+    /// A column has one index at most.
+    pub fn index(&self, field_id: u32) -> Option<&Index> {
+        self.indexes.iter().find(|index| index.field_id == field_id)
+    }
+}
+
+impl Fragment {
+    /// Each id in this range belongs to one of its rows, or is deleted.
+    pub fn row_ids(&self) -> Range<u64> {
+        self.first_row_id..self.first_row_id + u64::from(self.rows) + self.skipped_ids
+    }
+
+    pub fn row_ids_among(&self, wanted: &Range<u64>) -> Range<u64> {
+        self.first_row_id.max(wanted.start)..self.row_ids().end.min(wanted.end)
+    }
+}
+
+impl Statistics {
+    pub fn parse(bytes: &[u8]) -> Result<Self> {
+        prost::Message::decode(bytes).map_err(Error::corrupt)
+    }
+}
+
+impl WalState {
+    /// Whether the generation is merged, or in a dead epoch. No reader of this or a later version opens it then.
+    pub fn has_passed(&self, name: &GenerationName) -> bool {
+        let covers =
+            |position: &GenerationName| position.is_in_shard_of(name) && position.number >= name.number;
+        name.epoch < self.oldest_epoch || self.positions.iter().any(covers)
+    }
+}

@@ -1,0 +1,106 @@
+//! The vector index. The `tarn-vector` crate does the mathematics, and this module feeds it a table's column.
+
+mod answer;
+mod build;
+mod column;
+mod extend;
+mod growth;
+pub mod settings;
+mod verify;
+
+use async_trait::async_trait;
+use futures::future::try_join_all;
+use tarn_runtime::Result;
+use tarn_store::Folder;
+use tarn_vector::{Builder, Metric, Nearest, Segment};
+
+use crate::format::{Content, File, FileKind, Index};
+use crate::index::{IndexKind, IndexWork, NewIndex};
+use crate::snapshot::Snapshot;
+
+pub use answer::NearestQuestion;
+pub use build::{build_part, ensure_trained_on, join_parts, train};
+pub use column::VectorColumn;
+
+#[derive(Clone, PartialEq)]
+pub struct IndexOptions {
+    pub kind: tarn_vector::IndexType,
+    /// By default the column's. It becomes the column's.
+    pub metric: Option<Metric>,
+    pub partitions: Option<usize>,
+    pub bits: Option<u32>,
+    /// To use instead of training any.
+    pub centroids: Option<Vec<Vec<f32>>>,
+}
+
+pub struct VectorIndex;
+
+#[async_trait]
+impl IndexKind for VectorIndex {
+    type Options = IndexOptions;
+    type Question = NearestQuestion;
+    /// One for each query.
+    type Answer = Vec<Nearest>;
+
+    fn has_type(&self, index_type: &str) -> bool {
+        index_type.parse::<tarn_vector::IndexType>().is_ok()
+    }
+
+    async fn build(&self, work: &IndexWork, column: &str, options: &IndexOptions) -> Result<NewIndex> {
+        let trained = train(work, column, options).await?;
+        let whole = build_part(work, &trained, 0, 1).await?;
+        join_parts(&trained, vec![whole])
+    }
+
+    async fn extend(&self, work: &IndexWork, column: &str) -> Result<Option<NewIndex>> {
+        extend::extend(work, column).await
+    }
+
+    fn is_outgrown(&self, index: &Index, rows: u64) -> Result<bool> {
+        growth::needs_training(index, rows)
+    }
+
+    fn missing(&self, content: &Content) -> Vec<u32> {
+        let wanted = content.vector_settings.iter().filter(|settings| settings.index.is_some());
+        wanted
+            .map(|settings| settings.field_id)
+            .filter(|field_id| content.index(*field_id).is_none())
+            .collect()
+    }
+
+    async fn answer(
+        &self,
+        snapshot: &Snapshot,
+        index: &Index,
+        question: &NearestQuestion,
+    ) -> Result<Vec<Nearest>> {
+        question.ask(snapshot, index).await
+    }
+
+    async fn warm(&self, table: &Folder, index: &Index) -> Result<()> {
+        for segment in open_segments(table, index).await? {
+            segment.warm().await?;
+        }
+        Ok(())
+    }
+
+    async fn verify_file(&self, table: &Folder, segment: File) -> Result<()> {
+        open_segment(table, &segment).await?.for_each_row(|_, _| {}).await
+    }
+
+    async fn verify_rows(&self, snapshot: &Snapshot, index: &Index) -> Result<()> {
+        verify::verify_rows(snapshot, index).await
+    }
+}
+
+fn builder(work: &IndexWork) -> Builder {
+    Builder { scheduler: work.scheduler.clone(), progress: work.progress.clone() }
+}
+
+async fn open_segments(table: &Folder, index: &Index) -> Result<Vec<Segment>> {
+    try_join_all(index.segments.iter().map(|file| open_segment(table, file))).await
+}
+
+async fn open_segment(table: &Folder, file: &File) -> Result<Segment> {
+    Segment::open(FileKind::IndexSegment.object(table, file.id), file.head).await
+}

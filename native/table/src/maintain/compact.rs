@@ -1,0 +1,189 @@
+//! Writes neighbouring fragments again as full ones, without their deleted rows.
+//!
+//! Rows keep their ids. So indexes and key runs stay valid, and no other writer need know of a compaction: a
+//! row that one deletes meanwhile is deleted in the new fragment too.
+
+use std::collections::HashSet;
+use std::ops::Range;
+use std::sync::Arc;
+
+use futures::TryStreamExt;
+use tarn_runtime::Result;
+
+use crate::data::{
+    DeletedRows, FragmentWriter, MAX_FRAGMENT_ROWS, RowIds, RowSet, RunMerge, fragment_bytes, fragment_list,
+};
+use crate::format::{Fragment, Id};
+use crate::log::{Commit, Version};
+use crate::schema::TableSchema;
+use crate::snapshot::{BaseScan, Snapshot};
+use crate::write::{Transaction, Transactor};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Compaction {
+    pub version: u64,
+    pub fragments_removed: u64,
+    pub fragments_added: u64,
+    /// Deleted rows that no fragment of the version holds any more.
+    pub rows_purged: u64,
+}
+
+/// When writing something again is worth its cost.
+#[derive(Clone, Copy)]
+pub struct Policy {
+    /// A fragment, or all key runs, are written again if more than this share of them is deleted.
+    deleted_share: f64,
+    /// It takes this many small fragments in a row for joining them to be worth it.
+    small_fragments: usize,
+    /// Whether a fragment is written again because the table's columns have changed since.
+    renews_columns: bool,
+}
+
+impl Policy {
+    /// Leaves files that other programs can read as they are: without deleted rows, and with today's columns.
+    pub const THOROUGH: Self = Self { deleted_share: 0.0, small_fragments: 2, renews_columns: true };
+    pub const AS_NEEDED: Self = Self { deleted_share: 0.2, small_fragments: 8, renews_columns: false };
+
+    fn is_too_deleted(&self, live: u64, stored: u64) -> bool {
+        stored.saturating_sub(live) as f64 > self.deleted_share * stored as f64
+    }
+
+    /// The runs of neighbours to write again.
+    fn groups<'a>(
+        &self,
+        fragments: &'a [Fragment],
+        schema: &TableSchema,
+        deleted: &DeletedRows,
+        full_bytes: usize,
+    ) -> Vec<&'a [Fragment]> {
+        let has_current_columns = schema.fragment_test();
+        let live = |fragment: &Fragment| deleted.live_in(fragment.row_ids());
+        let is_outdated = |fragment: &Fragment| {
+            self.is_too_deleted(live(fragment), fragment.rows.into())
+                || self.renews_columns && !has_current_columns(fragment)
+        };
+        let is_small = |fragment: &Fragment| {
+            let live_bytes = fragment.value_bytes * live(fragment) / u64::from(fragment.rows.max(1));
+            2 * live_bytes < full_bytes as u64 && 2 * live(fragment) < MAX_FRAGMENT_ROWS as u64
+        };
+        let may_be_joined = |fragment: &Fragment| is_outdated(fragment) || is_small(fragment);
+        // A restore leaves a gap of ids that are neither live nor deleted, and no fragment may span that.
+        let join = |a: &Fragment, b: &Fragment| {
+            may_be_joined(a) && may_be_joined(b) && deleted.live_in(a.row_ids().end..b.first_row_id) == 0
+        };
+        let is_worth_it =
+            |group: &&[Fragment]| group.len() >= self.small_fragments || group.iter().any(is_outdated);
+        fragments.chunk_by(join).filter(is_worth_it).collect()
+    }
+}
+
+/// What a compaction would write again.
+pub struct CompactionPlan {
+    /// Each is a run of neighbouring fragments.
+    groups: Vec<Vec<Fragment>>,
+    merges_key_runs: bool,
+}
+
+impl CompactionPlan {
+    pub async fn of(snapshot: &Snapshot, policy: Policy) -> Result<Self> {
+        let fragments = snapshot.fragments().await?;
+        let full_bytes = fragment_bytes(&snapshot.store.resources.compute);
+        let groups = policy.groups(&fragments, snapshot.schema(), snapshot.deleted().await?, full_bytes);
+        let content = snapshot.content();
+        let stored_keys = content.key_runs.iter().map(|run| run.keys).sum();
+        Ok(Self {
+            groups: groups.into_iter().map(<[_]>::to_vec).collect(),
+            merges_key_runs: policy.is_too_deleted(content.rows, stored_keys),
+        })
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.groups.is_empty() && !self.merges_key_runs
+    }
+}
+
+pub async fn compact(transactor: &Transactor, policy: Policy) -> Result<Compaction> {
+    let work = |transaction: Transaction| async move {
+        let start = &transaction.start;
+        let plan = CompactionPlan::of(start, policy).await?;
+        if plan.is_empty() {
+            return Ok(Compaction { version: start.version.number(), ..Default::default() });
+        }
+        let mut run_merge = None;
+        if plan.merges_key_runs {
+            let runs = start.content().key_runs.clone();
+            let (_, key_type) = start.schema().key()?;
+            run_merge =
+                Some(RunMerge::write(&transaction.new_files, runs, start.deleted().await?, key_type).await?);
+        }
+        let removed = plan.groups.concat();
+        let added = rewrite(&transaction, &plan.groups).await?;
+        let commit = transaction.begin_commit("compaction").await?;
+        let version = replace(commit, &removed, &added, run_merge).await?;
+        let rows_in =
+            |fragments: &[Fragment]| fragments.iter().map(|fragment| u64::from(fragment.rows)).sum::<u64>();
+        Ok(Compaction {
+            version: version.number(),
+            fragments_removed: removed.len() as u64,
+            fragments_added: added.len() as u64,
+            rows_purged: rows_in(&removed) - rows_in(&added),
+        })
+    };
+    transactor.run_with_restarts(work).await
+}
+
+/// Writes the live rows of the groups to new fragments. No fragment has rows of two groups.
+async fn rewrite(transaction: &Transaction, groups: &[Vec<Fragment>]) -> Result<Vec<Fragment>> {
+    let span_of = |group: &Vec<Fragment>| group[0].first_row_id..group[group.len() - 1].row_ids().end;
+    let spans: Vec<Range<u64>> = groups.iter().map(span_of).collect();
+    let mut all = RowSet::default();
+    for span in &spans {
+        all.0.insert_range(span.clone());
+    }
+    let schema = transaction.schema();
+    let mut windows =
+        BaseScan { only: Some(all), ..transaction.start.scan_base(schema.all.clone()) }.windows();
+    let mut writer = FragmentWriter::new(&transaction.new_files, schema);
+    let mut last_group = 0;
+    while let Some(window) = windows.try_next().await? {
+        let row_ids = window.row_ids();
+        let group = spans.partition_point(|span| row_ids.first().is_some_and(|first| span.end <= *first));
+        if group != last_group {
+            writer.cut().await?;
+            last_group = group;
+        }
+        writer.push(window.rows, RowIds::Each(&row_ids)).await?;
+    }
+    writer.cut().await?;
+    writer.finish().await
+}
+
+async fn replace(
+    mut commit: Commit<'_>,
+    removed: &[Fragment],
+    added: &[Fragment],
+    run_merge: Option<RunMerge>,
+) -> Result<Arc<Version>> {
+    let removed_ids: HashSet<Id> = removed.iter().map(|fragment| fragment.file.id).collect();
+    loop {
+        let mut draft = commit.removing_draft()?;
+        let content = &mut draft.content;
+        if let Some(first) = removed.first() {
+            fragment_list::move_into_manifest(commit.log.folder(), content, first.first_row_id).await?;
+        }
+        if content.fragments.extract_if(.., |fragment| removed_ids.contains(&fragment.file.id)).count()
+            < removed.len()
+        {
+            return Err(commit.conflict("another writer compacted the same rows"));
+        }
+        content.fragments.extend_from_slice(added);
+        content.fragments.sort_by_key(|fragment| fragment.first_row_id);
+        run_merge.iter().for_each(|merge| merge.apply(&mut content.key_runs));
+        if let Some(version) = commit.attempt(draft).await? {
+            if let Some(merge) = run_merge {
+                merge.discard_unless_in(commit.new_files, &version.content().key_runs).await;
+            }
+            return Ok(version);
+        }
+    }
+}

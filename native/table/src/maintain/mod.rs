@@ -1,0 +1,25 @@
+//! What keeps a table small, quick and sound.
+
+mod background_merge;
+mod cleanup;
+mod compact;
+mod copy;
+mod drop;
+mod index_jobs;
+mod info;
+mod reachable;
+mod set_aside;
+mod upkeep;
+mod verify;
+
+pub use background_merge::BackgroundMerge;
+pub use cleanup::{Cleanup, Sweep, clean_up, plan_cleanup};
+pub use compact::{Compaction, CompactionPlan, Policy, compact};
+pub use copy::copy;
+pub use drop::drop_table;
+pub use index_jobs::{IndexJob, IndexJobs};
+pub use info::{IndexInfo, TableInfo, describe};
+pub use reachable::Reachable;
+pub use set_aside::{SetAside, set_aside_corrupt_generations};
+pub use upkeep::{Maintenance, due_steps, maintain};
+pub use verify::{Verification, verify};

@@ -1,0 +1,63 @@
+//! The files that some versions and their tags refer to, directly or through lists.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
+use futures::TryStreamExt;
+use tarn_runtime::Result;
+use tarn_store::Folder;
+
+use crate::data::fragment_list;
+use crate::format::{Content, File, FileUse, Id, ManifestName};
+use crate::log::{Log, Version};
+
+#[derive(Default)]
+pub struct Reachable {
+    pub files: BTreeMap<Id, (FileUse, File)>,
+    /// The tags' own manifests.
+    pub tags: BTreeSet<Id>,
+}
+
+impl Reachable {
+    pub fn contains(&self, id: &Id) -> bool {
+        self.files.contains_key(id) || self.tags.contains(id)
+    }
+
+    pub async fn add_versions(
+        &mut self,
+        log: &Log,
+        numbers: RangeInclusive<u64>,
+        like: &Arc<Version>,
+    ) -> Result<()> {
+        let mut versions = log.load_versions(numbers, like);
+        while let Some(version) = versions.try_next().await? {
+            self.add_version(log.folder(), &version).await?;
+        }
+        Ok(())
+    }
+
+    pub async fn add_version(&mut self, table: &Folder, version: &Arc<Version>) -> Result<()> {
+        self.add_content(table, version.content()).await?;
+        for tag in &version.manifest.tags {
+            if self.tags.insert(tag.manifest) {
+                let tagged = Version::load(table, ManifestName::Tag(tag.manifest), Some(version)).await?;
+                self.add_content(table, tagged.content()).await?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Versions share most of their lists, and each is read once.
+    pub async fn add_content(&mut self, table: &Folder, content: &Content) -> Result<()> {
+        for (purpose, file) in content.files() {
+            let is_new = self.files.insert(file.id, (purpose.clone(), file)).is_none();
+            if is_new && let FileUse::List(list) = purpose {
+                let fragments = fragment_list::load(table, list).await?.fragments.clone();
+                let listed = Content { fragments, ..Default::default() }.files();
+                self.files.extend(listed.into_iter().map(|(purpose, file)| (file.id, (purpose, file))));
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,84 @@
+//! Runs all maintenance in one call, each step only as far as is worth its cost.
+
+use std::time::Duration;
+
+use tarn_runtime::Result;
+
+use super::{Cleanup, Compaction, CompactionPlan, IndexJobs, Policy, clean_up, compact};
+use crate::index::{kind_of, missing_indexes, stale_rows};
+use crate::snapshot::{Snapshot, Source};
+use crate::write::Transactor;
+
+/// An index is brought up to date once the rows that it lacks or should not have are this share of its own.
+const INDEX_LAG_SHARE: f64 = 0.1;
+
+#[derive(Debug)]
+pub struct Maintenance {
+    pub generations_merged: u64,
+    pub compaction: Compaction,
+    /// By column. Those that were built again are among them.
+    pub indexes_optimized: Vec<String>,
+    pub cleanup: Cleanup,
+}
+
+/// An index that lags behind its table, or is missing.
+struct DueIndex {
+    field_id: u32,
+    column: String,
+    is_missing: bool,
+}
+
+/// Merges the WAL, compacts, brings indexes up to date, and cleans up.
+pub async fn maintain(
+    transactor: &Transactor,
+    jobs: &IndexJobs,
+    older_than: Duration,
+) -> Result<Maintenance> {
+    let snapshots = &transactor.snapshots;
+    let generations_merged = snapshots.take(Source::All).await?.pending_generations().len() as u64;
+    let compaction = compact(transactor, Policy::AS_NEEDED).await?;
+    let mut indexes_optimized = Vec::new();
+    for due in snapshots.read(Source::Base, due_indexes).await? {
+        jobs.start(transactor, &due.column, None).await?.outcome().await?;
+        // A missing index stays so while its column has no vectors.
+        if !due.is_missing || snapshots.known().content().index(due.field_id).is_some() {
+            indexes_optimized.push(due.column);
+        }
+    }
+    let cleanup = clean_up(transactor, older_than).await?;
+    Ok(Maintenance { generations_merged, compaction, indexes_optimized, cleanup })
+}
+
+/// What [`maintain`] would do, in words. It leaves out cleanup, which takes a listing of all files to foresee.
+pub async fn due_steps(snapshot: &Snapshot) -> Result<Vec<String>> {
+    let mut steps = Vec::new();
+    if !snapshot.pending_generations().is_empty() {
+        steps.push("merge the WAL".to_owned());
+    }
+    if !CompactionPlan::of(snapshot, Policy::AS_NEEDED).await?.is_empty() {
+        steps.push("compact".to_owned());
+    }
+    for due in due_indexes(snapshot.clone()).await? {
+        let verb = if due.is_missing { "rebuild" } else { "optimize" };
+        steps.push(format!("{verb} the index of {}", due.column));
+    }
+    Ok(steps)
+}
+
+async fn due_indexes(snapshot: Snapshot) -> Result<Vec<DueIndex>> {
+    let content = snapshot.content();
+    let mut field_ids = if content.rows > 0 { missing_indexes(content) } else { Vec::new() };
+    for index in &content.indexes {
+        let uncovered = snapshot.live_rows_in(index.end_row_id..u64::MAX).await?;
+        let lag = uncovered + stale_rows(index, snapshot.deleted().await?);
+        let lags = lag as f64 > INDEX_LAG_SHARE * index.rows as f64;
+        if lags || kind_of(&index.kind)?.is_outgrown(index, content.rows)? {
+            field_ids.push(index.field_id);
+        }
+    }
+    let due = |field_id| {
+        let column = snapshot.schema().name_of(field_id)?;
+        Ok(DueIndex { field_id, column, is_missing: content.index(field_id).is_none() })
+    };
+    field_ids.into_iter().map(due).collect()
+}

@@ -1,0 +1,37 @@
+//! Lists the Parquet files of the base, for other programs.
+
+use tarn_runtime::Result;
+
+use crate::format::{FileKind, Fragment};
+use crate::snapshot::Snapshot;
+
+pub struct DataFile {
+    pub uri: String,
+    /// The deleted ones included.
+    pub rows: u64,
+    pub deleted_rows: u64,
+    pub size_bytes: u64,
+    /// Whether another program finds the table's columns in it, and none but the table's rows.
+    pub is_readable_as_is: bool,
+}
+
+/// In row order. A file whose rows are all deleted is left out.
+pub async fn data_files(snapshot: Snapshot) -> Result<Vec<DataFile>> {
+    let deleted = snapshot.deleted().await?;
+    let has_current_columns = snapshot.schema().fragment_test();
+    let describe = |fragment: Fragment| {
+        let rows = u64::from(fragment.rows);
+        let deleted_rows = rows.saturating_sub(deleted.live_in(fragment.row_ids()));
+        DataFile {
+            uri: FileKind::Fragment.object(snapshot.folder(), fragment.file.id).uri(),
+            rows,
+            deleted_rows,
+            size_bytes: fragment.file.size_bytes,
+            is_readable_as_is: deleted_rows == 0
+                && has_current_columns(&fragment)
+                && !fragment.has_bare_times,
+        }
+    };
+    let files = snapshot.fragments().await?.into_iter().map(describe);
+    Ok(files.filter(|file| file.deleted_rows < file.rows).collect())
+}

@@ -1,0 +1,207 @@
+//! Finds the rows that are nearest to some vectors. The index answers for the rows that it covers. The newer rows of
+//! the base, and the pending rows, are measured one by one.
+
+use std::sync::Arc;
+
+use arrow::array::{Float32Array, RecordBatch};
+use arrow::datatypes::{DataType, Field, Schema};
+use futures::TryStreamExt;
+use futures::future::join;
+use parking_lot::Mutex;
+use tarn_runtime::{Error, ErrorKind, Latency, Result};
+use tarn_vector::{Effort, Metric, Nearest, Neighbour, Query};
+
+use super::ReadOptions;
+use crate::data::Caching;
+use crate::expr::{Filter, Sql};
+use crate::format::Content;
+use crate::index::{IndexKind, vector};
+use crate::log::Version;
+use crate::schema::Projection;
+use crate::snapshot::{BaseScan, PendingRows, Purpose, RowLocation, Snapshot, Snapshots};
+
+const DISTANCE_COLUMN: &str = "_distance";
+const MAX_CANDIDATES: usize = 1 << 22;
+/// Pending rows have no ids, so within one search they get some from here on. The upper half of the rest counts
+/// the generations, and the lower half the visible rows of each.
+const FIRST_PENDING_ID: u64 = 1 << 63;
+
+pub struct Search {
+    pub column: String,
+    pub queries: Vec<Vec<f32>>,
+    pub limit: usize,
+    pub effort: Effort,
+    /// Takes this many times `limit` rows from the index, and measures them exactly.
+    pub refine: Option<usize>,
+    /// Leaves the index aside.
+    pub is_exact: bool,
+    /// By default the column's.
+    pub metric: Option<Metric>,
+    pub filter: Option<Sql>,
+    pub read: ReadOptions,
+}
+
+pub struct Neighbours {
+    /// The selected columns and `_distance`: for one query after another, nearest first.
+    pub rows: RecordBatch,
+    /// How many rows each query has.
+    pub counts: Vec<usize>,
+}
+
+/// One search of one snapshot.
+struct Searcher {
+    snapshot: Snapshot,
+    question: vector::NearestQuestion,
+    /// The index has answered for the rows before this one.
+    first_unindexed_id: u64,
+    /// For each query, the nearest rows so far.
+    nearest: Vec<Nearest>,
+}
+
+pub async fn search(snapshots: &Snapshots, search: &Search) -> Result<Neighbours> {
+    let _timer = snapshots.store().resources.metrics.time(Latency::Search);
+    let source = search.read.source;
+    // On a remote store a fresh snapshot takes two trips, and so does a cold index. The known version nearly always
+    // has the same index as the snapshot, so it is searched in the meantime.
+    let is_worth_guessing = snapshots.store().folder.is_remote() && search.filter.is_none();
+    let guess = async {
+        if is_worth_guessing { Searcher::ask_index(snapshots.guess(source), search).await.ok() } else { None }
+    };
+    let (snapshot, guess) = join(snapshots.take(source), guess).await;
+    let guess = &Mutex::new(guess);
+    let finish = |snapshot: Snapshot| async move {
+        let guess = guess.lock().take().filter(|guess| guess.holds_for(&snapshot));
+        let mut searcher = match guess {
+            Some(guess) => Searcher { snapshot, ..guess },
+            None => Searcher::ask_index(snapshot, search).await?,
+        };
+        let columns = searcher.snapshot.schema().project(search.read.columns.as_deref())?;
+        searcher.measure_unindexed().await?;
+        let pending = searcher.measure_pending().await?;
+        searcher.fetch(&pending, &columns).await
+    };
+    snapshots.read_from(snapshot?, source, finish).await
+}
+
+impl Search {
+    /// Checks the search against a version's columns.
+    fn bind(&self, version: &Version) -> Result<vector::NearestQuestion> {
+        let candidates =
+            self.limit.saturating_mul(self.refine.unwrap_or(1)).saturating_mul(self.queries.len());
+        if candidates > MAX_CANDIDATES {
+            return Err(Error::invalid(format_args!(
+                "limit times refine times queries is at most {MAX_CANDIDATES}"
+            )));
+        }
+        let column = vector::VectorColumn::named(&version.schema, &self.column)?;
+        let metric = self.metric_in(version.content(), column.column.id)?;
+        let query = |values: &Vec<f32>| {
+            if values.len() == column.dimensions {
+                return Query::new(metric, values);
+            }
+            Err(ErrorKind::SchemaMismatch.error(format_args!(
+                "the query has {} dimensions, but column {:?} has {}",
+                values.len(),
+                self.column,
+                column.dimensions
+            )))
+        };
+        Ok(vector::NearestQuestion {
+            queries: self.queries.iter().map(query).collect::<Result<_>>()?,
+            filter: Filter::parse_optional(self.filter.as_ref(), &version.schema)?,
+            column,
+            limit: self.limit,
+            refine: self.refine,
+            effort: self.effort,
+        })
+    }
+
+    fn metric_in(&self, content: &Content, field_id: u32) -> Result<Metric> {
+        let Some(asked) = self.metric else { return vector::settings::metric(content, field_id) };
+        match content.index(field_id) {
+            Some(index) if index.metric != asked.name() && !self.is_exact => {
+                Err(Error::invalid(format_args!("the index is for {}, not {}", index.metric, asked.name())))
+            }
+            _ => Ok(asked),
+        }
+    }
+}
+
+impl Searcher {
+    async fn ask_index(snapshot: Snapshot, search: &Search) -> Result<Self> {
+        let question = search.bind(&snapshot.version)?;
+        let index = snapshot.index(question.column.column.id).filter(|_| !search.is_exact);
+        let nearest = match index {
+            Some(index) => IndexKind::answer(&vector::VectorIndex, &snapshot, index, &question).await?,
+            None => question.empty_answer(),
+        };
+        let first_unindexed_id = index.map_or(0, |index| index.end_row_id);
+        Ok(Self { snapshot, question, first_unindexed_id, nearest })
+    }
+
+    /// Whether the index would have given the same answer in that snapshot.
+    fn holds_for(&self, snapshot: &Snapshot) -> bool {
+        let own = self.snapshot.content();
+        let other = snapshot.content();
+        Arc::ptr_eq(self.snapshot.schema(), snapshot.schema())
+            && own.indexes == other.indexes
+            && own.vector_settings == other.vector_settings
+            && own.deletions == other.deletions
+    }
+
+    async fn measure_unindexed(&mut self) -> Result<()> {
+        if self.first_unindexed_id >= self.snapshot.version.manifest.next_row_id {
+            return Ok(());
+        }
+        let scan = BaseScan {
+            filter: self.question.filter.clone(),
+            row_ids: self.first_unindexed_id..u64::MAX,
+            caching: Caching::Spans,
+            ..self.snapshot.scan_base(self.question.column.alone())
+        };
+        let mut windows = scan.windows();
+        while let Some(window) = windows.try_next().await? {
+            self.question.measure(&window.row_ids(), &window.rows, &mut self.nearest)?;
+        }
+        Ok(())
+    }
+
+    /// Gives the rows that it has measured.
+    async fn measure_pending(&mut self) -> Result<Vec<PendingRows>> {
+        let pending = self.snapshot.pending_rows(self.question.filter.as_ref()).await?;
+        let mut batches = PendingRows::stream(pending.clone(), self.question.column.alone());
+        let mut first_id = FIRST_PENDING_ID;
+        while let Some(vectors) = batches.try_next().await? {
+            let row_ids: Vec<u64> = (first_id..).take(vectors.num_rows()).collect();
+            self.question.measure(&row_ids, &vectors, &mut self.nearest)?;
+            first_id += 1 << 32;
+        }
+        Ok(pending)
+    }
+
+    /// Reads the selected columns of the rows that were found.
+    async fn fetch(self, pending: &[PendingRows], columns: &Projection) -> Result<Neighbours> {
+        if columns.arrow.column_with_name(DISTANCE_COLUMN).is_some() {
+            return Err(Error::invalid(format_args!(
+                "a search adds a column {DISTANCE_COLUMN:?}, so it can't select the table's"
+            )));
+        }
+        let locate = |&Neighbour { row_id, .. }| match row_id.checked_sub(FIRST_PENDING_ID) {
+            Some(pending_id) => {
+                let PendingRows { generation, rows } = &pending[(pending_id >> 32) as usize];
+                RowLocation::Wal { generation: generation.clone(), row: rows[pending_id as u32 as usize] }
+            }
+            None => RowLocation::Base { row_id },
+        };
+        let found: Vec<Vec<Neighbour>> = self.nearest.into_iter().map(Nearest::into_sorted).collect();
+        let locations: Vec<RowLocation> = found.iter().flatten().map(locate).collect();
+        let rows = self.snapshot.read_rows(&locations, columns, Purpose::Lookup).await?;
+
+        let distances =
+            Float32Array::from_iter_values(found.iter().flatten().map(|neighbour| neighbour.distance));
+        let distance_field = Arc::new(Field::new(DISTANCE_COLUMN, DataType::Float32, false));
+        let schema = Schema::new([columns.arrow.fields(), &[distance_field][..]].concat());
+        let rows = RecordBatch::try_new(Arc::new(schema), [rows.columns(), &[Arc::new(distances)]].concat());
+        Ok(Neighbours { rows: rows.map_err(Error::internal)?, counts: found.iter().map(Vec::len).collect() })
+    }
+}

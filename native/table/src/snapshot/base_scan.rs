@@ -1,0 +1,191 @@
+//! Works out which rows of the base a scan must look at. It rules rows out by what is cheapest first: the
+//! key runs, deletions, each fragment's bounds, and then the bounds of its zones.
+
+use std::future::ready;
+use std::ops::Range;
+use std::sync::Arc;
+
+use arrow::array::BooleanBufferBuilder;
+use arrow::buffer::BooleanBuffer;
+use futures::future::try_join3;
+use futures::stream::BoxStream;
+use futures::{StreamExt, TryStreamExt, stream};
+use tarn_runtime::{Result, start};
+
+use super::Snapshot;
+use super::window::{Span, Window};
+use crate::data::{Caching, FragmentReader, RowSet, fragment_list, rows_in_ranges, statistics};
+use crate::expr::Filter;
+use crate::format::{Fragment, Statistics};
+use crate::schema::{Projection, fixed_row_bytes, pieces_ahead};
+
+const WINDOW_BYTES: u64 = 4 << 20;
+const MAX_WINDOW_ROWS: u64 = 1 << 16;
+/// Enough to hide a remote store's latency.
+const REMOTE_WINDOWS_AHEAD: usize = 16;
+
+/// Which columns of which live rows of the base to read.
+#[derive(Clone)]
+pub struct BaseScan {
+    pub snapshot: Snapshot,
+    pub columns: Projection,
+    pub filter: Option<Filter>,
+    pub row_ids: Range<u64>,
+    /// Leaves out all other rows, if it is set.
+    pub only: Option<RowSet>,
+    /// How many rows to look at, before the filter.
+    pub limit: u64,
+    pub caching: Caching,
+}
+
+impl Snapshot {
+    /// A scan of all the rows of the base that the snapshot shows. Narrow it by its fields.
+    pub fn scan_base(&self, columns: Projection) -> BaseScan {
+        BaseScan {
+            snapshot: self.clone(),
+            columns,
+            filter: None,
+            row_ids: 0..u64::MAX,
+            only: None,
+            limit: u64::MAX,
+            caching: Caching::None,
+        }
+    }
+}
+
+impl BaseScan {
+    /// In row order. A few windows are fetched and decoded ahead, so memory does not grow with the table.
+    pub fn windows(self) -> BoxStream<'static, Result<Window>> {
+        stream::once(self.start()).try_flatten().boxed()
+    }
+
+    /// The ids of the rows, for a scan without columns.
+    pub async fn row_set(self) -> Result<RowSet> {
+        let add = |mut rows: RowSet, window: Window| {
+            rows.add_all(window.row_ids());
+            ready(Ok(rows))
+        };
+        self.windows().try_fold(RowSet::default(), add).await
+    }
+
+    async fn start(mut self) -> Result<BoxStream<'static, Result<Window>>> {
+        let fragments = self.fragments().await?;
+        let store = &self.snapshot.store;
+        let local_ahead = (2 * store.resources.compute.threads()).min(REMOTE_WINDOWS_AHEAD);
+        let ahead = if store.folder.is_remote() { REMOTE_WINDOWS_AHEAD } else { local_ahead };
+        // A row that is larger than a fragment should be has a fragment of its own, and so a window.
+        let largest_row = fragments
+            .iter()
+            .map(|(fragment, _)| fragment.value_bytes / u64::from(fragment.rows.max(1)))
+            .max();
+        let ahead = pieces_ahead(largest_row.unwrap_or(0), ahead);
+        let scan = Arc::new(self);
+        // Each step is a task, so that a reader that pauses holds up nobody who waits for the same cache entry.
+        let cut = move |(fragment, limit)| start(scan.clone().spans(fragment, limit));
+        let read = move |span: Span| start(span.read());
+        let spans = stream::iter(fragments).map(cut).buffered(ahead).map_ok(stream::iter).try_flatten();
+        Ok(spans.map_ok(read).try_buffered(ahead).boxed())
+    }
+
+    /// Those that may have rows to give, each with how many the limit leaves it.
+    pub async fn fragments(&mut self) -> Result<Vec<(Fragment, u64)>> {
+        if self.row_ids.is_empty() || !self.snapshot.shows_base {
+            return Ok(Vec::new());
+        }
+        let table = self.snapshot.folder();
+        let content = self.snapshot.content();
+        let by_key = async {
+            match self.filter.as_ref().and_then(|filter| filter.key_ranges(self.snapshot.schema())) {
+                Some(ranges) if self.only.is_none() => {
+                    rows_in_ranges(table, &content.key_runs, &ranges).await
+                }
+                _ => Ok(None),
+            }
+        };
+        let (fragments, deleted, by_key) = try_join3(
+            fragment_list::fragments_from(table, content, self.row_ids.start),
+            self.snapshot.deleted(),
+            by_key,
+        )
+        .await?;
+        self.only = by_key.or(self.only.take()).map(|only| deleted.live_among(only));
+
+        let mut wanted = Vec::new();
+        let mut left = self.limit;
+        for fragment in fragments {
+            let here = fragment.row_ids_among(&self.row_ids);
+            let rows = self
+                .only
+                .as_ref()
+                .map_or_else(|| deleted.live_in(here.clone()), |only| only.count_in(here.clone()));
+            if rows.min(left) > 0 && self.may_pass(&fragment)? {
+                wanted.push((fragment, left));
+                left = left.saturating_sub(rows);
+            }
+        }
+        Ok(wanted)
+    }
+
+    fn may_pass(&self, fragment: &Fragment) -> Result<bool> {
+        let Some(filter) = &self.filter else { return Ok(true) };
+        Ok(statistics::may_pass(filter, &[Arc::new(Statistics::parse(&fragment.statistics)?)], 0))
+    }
+
+    async fn spans(self: Arc<Self>, fragment: Fragment, limit: u64) -> Result<Vec<Result<Span>>> {
+        let reader = FragmentReader::open(self.snapshot.folder(), &fragment).await?;
+        let mut chosen = self.chosen(&reader).await?;
+        if let Some(end) =
+            (limit < reader.rows as u64).then(|| chosen.set_indices().nth(limit as usize)).flatten()
+        {
+            chosen = chosen.slice(0, end);
+        }
+        let tested_bytes = self.filter.as_ref().map_or(0, |filter| reader.stored_bytes(&filter.columns));
+        let row_bytes = reader.stored_bytes(&self.columns).max(tested_bytes) / reader.rows.max(1) as u64;
+        // Nulls take no room in the file, and their full size in memory.
+        let row_bytes = row_bytes.max(fixed_row_bytes(self.columns.arrow.fields()) as u64);
+        let step = (WINDOW_BYTES / row_bytes.max(1)).clamp(1, MAX_WINDOW_ROWS) as usize;
+        let span = |first_position: usize| Span {
+            scan: self.clone(),
+            reader: reader.clone(),
+            first_position,
+            chosen: chosen.slice(first_position, step.min(chosen.len() - first_position)),
+        };
+        let spans = (0..chosen.len()).step_by(step).map(span);
+        Ok(spans.filter(|span| span.chosen.count_set_bits() > 0).map(Ok).collect())
+    }
+
+    /// For each row of the fragment, whether it needs a look.
+    async fn chosen(&self, reader: &FragmentReader) -> Result<BooleanBuffer> {
+        let mut chosen = BooleanBufferBuilder::new(reader.rows);
+        let wanted = reader.rows_before(self.row_ids.start)..reader.rows_before(self.row_ids.end);
+        chosen.append_n(wanted.start, false);
+        if let Some(only) = &self.only {
+            chosen.append_n(wanted.len(), false);
+            reader.for_each_position(only, |row| {
+                if wanted.contains(&row) {
+                    chosen.set_bit(row, true);
+                }
+            });
+            return Ok(chosen.finish());
+        }
+        match &self.filter {
+            Some(filter) => {
+                let zones = reader.zones(&filter.columns).await?;
+                while chosen.len() < wanted.end {
+                    let zone = chosen.len() / statistics::ZONE_ROWS;
+                    let rows = wanted.end.min((zone + 1) * statistics::ZONE_ROWS) - chosen.len();
+                    chosen.append_n(rows, statistics::may_pass(filter, &zones, zone));
+                }
+            }
+            None => chosen.append_n(wanted.len(), true),
+        }
+        for deleted in self.snapshot.deleted().await?.sets() {
+            reader.for_each_position(deleted, |row| {
+                if row < wanted.end {
+                    chosen.set_bit(row, false);
+                }
+            });
+        }
+        Ok(chosen.finish())
+    }
+}

@@ -1,0 +1,116 @@
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, RecordBatch, UInt32Array};
+use arrow::compute::take;
+use futures::TryStreamExt;
+use tarn_runtime::{Error, Result};
+
+use super::{Change, Changes, Transaction, Transactor};
+use crate::data::RowSet;
+use crate::expr::{Filter, Formula, Sql};
+use crate::schema::{Column, Projection, TableSchema, batch_bytes, take_fitting};
+use crate::snapshot::BaseScan;
+
+/// A large value is copied into this many bytes of rows at a time.
+const PIECE_BYTES: usize = 4 << 20;
+
+pub struct Update {
+    /// One row, with the columns that get the same value everywhere.
+    pub values: RecordBatch,
+    /// Columns whose value is worked out from the row as it was.
+    pub formulas: Vec<(String, Sql)>,
+    /// `None` for all rows.
+    pub filter: Option<Sql>,
+}
+
+/// An update, bound to a schema.
+struct Assignments<'a> {
+    schema: &'a TableSchema,
+    values: RecordBatch,
+    formulas: Vec<(&'a Arc<Column>, Formula)>,
+}
+
+/// Rows never change, so this writes a new row for each that passes, and deletes the old one.
+pub async fn update(transactor: &Transactor, update: &Update) -> Result<Changes> {
+    let work = |transaction: Transaction| async move {
+        let schema = transaction.schema();
+        let assignments = Assignments::bind(update, schema)?;
+        let filter = Filter::parse_optional(update.filter.as_ref(), schema)?;
+        let mut windows = BaseScan { filter, ..transaction.start.scan_base(assignments.needed()) }.windows();
+        let mut stager = transaction.stager();
+        let mut removed = RowSet::default();
+        let piece_rows = PIECE_BYTES.div_ceil(batch_bytes(&assignments.values).max(1));
+        while let Some(mut window) = windows.try_next().await? {
+            removed.add_all(window.row_ids());
+            while window.rows.num_rows() > 0 {
+                let piece = take_fitting(&mut window.rows, piece_rows, usize::MAX);
+                stager.push(&assignments.apply(&piece)?).await?;
+            }
+        }
+        let mut change =
+            Change { removed, ..Change::checked_against(&transaction.start, stager.finish().await?) };
+        let sets_key = schema.key().is_ok_and(|(key, _)| assignments.sets(&schema.all.columns[key]));
+        if sets_key {
+            change.checked.clear();
+        } else {
+            change.only_updates = true;
+        }
+        let changes = change.commit(&transaction, "update").await?;
+        Ok(changes.with_updated(changes.deleted))
+    };
+    transactor.run_with_restarts(work).await
+}
+
+impl<'a> Assignments<'a> {
+    fn bind(update: &Update, schema: &'a TableSchema) -> Result<Self> {
+        let mut bound = Self { schema, values: schema.conform_some(&update.values)?, formulas: Vec::new() };
+        for (name, sql) in &update.formulas {
+            let column = schema.column(name)?;
+            if bound.sets(column) {
+                return Err(Error::invalid(format_args!("column {name:?} is set twice")));
+            }
+            bound.formulas.push((
+                column,
+                Formula::parse(sql, schema, column.field.data_type()).map_err(naming(column))?,
+            ));
+        }
+        if bound.values.num_columns() + bound.formulas.len() == 0 {
+            return Err(Error::invalid("an update needs a column to set"));
+        }
+        // A formula of the wrong type is an error even where no row passes.
+        schema.conform(&bound.apply(&RecordBatch::new_empty(bound.needed().arrow))?).map(|_| bound)
+    }
+
+    fn sets(&self, column: &Column) -> bool {
+        self.values.column_by_name(column.field.name()).is_some()
+            || self.formulas.iter().any(|(set, _)| set.id == column.id)
+    }
+
+    /// The columns to read: those that keep their value, and those that a formula uses.
+    fn needed(&self) -> Projection {
+        let is_read = |column: &Column| self.formulas.iter().any(|(_, formula)| formula.columns.has(column));
+        self.schema.columns_where(|column| !self.sets(column) || is_read(column))
+    }
+
+    /// `old` has the needed columns.
+    fn apply(&self, old: &RecordBatch) -> Result<RecordBatch> {
+        let values = |column: &Arc<Column>| -> Result<ArrayRef> {
+            if let Some((_, formula)) = self.formulas.iter().find(|(set, _)| set.id == column.id) {
+                return formula.values(&formula.columns.pick(&[old])?).map_err(naming(column));
+            }
+            match self.values.column_by_name(column.field.name()) {
+                Some(value) => {
+                    take(value, &UInt32Array::from_value(0, old.num_rows()), None).map_err(Error::invalid)
+                }
+                None => Ok(old[column.field.name().as_str()].clone()),
+            }
+        };
+        let named = self.schema.all.columns.iter().map(|column| Ok((column.field.name(), values(column)?)));
+        RecordBatch::try_from_iter(named.collect::<Result<Vec<_>>>()?).map_err(Error::internal)
+    }
+}
+
+/// Puts the column's name in front of an error.
+fn naming(column: &Column) -> impl Fn(Error) -> Error {
+    |error| error.context(format_args!("column {:?}", column.field.name()))
+}
