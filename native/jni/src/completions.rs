@@ -8,22 +8,22 @@ use parking_lot::Mutex;
 use tarn_table::Result;
 use tokio::sync::Notify;
 
-use crate::wire::{Reader, Reply};
+use crate::bridge::Reply;
 
 /// The collecting thread comes back this often, so that it can end when nothing is under way.
 const MAX_WAIT: Duration = Duration::from_secs(1);
 const MAX_BATCH_BYTES: usize = 1 << 20;
 
-static READY: Mutex<Vec<(i64, Vec<u8>)>> = Mutex::new(Vec::new());
+static READY: Mutex<Vec<(u64, Vec<u8>)>> = Mutex::new(Vec::new());
 static ARRIVAL: Notify = Notify::const_new();
 
-pub async fn deliver(ticket: i64, call: impl Future<Output = Result<Reply>>) {
-    let reply = Reply::encode(call.await);
+pub async fn deliver(ticket: u64, call: impl Future<Output = Result<Reply>>) {
+    let reply = Reply::to_bytes(call.await);
     READY.lock().push((ticket, reply));
     ARRIVAL.notify_one();
 }
 
-pub async fn collect(_: u64, _: &mut Reader<'_>) -> Result<Reply> {
+pub async fn collect_completions() -> Result<Vec<(u64, Vec<u8>)>> {
     if READY.lock().is_empty() {
         let _ = tokio::time::timeout(MAX_WAIT, ARRIVAL.notified()).await;
     }
@@ -35,7 +35,5 @@ pub async fn collect(_: u64, _: &mut Reader<'_>) -> Result<Reply> {
     });
     let count = fitting.count().max(1).min(ready.len());
     let rest = ready.split_off(count);
-    let mut reply = Reply::new();
-    reply.list(&mem::replace(&mut *ready, rest), |reply, (ticket, bytes)| reply.long(*ticket).bytes(bytes));
-    Ok(reply)
+    Ok(mem::replace(&mut *ready, rest))
 }

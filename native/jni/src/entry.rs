@@ -1,4 +1,4 @@
-//! The one wrapper around every native method. No error or panic gets past it.
+//! The native method that every call goes through. No error or panic gets past it.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
@@ -7,59 +7,43 @@ use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
 use futures::FutureExt;
-use futures::future::BoxFuture;
+use futures::future::{self, BoxFuture};
 use jni::errors::{JniError, ThrowRuntimeExAndDefault};
 use jni::objects::{JByteArray, JClass};
 use jni::{Env, EnvUnowned, jni_sig, jni_str};
 use tarn_table::{Error, ErrorKind, Result, Tidying, io_runtime};
 
+use crate::bridge::{CALLS, Reply, malformed};
 use crate::completions;
-use crate::wire::Reply;
 
 const INTERRUPT_CHECK: Duration = Duration::from_millis(20);
 
-/// Exports `$call`, an `async fn(handle, request) -> Result<Reply>`, as `Native.$method`.
-macro_rules! export {
-    ($($method:literal => $call:path,)*) => {$(
-        const _: () = {
-            #[unsafe(export_name = concat!("Java_dev_tarn_internal_Native_", $method))]
-            extern "system" fn native<'local>(
-                env: jni::EnvUnowned<'local>,
-                class: jni::objects::JClass<'local>,
-                handle: i64,
-                request: jni::objects::JByteArray<'local>,
-                timeout_nanos: i64,
-                ticket: i64,
-            ) -> jni::objects::JByteArray<'local> {
-                let call = |request: Vec<u8>| -> futures::future::BoxFuture<'static, _> {
-                    Box::pin(async move { $call(handle as u64, &mut $crate::wire::Reader(&request)).await })
-                };
-                $crate::entry::enter(env, &class, &request, timeout_nanos, ticket, &call)
-            }
-        };
-    )*};
-}
-pub(crate) use export;
-
 /// With a `ticket`, the call is only started, and its reply goes to [`completions`]. A timeout of 0 is none.
-pub fn enter<'local>(
+#[unsafe(export_name = "Java_dev_tarn_internal_Native_call")]
+extern "system" fn call<'local>(
     mut env: EnvUnowned<'local>,
-    class: &JClass<'local>,
-    request: &JByteArray<'local>,
+    class: JClass<'local>,
+    code: i32,
+    handle: i64,
+    request: JByteArray<'local>,
     timeout_nanos: i64,
     ticket: i64,
-    call: &dyn Fn(Vec<u8>) -> BoxFuture<'static, Result<Reply>>,
 ) -> JByteArray<'local> {
     let outcome = env.with_env(|env| {
-        let call =
-            limited(call(env.convert_byte_array(request)?), Duration::from_nanos(timeout_nanos as u64));
-        let outcome = match ticket {
-            0 => wait(call, || is_interrupted(env, class)).inspect_err(|_| wait_for_tidying()),
-            _ => io_runtime()
-                .map(|runtime| runtime.spawn(completions::deliver(ticket, call)))
-                .map(|_| Reply::new()),
+        let request = env.convert_byte_array(&request)?;
+        let call = match CALLS.get(code as usize) {
+            Some(call) => call(handle as u64, request),
+            None => future::err(malformed()).boxed(),
         };
-        to_java(env, &Reply::encode(outcome))
+        let call = limited(call, Duration::from_nanos(timeout_nanos as u64));
+        let outcome = match ticket {
+            0 => wait(call, || is_interrupted(env, &class)).inspect_err(|_| wait_for_tidying()),
+            _ => io_runtime().and_then(|runtime| {
+                runtime.spawn(completions::deliver(ticket as u64, call));
+                Reply::of(())
+            }),
+        };
+        to_java(env, &Reply::to_bytes(outcome))
     });
     // What is left is the JVM's own failure. An exception that is pending stays as it is.
     outcome.resolve::<ThrowRuntimeExAndDefault>()
@@ -138,17 +122,6 @@ fn is_interrupted(env: &mut Env, class: &JClass) -> bool {
     let answer = env.call_static_method(class, jni_str!("isInterrupted"), jni_sig!("()Z"), &[]);
     // If Java threw, the call must end so that the exception can surface.
     answer.and_then(|answer| answer.z()).unwrap_or(true)
-}
-
-#[unsafe(no_mangle)]
-extern "system" fn JNI_OnLoad(
-    _vm: *mut jni::sys::JavaVM,
-    _reserved: *mut std::ffi::c_void,
-) -> jni::sys::jint {
-    // A panic's message travels in its exception. The hook belongs to this library alone.
-    std::panic::set_hook(Box::new(|_| {}));
-    crate::logs::install();
-    jni::sys::JNI_VERSION_1_8
 }
 
 #[cfg(test)]

@@ -9,7 +9,6 @@ use parking_lot::{Condvar, Mutex};
 use tarn_table::Result;
 
 use crate::logs;
-use crate::wire::{Reader, Reply};
 
 /// The collecting thread comes back this often, with the level that it then wants.
 const MAX_WAIT: Duration = Duration::from_secs(1);
@@ -17,8 +16,10 @@ const MAX_WAIT: Duration = Duration::from_secs(1);
 const MAX_LOGS: usize = 4096;
 
 pub enum Event {
-    Log { level: u8, message: String },
-    CredentialsWanted { provider: u64, request: u64 },
+    /// The level and the message.
+    Log(u8, String),
+    /// The number of the provider, and the number that its answer must quote.
+    CredentialsWanted(u64, u64),
 }
 
 static WAITING: Mutex<Vec<Event>> = Mutex::new(Vec::new());
@@ -28,7 +29,7 @@ static ARRIVAL: Condvar = Condvar::new();
 
 pub fn post(event: Event) {
     let mut waiting = WAITING.lock();
-    if waiting.len() < MAX_LOGS || !matches!(event, Event::Log { .. }) {
+    if waiting.len() < MAX_LOGS || !matches!(event, Event::Log(..)) {
         waiting.push(event);
         ARRIVAL.notify_one();
     }
@@ -43,18 +44,13 @@ pub async fn await_delivery() {
 }
 
 /// Blocks its thread, which is there for nothing else.
-pub async fn collect(_: u64, request: &mut Reader<'_>) -> Result<Reply> {
-    logs::set_least_level(request.byte()?);
+pub async fn collect_events(least_level: u8) -> Result<Vec<Event>> {
+    logs::set_least_level(least_level);
     let mut waiting = WAITING.lock();
     IS_DELIVERING.store(false, Relaxed);
     if waiting.is_empty() {
         ARRIVAL.wait_for(&mut waiting, MAX_WAIT);
     }
     IS_DELIVERING.store(!waiting.is_empty(), Relaxed);
-    let mut reply = Reply::new();
-    reply.list(&mem::take(&mut *waiting), |reply, event| match event {
-        Event::Log { level, message } => reply.byte(0).byte(*level).text(message),
-        Event::CredentialsWanted { provider, request } => reply.byte(1).amounts(&[*provider, *request]),
-    });
-    Ok(reply)
+    Ok(mem::take(&mut *waiting))
 }

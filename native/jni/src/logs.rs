@@ -44,7 +44,7 @@ impl Subscriber for ToJava {
     fn event(&self, event: &tracing::Event) {
         let mut message = String::new();
         event.record(&mut |_: &Field, value: &dyn Debug| _ = write!(message, "{value:?}"));
-        events::post(Event::Log { level: level_of(event.metadata()).unwrap_or(0), message });
+        events::post(Event::Log(level_of(event.metadata()).unwrap_or(0), message));
     }
 
     fn new_span(&self, _: &Attributes) -> Id {

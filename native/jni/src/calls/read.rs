@@ -1,66 +1,47 @@
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
-use tarn_table::{Blob, Effort, Result, Search, Table};
+use bytes::Bytes;
+use tarn_table::{Blob, Found, Key, Neighbours, ReadOptions, Result, Search, Source, Table};
 
-use crate::handles::{self, Held};
-use crate::rows::write_rows;
-use crate::wire::{Reader, Reply};
+use crate::handles::Held;
 
 impl Held for Blob {
     const NAME: &str = "blob";
 }
 
-pub(super) fn rows_reply(rows: &RecordBatch) -> Result<Reply> {
-    let mut reply = Reply::new();
-    write_rows(rows, &mut reply).map(|()| reply)
+pub struct OpenedBlob {
+    pub blob: Arc<Blob>,
+    pub size: u64,
 }
 
-pub async fn get(handle: u64, request: &mut Reader<'_>) -> Result<Reply> {
-    let (keys, options) = (request.list(Reader::key)?, request.read_options()?);
-    let found = handles::get::<Table>(handle)?.get(&keys, &options).await?;
-    let mut reply = rows_reply(&found.rows)?;
-    reply.list(&found.positions, |reply, position| reply.size(*position));
-    Ok(reply)
+pub async fn get(table: Arc<Table>, keys: Vec<Key>, options: ReadOptions) -> Result<Found> {
+    table.get(&keys, &options).await
 }
 
-pub async fn take(handle: u64, request: &mut Reader<'_>) -> Result<Reply> {
-    let (positions, columns) = (request.list(Reader::amount)?, request.columns()?);
-    rows_reply(&handles::get::<Table>(handle)?.take(&positions, columns.as_deref()).await?)
+pub async fn take(
+    table: Arc<Table>,
+    positions: Vec<u64>,
+    columns: Option<Vec<String>>,
+) -> Result<RecordBatch> {
+    table.take(&positions, columns.as_deref()).await
 }
 
-pub async fn search(handle: u64, request: &mut Reader<'_>) -> Result<Reply> {
-    let search = Search {
-        column: request.string()?,
-        queries: request.list(Reader::floats)?,
-        limit: request.size()?,
-        effort: Effort {
-            probes: request.optional(Reader::size)?,
-            graph_width: request.optional(Reader::size)?,
-        },
-        refine: request.optional(Reader::size)?,
-        is_exact: request.flag()?,
-        metric: request.optional(|metric| metric.text()?.parse())?,
-        filter: request.optional(Reader::sql)?,
-        read: request.read_options()?,
-    };
-    let found = handles::get::<Table>(handle)?.search(&search).await?;
-    let mut reply = rows_reply(&found.rows)?;
-    reply.list(&found.counts, |reply, count| reply.size(*count));
-    Ok(reply)
+pub async fn search(table: Arc<Table>, search: Search) -> Result<Neighbours> {
+    table.search(&search).await
 }
 
-pub async fn open_blob(handle: u64, request: &mut Reader<'_>) -> Result<Reply> {
-    let blob =
-        handles::get::<Table>(handle)?.open_blob(request.key()?, request.text()?, request.source()?).await?;
-    let opened = blob.map(|blob| [blob.size() as u64, handles::insert(Arc::new(blob))]);
-    let mut reply = Reply::new();
-    reply.list(opened.as_slice(), |reply, size_and_handle| reply.amounts(size_and_handle));
-    Ok(reply)
+pub async fn open_blob(
+    table: Arc<Table>,
+    key: Key,
+    column: &str,
+    source: Source,
+) -> Result<Option<OpenedBlob>> {
+    let blob = table.open_blob(key, column, source).await?;
+    Ok(blob.map(|blob| OpenedBlob { size: blob.size() as u64, blob: Arc::new(blob) }))
 }
 
-pub async fn read_blob(handle: u64, request: &mut Reader<'_>) -> Result<Reply> {
-    let (offset, length) = (request.amount()? as usize, request.size()?);
-    let bytes = handles::get::<Blob>(handle)?.read(offset..offset + length).await?;
-    Ok(Reply::of_bytes(&bytes))
+pub async fn read_blob(blob: Arc<Blob>, offset: u64, length: usize) -> Result<Bytes> {
+    let start = offset as usize;
+    blob.read(start..start.saturating_add(length)).await
 }

@@ -1,90 +1,84 @@
 use std::sync::Arc;
 
-use tarn_table::{Error, Result, Session, SessionOptions, without_secrets};
+use tarn_table::{OpenOptions, Result, Session, SessionOptions, SessionStats, Storage, Table};
 
-use super::arguments::Input;
+use super::input::GivenRows;
 use crate::handles::{self, Held};
-use crate::wire::{Reader, Reply};
 
 impl Held for Session {
     const NAME: &str = "session";
 }
 
-pub async fn new(_: u64, request: &mut Reader<'_>) -> Result<Reply> {
-    let mut options = SessionOptions::beside_heap(request.amount()?);
-    let stores = &mut options.stores;
-    stores.cache_bytes = request.optional(Reader::amount)?.unwrap_or(stores.cache_bytes);
-    stores.second_cache = request.optional(|cache| Ok((cache.string()?, cache.storage()?)))?;
-    stores.second_cache_bytes = request.optional(Reader::amount)?.unwrap_or(stores.second_cache_bytes);
-    stores.max_requests = request.optional(Reader::size)?.unwrap_or(stores.max_requests);
-    let options = SessionOptions {
-        memory_budget_bytes: request
-            .optional(Reader::amount)?
-            .map_or(options.memory_budget_bytes, |bytes| bytes as usize),
-        cpu_threads: request.size()?,
-        spill_dir: request.optional(Reader::text)?.map_or(options.spill_dir, Into::into),
-        cache_data: request.flag()?,
-        auto_merge: request.flag()?,
-        records_latencies: request.flag()?,
-        ..options
-    };
-    Ok(Reply::of_long(handles::insert(Session::new(options)?)))
+/// What Java's builder was given. `None` stands for a default, which may depend on the size of the heap.
+pub struct SessionSettings {
+    pub heap_bytes: u64,
+    pub cache_bytes: Option<u64>,
+    pub second_cache: Option<(String, Storage)>,
+    pub second_cache_bytes: Option<u64>,
+    pub max_requests: Option<usize>,
+    pub memory_budget_bytes: Option<u64>,
+    pub cpu_threads: usize,
+    pub spill_dir: Option<String>,
+    pub cache_data: bool,
+    pub auto_merge: bool,
+    pub records_latencies: bool,
 }
 
-pub async fn close(handle: u64, _: &mut Reader<'_>) -> Result<Reply> {
-    if let Ok(session) = handles::get::<Session>(handle) {
-        session.close().await;
-    }
+pub async fn new_session(settings: SessionSettings) -> Result<Arc<Session>> {
+    let defaults = SessionOptions::beside_heap(settings.heap_bytes);
+    let mut stores = defaults.stores;
+    stores.cache_bytes = settings.cache_bytes.unwrap_or(stores.cache_bytes);
+    stores.second_cache = settings.second_cache;
+    stores.second_cache_bytes = settings.second_cache_bytes.unwrap_or(stores.second_cache_bytes);
+    stores.max_requests = settings.max_requests.unwrap_or(stores.max_requests);
+    Session::new(SessionOptions {
+        stores,
+        memory_budget_bytes: settings
+            .memory_budget_bytes
+            .map_or(defaults.memory_budget_bytes, |bytes| bytes as usize),
+        cpu_threads: settings.cpu_threads,
+        spill_dir: settings.spill_dir.map_or(defaults.spill_dir, Into::into),
+        cache_data: settings.cache_data,
+        auto_merge: settings.auto_merge,
+        records_latencies: settings.records_latencies,
+    })
+}
+
+pub async fn close_session(session: Arc<Session>) -> Result<()> {
+    session.close().await;
     crate::events::await_delivery().await;
-    Ok(Reply::new())
+    Ok(())
 }
 
-pub async fn stats(handle: u64, _: &mut Reader<'_>) -> Result<Reply> {
-    let (mut stats, mut reply) = (handles::get::<Session>(handle)?.stats().await, Reply::new());
+pub async fn session_stats(session: Arc<Session>) -> Result<SessionStats> {
+    let mut stats = session.stats().await;
     stats.gauges.push(("handles.open", handles::count()));
-    for values in [stats.counts, stats.gauges] {
-        reply.list(&values, |reply, (name, value)| reply.text(name).amounts(&[*value]));
-    }
-    reply.list(&stats.latencies, |reply, latencies| {
-        reply
-            .text(latencies.name)
-            .amounts(&[latencies.total_nanos])
-            .list(&latencies.buckets, |reply, bucket| reply.amounts(bucket))
-    });
-    Ok(reply)
+    Ok(stats)
 }
 
-pub async fn set_auto_merge(handle: u64, request: &mut Reader<'_>) -> Result<Reply> {
-    handles::get::<Session>(handle)?.set_auto_merge(request.flag()?);
-    Ok(Reply::new())
+pub async fn set_auto_merge(session: Arc<Session>, enabled: bool) -> Result<()> {
+    session.set_auto_merge(enabled);
+    Ok(())
 }
 
-pub async fn open(handle: u64, request: &mut Reader<'_>) -> Result<Reply> {
-    let table = handles::get::<Session>(handle)?.open(request.text()?, request.open_options()?).await?;
-    Ok(Reply::of_long(handles::insert(Arc::new(table))))
+pub async fn open(session: Arc<Session>, uri: &str, options: OpenOptions) -> Result<Arc<Table>> {
+    session.open(uri, options).await.map(Arc::new)
 }
 
-pub async fn create(handle: u64, request: &mut Reader<'_>) -> Result<Reply> {
-    let (uri, options, key) = (request.text()?, request.open_options()?, request.optional(Reader::text)?);
-    let (session, blame) =
-        (handles::get::<Session>(handle)?, |error: Error| error.context(without_secrets(uri)));
-    let rows = match request.input().map_err(blame)? {
-        Input::Typed(rows) => rows,
-        Input::Files(files) => session.import(uri, &options.storage, key, *files).await?,
-        Input::Rows(_) => return Err(blame(Error::invalid("a new table needs a schema for its rows"))),
-    };
-    let table = session.create(uri, options, key, rows).await?;
-    Ok(Reply::of_long(handles::insert(Arc::new(table))))
+pub async fn create(
+    session: Arc<Session>,
+    uri: &str,
+    options: OpenOptions,
+    key: Option<&str>,
+    rows: GivenRows<'_>,
+) -> Result<Arc<Table>> {
+    session.create(uri, options, key, rows.open(uri)?).await.map(Arc::new)
 }
 
-pub async fn drop_table(handle: u64, request: &mut Reader<'_>) -> Result<Reply> {
-    handles::get::<Session>(handle)?.drop_table(request.text()?, &request.storage()?).await?;
-    Ok(Reply::new())
+pub async fn drop_table(session: Arc<Session>, uri: &str, storage: Storage) -> Result<()> {
+    session.drop_table(uri, &storage).await
 }
 
-pub async fn list_tables(handle: u64, request: &mut Reader<'_>) -> Result<Reply> {
-    let tables = handles::get::<Session>(handle)?.list_tables(request.text()?, &request.storage()?).await?;
-    let mut reply = Reply::new();
-    reply.list(&tables, |reply, path| reply.text(path));
-    Ok(reply)
+pub async fn list_tables(session: Arc<Session>, uri: &str, storage: Storage) -> Result<Vec<String>> {
+    session.list_tables(uri, &storage).await
 }

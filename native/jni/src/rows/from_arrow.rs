@@ -8,24 +8,35 @@ use arrow::datatypes::{
 use tarn_table::{Error, ErrorKind, Key, Result, type_name};
 
 use super::{SECOND_NANOS, tag, temporal};
-
-use crate::wire::Reply;
+use crate::bridge::{Encode, Reply};
 
 /// Writes one row's value of one array.
 type Column = Box<dyn Fn(usize, &mut Reply)>;
 
 /// Writes the column names, the number of rows, and then each row's values.
-pub fn write_rows(batch: &RecordBatch, reply: &mut Reply) -> Result<()> {
-    let columns = batch.columns().iter().map(column).collect::<Result<Vec<_>>>()?;
-    write_head(batch, batch.num_rows(), reply);
-    for row in 0..batch.num_rows() {
-        columns.iter().for_each(|write| write(row, reply));
+impl Encode for RecordBatch {
+    fn encode(self, reply: &mut Reply) -> Result<()> {
+        let columns = self.columns().iter().map(column).collect::<Result<Vec<_>>>()?;
+        write_head(&self, self.num_rows(), reply);
+        for row in 0..self.num_rows() {
+            columns.iter().for_each(|write| write(row, reply));
+        }
+        Ok(())
     }
-    Ok(())
 }
 
-/// Like [`write_rows`], as replies that each end with the row that takes them past `piece_bytes`.
-pub fn write_pieces(batch: &RecordBatch, piece_bytes: usize) -> Result<Vec<Reply>> {
+/// Some rows of a batch, encoded as if they were the whole batch.
+pub struct EncodedRows(Vec<u8>);
+
+impl Encode for EncodedRows {
+    fn encode(self, reply: &mut Reply) -> Result<()> {
+        reply.raw(&self.0);
+        Ok(())
+    }
+}
+
+/// Each piece ends with the row that takes it past `piece_bytes`.
+pub fn encode_in_pieces(batch: &RecordBatch, piece_bytes: usize) -> Result<Vec<EncodedRows>> {
     let columns = batch.columns().iter().map(column).collect::<Result<Vec<_>>>()?;
     let mut pieces = Vec::new();
     let mut values = Reply(Vec::new());
@@ -33,9 +44,9 @@ pub fn write_pieces(batch: &RecordBatch, piece_bytes: usize) -> Result<Vec<Reply
     for row in 0..batch.num_rows() {
         columns.iter().for_each(|write| write(row, &mut values));
         if values.0.len() >= piece_bytes || row + 1 == batch.num_rows() {
-            let mut piece = Reply::new();
+            let mut piece = Reply(Vec::new());
             write_head(batch, row + 1 - first_row, &mut piece).raw(&values.0);
-            pieces.push(piece);
+            pieces.push(EncodedRows(piece.0));
             values.0.clear();
             first_row = row + 1;
         }
@@ -44,7 +55,11 @@ pub fn write_pieces(batch: &RecordBatch, piece_bytes: usize) -> Result<Vec<Reply
 }
 
 fn write_head<'a>(batch: &RecordBatch, rows: usize, reply: &'a mut Reply) -> &'a mut Reply {
-    reply.list(batch.schema_ref().fields(), |reply, field| reply.text(field.name())).size(rows)
+    reply.size(batch.num_columns());
+    for field in batch.schema_ref().fields() {
+        reply.text(field.name());
+    }
+    reply.size(rows)
 }
 
 fn column(array: &ArrayRef) -> Result<Column> {
@@ -175,10 +190,13 @@ fn write_items(tag: u8, parts: &[Column], items: Range<usize>, reply: &mut Reply
     }
 }
 
-pub fn write_key<'a>(reply: &'a mut Reply, key: &Key) -> &'a mut Reply {
-    match key {
-        Key::String(text) => reply.byte(tag::STRING).text(text),
-        Key::Int(number) => reply.byte(tag::LONG).long(*number),
-        Key::Bytes(bytes) => reply.byte(tag::BYTES).bytes(bytes),
+impl Encode for Key {
+    fn encode(self, reply: &mut Reply) -> Result<()> {
+        match self {
+            Self::String(text) => reply.byte(tag::STRING).text(&text),
+            Self::Int(number) => reply.byte(tag::LONG).long(number),
+            Self::Bytes(bytes) => reply.byte(tag::BYTES).bytes(&bytes),
+        };
+        Ok(())
     }
 }

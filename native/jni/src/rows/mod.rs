@@ -2,18 +2,12 @@
 //! `dev.tarn.Values` is the other side.
 
 mod from_arrow;
-mod numbers;
-mod shapes;
-mod to_arrow;
 mod value;
 
 use arrow::datatypes::TimeUnit;
 use tarn_table::unit_nanos;
 
-pub use from_arrow::{write_key, write_pieces, write_rows};
-pub use shapes::{build_by_shape, build_whole};
-pub use to_arrow::build_rows;
-pub use value::Value;
+pub use from_arrow::{EncodedRows, encode_in_pieces};
 
 mod tag {
     pub const NULL: u8 = 0;

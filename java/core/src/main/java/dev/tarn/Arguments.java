@@ -1,8 +1,11 @@
 package dev.tarn;
 
-import dev.tarn.internal.WireWriter;
 import java.time.Duration;
+import java.util.Arrays;
+import java.util.Collections;
 import java.util.Locale;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
 
 /** Checks and encodings that several calls share. */
 final class Arguments {
@@ -22,6 +25,13 @@ final class Arguments {
     return value;
   }
 
+  /** A lone {@code null} among variable arguments arrives as a null array. */
+  static Bridge.Sql sql(String text, @Nullable Object @Nullable [] parameters) {
+    return new Bridge.Sql(
+        Objects.requireNonNull(text, "SQL"),
+        parameters == null ? Collections.singletonList(null) : Arrays.asList(parameters.clone()));
+  }
+
   static long version(long number) {
     return atLeast(1, number, "a version");
   }
@@ -33,8 +43,10 @@ final class Arguments {
     return (duration.compareTo(FOR_EVER) < 0 ? duration : FOR_EVER).toNanos();
   }
 
-  static WireWriter writeName(WireWriter request, Enum<?> value) {
-    return request.text(value.name().toLowerCase(Locale.ROOT));
+  static long[] noneNegative(long[] values, String name) {
+    long[] copy = values.clone();
+    Arrays.stream(copy).forEach(value -> atLeast(0, value, name));
+    return copy;
   }
 
   static <E extends Enum<E>> E named(Class<E> type, String name) {

@@ -1,8 +1,8 @@
-package dev.tarn.internal;
+package dev.tarn;
 
-import dev.tarn.TarnException;
+import dev.tarn.internal.Schemas;
 import java.io.IOException;
-import java.util.function.LongFunction;
+import java.util.function.LongConsumer;
 import org.apache.arrow.c.ArrowArray;
 import org.apache.arrow.c.ArrowArrayStream;
 import org.apache.arrow.c.Data;
@@ -11,17 +11,16 @@ import org.apache.arrow.vector.ipc.ArrowReader;
 import org.apache.arrow.vector.types.pojo.Schema;
 
 /** All that touches Arrow's memory, so that programs that use only rows never load it. */
-public final class ArrowBridge {
+final class ArrowBridge {
   private ArrowBridge() {}
 
   /** Calls {@code use} with the address of a C stream over the reader, which ends up closed. */
-  public static <T> T withStream(
-      ArrowReader reader, BufferAllocator allocator, LongFunction<T> use) {
+  static void withStream(ArrowReader reader, BufferAllocator allocator, LongConsumer use) {
     try (ArrowArrayStream stream = ArrowArrayStream.allocateNew(allocator)) {
       WatchedReader watched = new WatchedReader(reader, allocator);
       Data.exportArrayStream(allocator, watched, stream);
       try {
-        return use.apply(stream.memoryAddress());
+        use.accept(stream.memoryAddress());
       } catch (TarnException failure) {
         throw watched.explain(failure);
       } finally {
@@ -33,16 +32,13 @@ public final class ArrowBridge {
   }
 
   /** Takes over a scan. Each batch is one native call, so errors keep their types. */
-  public static ArrowReader reader(Handle scan, byte[] schema, BufferAllocator allocator) {
+  static ArrowReader reader(Handle scan, byte[] schema, BufferAllocator allocator) {
     return new ArrowReader(allocator) {
       @Override
       public boolean loadNextBatch() throws IOException {
         prepareLoadNextBatch();
         try (ArrowArray batch = ArrowArray.allocateNew(allocator)) {
-          boolean hasBatch =
-              scan.call(Native::nextBatch, new WireWriter().writeLong(batch.memoryAddress()))
-                      .readLong()
-                  > 0;
+          boolean hasBatch = scan.call(Bridge.nextBatch(batch.memoryAddress()));
           if (hasBatch) {
             Data.importIntoVectorSchemaRoot(allocator, batch, getVectorSchemaRoot(), this);
           }

@@ -1,9 +1,5 @@
 package dev.tarn;
 
-import dev.tarn.internal.Handle;
-import dev.tarn.internal.Native;
-import dev.tarn.internal.WireReader;
-import dev.tarn.internal.WireWriter;
 import java.nio.ByteBuffer;
 import java.nio.channels.ClosedChannelException;
 import java.nio.channels.NonWritableChannelException;
@@ -39,7 +35,10 @@ public final class Blob implements SeekableByteChannel {
 
   /** Returns {@code length} bytes from {@code offset} on, or fewer where the blob ends. */
   public byte[] read(long offset, int length) {
-    return fetch(offset, length).bytes();
+    ByteBuffer fetched = fetch(offset, length);
+    byte[] bytes = new byte[fetched.remaining()];
+    fetched.get(bytes);
+    return bytes;
   }
 
   @Override
@@ -51,7 +50,7 @@ public final class Blob implements SeekableByteChannel {
     if (!window.hasRemaining() && target.hasRemaining()) {
       int wanted =
           Math.max(target.remaining(), Math.max(FIRST_WINDOW_BYTES, 2 * window.capacity()));
-      window = fetch(position, Math.min(wanted, MAX_WINDOW_BYTES)).slice();
+      window = fetch(position, Math.min(wanted, MAX_WINDOW_BYTES));
     }
     int count = Math.min(window.remaining(), target.remaining());
     target.put(window.slice(window.position(), count));
@@ -102,12 +101,10 @@ public final class Blob implements SeekableByteChannel {
     handle.close();
   }
 
-  private WireReader fetch(long offset, int length) {
-    WireWriter range =
-        new WireWriter()
-            .writeLong(Arguments.atLeast(0, offset, "an offset"))
-            .writeInt(Arguments.atLeast(0, length, "a length"));
-    return handle.call(Native::readBlob, range);
+  private ByteBuffer fetch(long offset, int length) {
+    return handle.call(
+        Bridge.readBlob(
+            Arguments.atLeast(0, offset, "an offset"), Arguments.atLeast(0, length, "a length")));
   }
 
   private void ensureOpen() throws ClosedChannelException {

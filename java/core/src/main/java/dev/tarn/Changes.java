@@ -1,7 +1,5 @@
 package dev.tarn;
 
-import dev.tarn.internal.WireReader;
-
 /** How many rows a transaction changed. */
 public final class Changes {
   private final long version;
@@ -9,11 +7,11 @@ public final class Changes {
   private final long updated;
   private final long deleted;
 
-  Changes(WireReader reply) {
-    version = reply.readLong();
-    inserted = reply.readLong();
-    updated = reply.readLong();
-    deleted = reply.readLong();
+  Changes(Bridge.Changes changes) {
+    version = changes.version();
+    inserted = changes.inserted();
+    updated = changes.updated();
+    deleted = changes.deleted();
   }
 
   /** Returns the version that has the changes. If there were none, no new one was made. */

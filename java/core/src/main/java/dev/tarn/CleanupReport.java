@@ -1,7 +1,5 @@
 package dev.tarn;
 
-import dev.tarn.internal.WireReader;
-
 /** What a cleanup removed, or would remove. */
 public final class CleanupReport {
   private final long oldestVersion;
@@ -10,12 +8,12 @@ public final class CleanupReport {
   private final long files;
   private final long bytes;
 
-  CleanupReport(WireReader reply) {
-    oldestVersion = reply.readLong();
-    versions = reply.readLong();
-    generations = reply.readLong();
-    files = reply.readLong();
-    bytes = reply.readLong();
+  CleanupReport(Bridge.Cleanup cleanup) {
+    oldestVersion = cleanup.oldestVersion();
+    versions = cleanup.versions();
+    generations = cleanup.generations();
+    files = cleanup.files();
+    bytes = cleanup.bytes();
   }
 
   /** Returns the first version that can still be opened by its number. */

@@ -1,7 +1,5 @@
 package dev.tarn;
 
-import dev.tarn.internal.WireReader;
-
 /** What a compaction did. The files that it replaced stay until a cleanup removes them. */
 public final class CompactionReport {
   private final long version;
@@ -9,11 +7,11 @@ public final class CompactionReport {
   private final long fragmentsAdded;
   private final long rowsPurged;
 
-  CompactionReport(WireReader reply) {
-    version = reply.readLong();
-    fragmentsRemoved = reply.readLong();
-    fragmentsAdded = reply.readLong();
-    rowsPurged = reply.readLong();
+  CompactionReport(Bridge.Compaction compaction) {
+    version = compaction.version();
+    fragmentsRemoved = compaction.fragmentsRemoved();
+    fragmentsAdded = compaction.fragmentsAdded();
+    rowsPurged = compaction.rowsPurged();
   }
 
   /**

@@ -1,9 +1,8 @@
-package dev.tarn.internal;
+package dev.tarn;
 
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
-import dev.tarn.CallInterruptedException;
-import dev.tarn.CallTimeoutException;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
@@ -26,21 +25,21 @@ final class Completions {
   private static final int CALL_BYTES = 16 << 10;
 
   private static final Semaphore ROOM = new Semaphore(MAX_CALLS, true);
-  private static final Map<Long, Call<?>> CALLS = new ConcurrentHashMap<>();
+  private static final Map<Long, Started<?>> CALLS = new ConcurrentHashMap<>();
   private static final AtomicLong LAST_TICKET = new AtomicLong();
   private static final AtomicBoolean IS_COLLECTING = new AtomicBoolean();
   static final Executor CALLBACKS =
       new ForkJoinPool(Math.max(4, Runtime.getRuntime().availableProcessors()));
 
   /** Holds its handle, so that garbage collection can't release that before the call has begun. */
-  private record Call<T>(
+  private record Started<T>(
       Handle handle,
       int room,
       CompletableFuture<T> future,
-      Function<WireReader, T> decode,
+      Function<byte[], T> decode,
       Executor executor) {
     void complete(byte[] reply) {
-      future.completeAsync(() -> decode.apply(WireReader.ofReply(reply)), executor);
+      future.completeAsync(() -> decode.apply(reply), executor);
     }
   }
 
@@ -48,15 +47,11 @@ final class Completions {
 
   /** Waits only if too many calls or bytes are under way. */
   static <T> CompletableFuture<T> start(
-      Handle handle,
-      int bytes,
-      LongConsumer send,
-      Function<WireReader, T> decode,
-      Executor executor) {
+      Handle handle, int bytes, LongConsumer send, Function<byte[], T> decode, Executor executor) {
     int room = Math.min(MAX_CALLS, 1 + bytes / CALL_BYTES);
     waitForRoom(room, handle.timeoutNanos());
     long ticket = LAST_TICKET.incrementAndGet();
-    var call = new Call<>(handle, room, new CompletableFuture<>(), decode, executor);
+    var call = new Started<>(handle, room, new CompletableFuture<>(), decode, executor);
     CALLS.put(ticket, call);
     try {
       send.accept(ticket);
@@ -88,11 +83,11 @@ final class Completions {
 
   private static void collect() {
     try {
-      int replies;
+      List<Map.Entry<Long, byte[]>> replies;
       do {
-        WireReader batch = Handle.callStatic(Native::collectCompletions, new WireWriter());
-        replies = batch.list(Completions::deliver).size();
-      } while (replies > 0 || !CALLS.isEmpty());
+        replies = Handle.callStatic(Bridge.collectCompletions());
+        replies.forEach(reply -> deliver(reply.getKey(), reply.getValue()));
+      } while (!replies.isEmpty() || !CALLS.isEmpty());
     } catch (RuntimeException | Error failure) {
       // Replies were lost, most likely for want of heap. Nobody must wait for ever for one.
       CALLS.keySet().forEach(ticket -> fail(ticket, failure));
@@ -102,19 +97,16 @@ final class Completions {
     }
   }
 
-  private static long deliver(WireReader entry) {
-    long ticket = entry.readLong();
-    byte[] reply = entry.bytes();
-    Call<?> call = CALLS.remove(ticket);
+  private static void deliver(long ticket, byte[] reply) {
+    Started<?> call = CALLS.remove(ticket);
     if (call != null) {
       ROOM.release(call.room());
       call.complete(reply);
     }
-    return ticket;
   }
 
   private static void fail(long ticket, Throwable failure) {
-    Call<?> call = CALLS.remove(ticket);
+    Started<?> call = CALLS.remove(ticket);
     if (call != null) {
       ROOM.release(call.room());
       call.future().completeExceptionally(failure);

@@ -1,6 +1,5 @@
 package dev.tarn;
 
-import dev.tarn.internal.WireWriter;
 import java.time.Instant;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
@@ -38,12 +37,16 @@ public final class Credentials {
     return new Credentials(keyId, secret, token, Objects.requireNonNull(time, "time"));
   }
 
-  WireWriter write(WireWriter request) {
-    request.text(keyId).text(secret).optional(token, WireWriter::text);
-    return request.optional(
-        expiry,
-        (some, time) ->
-            some.writeLong(Math.max(0, (time.isBefore(LATEST) ? time : LATEST).toEpochMilli())));
+  Bridge.Credentials toBridge() {
+    return new Bridge.Credentials(
+        keyId, secret, token, expiry == null ? null : withinRange(expiry));
+  }
+
+  private static Instant withinRange(Instant time) {
+    if (time.isBefore(Instant.EPOCH)) {
+      return Instant.EPOCH;
+    }
+    return time.isBefore(LATEST) ? time : LATEST;
   }
 
   @Override

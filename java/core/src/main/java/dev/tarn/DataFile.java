@@ -1,7 +1,5 @@
 package dev.tarn;
 
-import dev.tarn.internal.WireReader;
-
 /** A Parquet file of a table's base, which other programs can read. */
 public final class DataFile {
   private final String uri;
@@ -10,12 +8,12 @@ public final class DataFile {
   private final long sizeBytes;
   private final boolean isReadableAsIs;
 
-  DataFile(WireReader reply) {
-    uri = reply.text();
-    rows = reply.readLong();
-    deletedRows = reply.readLong();
-    sizeBytes = reply.readLong();
-    isReadableAsIs = reply.readByte() != 0;
+  DataFile(Bridge.DataFile file) {
+    uri = file.uri();
+    rows = file.rows();
+    deletedRows = file.deletedRows();
+    sizeBytes = file.sizeBytes();
+    isReadableAsIs = file.isReadableAsIs();
   }
 
   /** Returns a path on the local disk, and otherwise a URI. */

@@ -1,7 +1,6 @@
 package dev.tarn;
 
 import dev.tarn.internal.Schemas;
-import dev.tarn.internal.WireWriter;
 import java.util.List;
 import java.util.Objects;
 import java.util.function.Consumer;
@@ -59,7 +58,7 @@ public final class FileOptions {
   private @Nullable String nullText;
   private @Nullable DecimalMark decimalMark;
   private @Nullable DateOrder dateOrder;
-  private byte @Nullable [] types;
+  private byte[] types = {};
 
   private FileOptions() {}
 
@@ -131,19 +130,21 @@ public final class FileOptions {
     return with(copy -> copy.types = Schemas.write(new Schema(List.of(columns))));
   }
 
-  WireWriter write(WireWriter request) {
-    return request
-        .optional(storage, (some, given) -> given.writeStorage(some))
-        .optional(format, Arguments::writeName)
-        .optional(encoding, WireWriter::text)
-        .optional(delimiter, WireWriter::writeByte)
-        .optional(quoting, Arguments::writeName)
-        .optional(skipLines, WireWriter::writeLong)
-        .optional(names, (some, given) -> some.list(given, WireWriter::text))
-        .optional(nullText, WireWriter::text)
-        .optional(decimalMark, Arguments::writeName)
-        .optional(dateOrder, Arguments::writeName)
-        .optional(types, WireWriter::bytes);
+  Bridge.GivenRows toBridge(List<String> uris, @Nullable Handle spool) {
+    var options =
+        new Bridge.FileOptions(
+            format,
+            encoding,
+            delimiter,
+            quoting,
+            skipLines,
+            names,
+            nullText,
+            decimalMark,
+            dateOrder,
+            types);
+    return new Bridge.GivenRows.Files(
+        uris, spool, storage == null ? null : storage.storage(), options);
   }
 
   private FileOptions with(Consumer<FileOptions> change) {

@@ -16,7 +16,7 @@ public final class Freshness {
   /** Every read sees all that was acknowledged before it. A hit's check runs beside its read. */
   public static final Freshness STRICT = new Freshness(0);
 
-  final long lagNanos;
+  private final long lagNanos;
 
   private Freshness(long lagNanos) {
     this.lagNanos = lagNanos;
@@ -25,6 +25,15 @@ public final class Freshness {
   /** Every read is at most {@code lag} behind, and within that time sends no request to check. */
   public static Freshness within(Duration lag) {
     return new Freshness(Arguments.nanos(lag, "lag"));
+  }
+
+  Bridge.Freshness toBridge() {
+    if (lagNanos < 0) {
+      return new Bridge.Freshness.Default();
+    }
+    return lagNanos == 0
+        ? new Bridge.Freshness.Strict()
+        : new Bridge.Freshness.Within(Duration.ofNanos(lagNanos));
   }
 
   @Override

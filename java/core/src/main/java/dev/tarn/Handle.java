@@ -1,6 +1,6 @@
-package dev.tarn.internal;
+package dev.tarn;
 
-import dev.tarn.CallInterruptedException;
+import dev.tarn.internal.Native;
 import java.lang.ref.Cleaner;
 import java.lang.ref.Reference;
 import java.util.concurrent.CompletableFuture;
@@ -14,9 +14,8 @@ import org.jspecify.annotations.Nullable;
  * completes or finds the object gone. One that is never closed is released after garbage
  * collection.
  */
-public final class Handle implements AutoCloseable {
+final class Handle implements AutoCloseable {
   private static final Cleaner CLEANER = Cleaner.create();
-  private static final byte[] EMPTY = {};
 
   private final long id;
   private final long timeoutNanos;
@@ -26,38 +25,38 @@ public final class Handle implements AutoCloseable {
   /**
    * Each call fails after {@code timeoutNanos}, unless that is 0. It keeps {@code needed} alive.
    */
-  public Handle(long id, long timeoutNanos, @Nullable Object needed) {
+  Handle(long id, long timeoutNanos, @Nullable Object needed) {
     this.needed = needed;
     this.id = id;
     this.timeoutNanos = timeoutNanos;
-    this.release = CLEANER.register(this, () -> Native.release(id, EMPTY, 0, 0));
+    this.release = CLEANER.register(this, () -> callStatic(Bridge.release(id)));
   }
 
-  /** Calls a method that needs no handle. */
-  public static WireReader callStatic(Native.Method method, WireWriter request) {
+  /** Sends a call that needs no handle. */
+  static <T> T callStatic(Call<T> call) {
     NativeLibrary.ensureLoaded();
-    return WireReader.ofReply(method.call(0, request.toByteArray(), 0, 0));
+    return call.result(Native.call(call.code, 0, call.request, 0, 0));
   }
 
-  public long timeoutNanos() {
+  long timeoutNanos() {
     return timeoutNanos;
   }
 
-  /** Names an object in a call on another. The caller keeps it open meanwhile. */
-  public static WireWriter write(WireWriter request, Handle handle) {
-    return request.writeLong(handle.id);
+  /** Names this object in a call on another. The caller keeps it open meanwhile. */
+  long id() {
+    return id;
   }
 
   /** For an object that a call on this one has made. */
-  public Handle adopt(long childId) {
+  Handle adopt(long childId) {
     return new Handle(childId, timeoutNanos, needed);
   }
 
-  /** For a method that must do its work on an interrupted thread too, such as tidying up. */
-  public WireReader ask(Native.Method method) {
+  /** For a call that must do its work on an interrupted thread too, such as tidying up. */
+  <T> T callUninterrupted(Call<T> call) {
     boolean wasInterrupted = Thread.interrupted();
     try {
-      return send(method, EMPTY, 0, 0);
+      return call.result(send(call, 0, 0));
     } finally {
       if (wasInterrupted) {
         Thread.currentThread().interrupt();
@@ -65,44 +64,38 @@ public final class Handle implements AutoCloseable {
     }
   }
 
-  public WireReader call(Native.Method method) {
-    return call(method, new WireWriter());
+  <T> T call(Call<T> call) {
+    return call(call, timeoutNanos);
   }
 
-  public WireReader call(Native.Method method, WireWriter request) {
-    return call(method, request, timeoutNanos);
-  }
-
-  public WireReader call(Native.Method method, WireWriter request, long timeoutNanos) {
-    if (Native.isInterrupted()) {
+  <T> T call(Call<T> call, long timeoutNanos) {
+    if (Thread.currentThread().isInterrupted()) {
       throw new CallInterruptedException("the thread was interrupted before the call");
     }
-    return send(method, request.toByteArray(), timeoutNanos, 0);
+    return call.result(send(call, timeoutNanos, 0));
   }
 
-  public <T> CompletableFuture<T> start(
-      Native.Method method, WireWriter request, Function<WireReader, T> decode) {
-    return start(method, request, decode, Completions.CALLBACKS);
+  <T> CompletableFuture<T> start(Call<T> call) {
+    return start(call, call::result, Completions.CALLBACKS);
   }
 
   private <T> CompletableFuture<T> start(
-      Native.Method method, WireWriter request, Function<WireReader, T> decode, Executor executor) {
-    byte[] bytes = request.toByteArray();
+      Call<?> call, Function<byte[], T> decode, Executor executor) {
     return Completions.start(
-        this, bytes.length, ticket -> send(method, bytes, timeoutNanos, ticket), decode, executor);
+        this, call.request.length, ticket -> send(call, timeoutNanos, ticket), decode, executor);
   }
 
   /**
-   * Like {@link #call}, for a method that may go on after its caller has left. A virtual thread
-   * then waits in Java, since in native code it would keep its carrier from all others.
+   * Like {@link #call}, for one that may go on after its caller has left. A virtual thread then
+   * waits in Java, since in native code it would keep its carrier from all others.
    */
-  public WireReader callParking(Native.Method method, WireWriter request) {
+  <T> T callParking(Call<T> call) {
     if (!Thread.currentThread().getClass().getName().equals("java.lang.VirtualThread")) {
-      return call(method, request);
+      return call(call);
     }
     try {
       // Not through the pool, which callers' callbacks can fill.
-      return start(method, request, reply -> reply, Runnable::run).get();
+      return call.result(start(call, reply -> reply, Runnable::run).get());
     } catch (InterruptedException interrupt) {
       Thread.currentThread().interrupt();
       throw new CallInterruptedException("the thread was interrupted; a write may still land");
@@ -120,9 +113,20 @@ public final class Handle implements AutoCloseable {
     release.clean();
   }
 
-  private WireReader send(Native.Method method, byte[] request, long timeoutNanos, long ticket) {
+  /** Sends a last call, unless the object is gone already, and then closes. */
+  void closeAfter(Call<Bridge.Done> last) {
     try {
-      return WireReader.ofReply(method.call(id, request, timeoutNanos, ticket));
+      callUninterrupted(last);
+    } catch (ClosedException closedBefore) {
+      // Closing twice does no harm.
+    } finally {
+      close();
+    }
+  }
+
+  private byte[] send(Call<?> call, long timeoutNanos, long ticket) {
+    try {
+      return Native.call(call.code, id, call.request, timeoutNanos, ticket);
     } finally {
       Reference.reachabilityFence(this);
     }

@@ -1,10 +1,7 @@
 package dev.tarn;
 
-import dev.tarn.internal.Handle;
-import dev.tarn.internal.Native;
-import dev.tarn.internal.WireReader;
-import dev.tarn.internal.WireWriter;
 import java.time.Duration;
+import java.util.Optional;
 
 /**
  * An index build that runs in the background. Any number of them share the session's memory budget
@@ -30,9 +27,8 @@ public final class IndexBuild implements AutoCloseable {
   }
 
   public Progress progress() {
-    WireReader reply = handle.ask(Native::indexJobProgress);
-    return new Progress(
-        Arguments.named(Stage.class, reply.text()), Double.longBitsToDouble(reply.readLong()));
+    var progress = handle.callUninterrupted(Bridge.indexBuildProgress());
+    return new Progress(progress.getKey(), progress.getValue());
   }
 
   /**
@@ -42,9 +38,9 @@ public final class IndexBuild implements AutoCloseable {
   public long await() {
     long start = System.nanoTime();
     do {
-      WireReader reply = handle.call(Native::awaitIndexJob, new WireWriter(), 0);
-      if (!reply.isAtEnd()) {
-        return reply.readLong();
+      Optional<Long> version = handle.call(Bridge.awaitIndexBuild(), 0);
+      if (version.isPresent()) {
+        return version.get();
       }
     } while (handle.timeoutNanos() == 0 || System.nanoTime() - start < handle.timeoutNanos());
     throw new CallTimeoutException(

@@ -1,7 +1,5 @@
 package dev.tarn;
 
-import dev.tarn.internal.WireReader;
-
 /** A vector index of a table. */
 public final class IndexInfo {
   private final String column;
@@ -13,15 +11,15 @@ public final class IndexInfo {
   private final long unindexedRows;
   private final long sizeBytes;
 
-  IndexInfo(WireReader reply) {
-    column = reply.text();
-    type = Arguments.named(IndexType.class, reply.text());
-    metric = Arguments.named(Metric.class, reply.text());
-    partitions = reply.readInt();
-    bits = reply.readInt();
-    rows = reply.readLong();
-    unindexedRows = reply.readLong();
-    sizeBytes = reply.readLong();
+  IndexInfo(Bridge.IndexInfo index) {
+    column = index.column();
+    type = Arguments.named(IndexType.class, index.kind());
+    metric = Arguments.named(Metric.class, index.metric());
+    partitions = index.partitions();
+    bits = index.bits();
+    rows = index.rows();
+    unindexedRows = index.unindexedRows();
+    sizeBytes = index.sizeBytes();
   }
 
   public String column() {

@@ -1,6 +1,5 @@
 package dev.tarn;
 
-import dev.tarn.internal.WireWriter;
 import java.util.List;
 import java.util.Objects;
 import java.util.function.Consumer;
@@ -48,10 +47,8 @@ public final class IndexOptions {
     return with(copy -> copy.centroids = centroids.stream().map(float[]::clone).toList());
   }
 
-  WireWriter write(WireWriter request) {
-    Arguments.writeName(request, type).optional(metric, Arguments::writeName);
-    request.optional(partitions, WireWriter::writeInt).optional(bits, WireWriter::writeInt);
-    return request.optional(centroids, (some, vectors) -> some.list(vectors, WireWriter::floats));
+  Bridge.IndexOptions toBridge() {
+    return new Bridge.IndexOptions(type, metric, partitions, bits, centroids);
   }
 
   private IndexOptions with(Consumer<IndexOptions> change) {

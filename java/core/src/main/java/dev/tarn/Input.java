@@ -1,17 +1,14 @@
 package dev.tarn;
 
-import dev.tarn.internal.ArrowBridge;
-import dev.tarn.internal.Handle;
-import dev.tarn.internal.Native;
+import dev.tarn.Bridge.GivenRows;
 import dev.tarn.internal.Schemas;
-import dev.tarn.internal.WireReader;
-import dev.tarn.internal.WireWriter;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
+import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
-import java.util.function.BiFunction;
+import java.util.function.Consumer;
 import java.util.function.Function;
 import org.apache.arrow.memory.BufferAllocator;
 import org.apache.arrow.vector.ipc.ArrowReader;
@@ -25,16 +22,14 @@ import org.jspecify.annotations.Nullable;
  * left out, and a type may differ where no value can change, as from int32 to int64.
  */
 public final class Input {
-  private static final int ROWS = 0;
-  private static final int ARROW_STREAM = 1;
-  private static final int FILES = 2;
-  private static final int ARROW_IPC = 3;
+
   private static final int SPOOL_PIECE_BYTES = 1 << 20;
 
-  private final BiFunction<WireWriter, Function<WireWriter, WireReader>, WireReader> sender;
+  /** Opens the rows, lends them to the given code, and closes them again. */
+  private final Consumer<Consumer<GivenRows>> lender;
 
-  private Input(BiFunction<WireWriter, Function<WireWriter, WireReader>, WireReader> sender) {
-    this.sender = sender;
+  private Input(Consumer<Consumer<GivenRows>> lender) {
+    this.lender = lender;
   }
 
   public static Input empty(Schema schema) {
@@ -61,9 +56,9 @@ public final class Input {
    */
   public static Input arrow(ArrowReader reader, BufferAllocator allocator) {
     return new Input(
-        (request, call) ->
+        use ->
             ArrowBridge.withStream(
-                reader, allocator, address -> arrowStream(address).send(request, call)));
+                reader, allocator, address -> use.accept(new GivenRows.ArrowStream(address))));
   }
 
   /**
@@ -71,8 +66,7 @@ public final class Input {
    * takes the stream over, unless it fails before it begins. A wrong address can crash the JVM.
    */
   public static Input arrowStream(long address) {
-    return new Input(
-        (request, call) -> call.apply(request.writeByte(ARROW_STREAM).writeLong(address)));
+    return new Input(use -> use.accept(new GivenRows.ArrowStream(address)));
   }
 
   /**
@@ -80,7 +74,7 @@ public final class Input {
    * is copied.
    */
   public static Input arrowIpc(byte[] stream) {
-    return new Input((request, call) -> call.apply(request.writeByte(ARROW_IPC).bytes(stream)));
+    return new Input(use -> use.accept(new GivenRows.ArrowIpc(stream)));
   }
 
   /** Like {@link #files(List, FileOptions)}, with the defaults. */
@@ -99,7 +93,7 @@ public final class Input {
    */
   public static Input files(List<String> uris, FileOptions options) {
     List<String> all = List.copyOf(uris);
-    return new Input((request, call) -> call.apply(writeFiles(request, all, null, options)));
+    return new Input(use -> use.accept(options.toBridge(all, null)));
   }
 
   /**
@@ -109,40 +103,29 @@ public final class Input {
    */
   public static Input stream(InputStream bytes, FileOptions options) {
     return new Input(
-        (request, call) -> {
-          WireWriter folder =
-              new WireWriter()
-                  .optional(Settings.text("spill_directory").orElse(null), WireWriter::text);
-          try (Handle spool =
-              new Handle(Handle.callStatic(Native::newSpool, folder).readLong(), 0, null)) {
+        use -> {
+          String folder = Settings.text("spill_directory").orElse(null);
+          try (Handle spool = new Handle(Handle.callStatic(Bridge.newSpool(folder)), 0, null)) {
             byte[] piece;
             do {
               piece = bytes.readNBytes(SPOOL_PIECE_BYTES);
-              spool.call(Native::writeSpool, new WireWriter().bytes(piece));
+              spool.call(Bridge.writeSpool(piece));
             } while (piece.length == SPOOL_PIECE_BYTES);
-            return call.apply(writeFiles(request, List.of(), spool, options));
+            use.accept(options.toBridge(List.of(), spool));
           } catch (IOException failure) {
             throw new UncheckedIOException(failure);
           }
         });
   }
 
-  private static WireWriter writeFiles(
-      WireWriter request, List<String> uris, @Nullable Handle spool, FileOptions options) {
-    return options.write(
-        request.writeByte(FILES).list(uris, WireWriter::text).optional(spool, Handle::write));
-  }
-
   private static Input withSchema(byte @Nullable [] schema, Collection<Row> rows) {
-    return new Input(
-        (request, call) ->
-            call.apply(
-                Values.writeAll(
-                    request.writeByte(ROWS).optional(schema, WireWriter::bytes), rows)));
+    return new Input(use -> use.accept(new GivenRows.Plain(schema, rows)));
   }
 
   /** Ends the request with these rows, and keeps them alive during the call. */
-  WireReader send(WireWriter request, Function<WireWriter, WireReader> call) {
-    return sender.apply(request, call);
+  <T> T send(Function<GivenRows, T> call) {
+    List<T> result = new ArrayList<>(1);
+    lender.accept(rows -> result.add(call.apply(rows)));
+    return result.get(0);
   }
 }

@@ -1,9 +1,5 @@
 package dev.tarn;
 
-import dev.tarn.internal.Handle;
-import dev.tarn.internal.Native;
-import dev.tarn.internal.WireReader;
-import dev.tarn.internal.WireWriter;
 import java.io.IOException;
 import java.io.InputStream;
 import java.util.ArrayDeque;
@@ -28,7 +24,7 @@ public final class JsonRows implements AutoCloseable {
 
   JsonRows(Handle table, InputStream json) {
     this.table = table;
-    this.parser = table.adopt(table.call(Native::newJsonReader).readLong());
+    this.parser = table.adopt(table.call(Bridge.newJsonReader()));
     this.input = json;
   }
 
@@ -41,17 +37,17 @@ public final class JsonRows implements AutoCloseable {
    */
   public @Nullable Row next() throws IOException {
     while (parsed.isEmpty()) {
-      WireReader reply = parser.call(Native::nextJsonRows, Handle.write(new WireWriter(), table));
-      if (!reply.isAtEnd()) {
-        for (Row row : Values.readRows(reply)) {
-          parsed.add(new Numbered(withoutNulls(row), reply.readLong()));
+      Bridge.JsonBatch batch = parser.call(Bridge.nextJsonRows(table)).orElse(null);
+      if (batch != null) {
+        for (int row = 0; row < batch.rows().size(); row++) {
+          parsed.add(new Numbered(withoutNulls(batch.rows().get(row)), batch.lines()[row]));
         }
       } else if (hasEnded) {
         return null;
       } else {
         int length = input.read(buffer);
         byte[] piece = length < 0 ? null : Arrays.copyOf(buffer, length);
-        parser.call(Native::pushJson, new WireWriter().optional(piece, WireWriter::bytes));
+        parser.call(Bridge.pushJson(piece));
         hasEnded = piece == null;
       }
     }

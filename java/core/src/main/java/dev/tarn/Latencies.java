@@ -1,6 +1,5 @@
 package dev.tarn;
 
-import dev.tarn.internal.WireReader;
 import java.time.Duration;
 import java.util.List;
 
@@ -14,9 +13,12 @@ public final class Latencies {
   private final Duration total;
   private final List<Bucket> buckets;
 
-  Latencies(WireReader reply) {
-    total = Duration.ofNanos(reply.readLong());
-    buckets = reply.list(bucket -> new Bucket(bucket.readLong(), bucket.readLong()));
+  Latencies(Bridge.Latencies measured) {
+    total = Duration.ofNanos(measured.totalNanos());
+    buckets =
+        measured.buckets().stream()
+            .map(bucket -> new Bucket(bucket.getKey(), bucket.getValue()))
+            .toList();
   }
 
   public long count() {

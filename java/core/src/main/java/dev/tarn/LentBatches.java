@@ -1,7 +1,5 @@
 package dev.tarn;
 
-import dev.tarn.internal.Handle;
-import dev.tarn.internal.Native;
 import org.apache.arrow.vector.types.pojo.Schema;
 
 /**
@@ -27,7 +25,7 @@ public final class LentBatches implements AutoCloseable {
    * is unreachable. Reading it after that can crash the JVM.
    */
   public long next() {
-    return scan.call(Native::lendBatch).readLong();
+    return scan.call(Bridge.lendBatch());
   }
 
   @Override

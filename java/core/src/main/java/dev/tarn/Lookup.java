@@ -1,11 +1,6 @@
 package dev.tarn;
 
-import dev.tarn.internal.Handle;
-import dev.tarn.internal.Native;
-import dev.tarn.internal.WireReader;
-import dev.tarn.internal.WireWriter;
 import java.util.ArrayList;
-import java.util.Collection;
 import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
@@ -36,47 +31,43 @@ public final class Lookup {
   }
 
   public Optional<Row> get(Object key) {
-    return first(table.callParking(Native::get, request(Collections.singleton(key))));
+    return table.callParking(one(key));
   }
 
   public CompletableFuture<Optional<Row>> getAsync(Object key) {
-    return table.start(Native::get, request(Collections.singleton(key)), Lookup::first);
+    return table.start(one(key));
   }
 
   /** Returns an entry for each key, in order. They come from one view, and share their reads. */
   public List<Optional<Row>> getAll(List<?> keys) {
-    return aligned(table.callParking(Native::get, request(keys)), keys.size());
+    return table.callParking(all(keys));
   }
 
   public CompletableFuture<List<Optional<Row>>> getAllAsync(List<?> keys) {
-    int count = keys.size();
-    return table.start(Native::get, request(keys), reply -> aligned(reply, count));
+    return table.start(all(keys));
   }
 
   /** Opens a binary value without loading it. Empty if the key is missing or the value is null. */
   public Optional<Blob> openBlob(Object key, String column) {
-    WireWriter request =
-        Arguments.writeName(Values.write(new WireWriter(), key).text(column), selection.source());
     return table
-        .call(Native::openBlob, request)
-        .optional(blob -> new Blob(blob.readLong(), table.adopt(blob.readLong())));
+        .call(Bridge.openBlob(key, column, selection.source()))
+        .map(opened -> new Blob(opened.size(), table.adopt(opened.blob())));
   }
 
-  private WireWriter request(Collection<?> keys) {
-    return selection.write(Values.writeAll(new WireWriter(), keys));
+  private Call<Optional<Row>> one(Object key) {
+    return Bridge.get(Collections.singleton(key), selection.toBridge())
+        .map(found -> found.rows().isEmpty() ? Optional.empty() : Optional.of(found.rows().get(0)));
   }
 
-  private static Optional<Row> first(WireReader reply) {
-    List<Row> rows = Values.readRows(reply);
-    return rows.isEmpty() ? Optional.empty() : Optional.of(rows.get(0));
+  private Call<List<Optional<Row>>> all(List<?> keys) {
+    int count = keys.size();
+    return Bridge.get(keys, selection.toBridge()).map(found -> inOrderOfKeys(found, count));
   }
 
-  private static List<Optional<Row>> aligned(WireReader reply, int keys) {
+  private static List<Optional<Row>> inOrderOfKeys(Bridge.Found found, int keys) {
     List<Optional<Row>> byKey = new ArrayList<>(Collections.nCopies(keys, Optional.empty()));
-    var rows = Values.readRows(reply).iterator();
-    reply
-        .list(WireReader::readInt)
-        .forEach(position -> byKey.set(position, Optional.of(rows.next())));
+    var rows = found.rows().iterator();
+    found.positions().forEach(position -> byKey.set(position, Optional.of(rows.next())));
     return Collections.unmodifiableList(byKey);
   }
 }

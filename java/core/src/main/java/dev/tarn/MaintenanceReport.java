@@ -1,6 +1,5 @@
 package dev.tarn;
 
-import dev.tarn.internal.WireReader;
 import java.util.List;
 
 /** What {@link Table#maintain} did. */
@@ -10,11 +9,11 @@ public final class MaintenanceReport {
   private final List<String> indexesOptimized;
   private final CleanupReport cleanup;
 
-  MaintenanceReport(WireReader reply) {
-    generationsMerged = reply.readLong();
-    compaction = new CompactionReport(reply);
-    indexesOptimized = reply.list(WireReader::text);
-    cleanup = new CleanupReport(reply);
+  MaintenanceReport(Bridge.Maintenance done) {
+    generationsMerged = done.generationsMerged();
+    compaction = new CompactionReport(done.compaction());
+    indexesOptimized = done.indexesOptimized();
+    cleanup = new CleanupReport(done.cleanup());
   }
 
   public long generationsMerged() {

@@ -1,8 +1,8 @@
 package dev.tarn;
 
-import dev.tarn.internal.Handle;
-import dev.tarn.internal.Native;
-import dev.tarn.internal.WireWriter;
+import dev.tarn.Bridge.Sql;
+import dev.tarn.Bridge.WhenAbsent;
+import dev.tarn.Bridge.WhenMatched;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -22,20 +22,12 @@ import org.jspecify.annotations.Nullable;
  * Those keep their value in an updated row, and are null in an inserted one.
  */
 public final class MergeInsert {
-  private enum WhenMatched {
-    KEEP,
-    UPDATE,
-    DELETE,
-    FAIL
-  }
 
   private final Handle table;
   private final Input source;
-  private WhenMatched whenMatched = WhenMatched.KEEP;
-  private @Nullable Sql condition;
+  private WhenMatched whenMatched = new WhenMatched.Keep();
   private boolean inserts;
-  private boolean deletesAbsent;
-  private @Nullable Sql absentFilter;
+  private WhenAbsent whenAbsent = new WhenAbsent.Keep();
 
   MergeInsert(Handle table, Input source) {
     this.table = table;
@@ -43,7 +35,7 @@ public final class MergeInsert {
   }
 
   public MergeInsert whenMatchedUpdate() {
-    return whenMatched(WhenMatched.UPDATE, null);
+    return whenMatched(new WhenMatched.Update(null));
   }
 
   /**
@@ -51,16 +43,16 @@ public final class MergeInsert {
    * {@code source.NAME} or {@code target.NAME}.
    */
   public MergeInsert whenMatchedUpdateIf(String condition, @Nullable Object... parameters) {
-    return whenMatched(WhenMatched.UPDATE, Sql.of(condition, parameters));
+    return whenMatched(new WhenMatched.Update(Arguments.sql(condition, parameters)));
   }
 
   public MergeInsert whenMatchedDelete() {
-    return whenMatched(WhenMatched.DELETE, null);
+    return whenMatched(new WhenMatched.Delete());
   }
 
   /** Makes a match throw {@link DuplicateKeyException}. */
   public MergeInsert whenMatchedFail() {
-    return whenMatched(WhenMatched.FAIL, null);
+    return whenMatched(new WhenMatched.Fail());
   }
 
   public MergeInsert whenNotMatchedInsert() {
@@ -74,7 +66,7 @@ public final class MergeInsert {
 
   /** Like {@link #whenAbsentDelete()}, for those that pass a {@linkplain Scan#where filter}. */
   public MergeInsert whenAbsentDeleteIf(String filter, @Nullable Object... parameters) {
-    return whenAbsentDelete(Sql.of(filter, parameters));
+    return whenAbsentDelete(Arguments.sql(filter, parameters));
   }
 
   /**
@@ -85,30 +77,29 @@ public final class MergeInsert {
    *     {@linkplain Table#upsert(Input) upsert} goes ahead instead.
    */
   public Changes run() {
-    if (whenMatched == WhenMatched.KEEP && !inserts && !deletesAbsent) {
+    if (whenMatched instanceof WhenMatched.Keep
+        && !inserts
+        && whenAbsent instanceof WhenAbsent.Keep) {
       throw new InvalidInputException("a merge-insert needs a clause, such as whenMatchedUpdate()");
     }
-    WireWriter request =
-        Arguments.writeName(new WireWriter(), whenMatched).optional(condition, Sql::write);
-    request.flag(inserts).flag(deletesAbsent).optional(absentFilter, Sql::write);
-    return new Changes(source.send(request, whole -> table.call(Native::mergeInsert, whole)));
+    var merge = new Bridge.MergeInsert(whenMatched, inserts, whenAbsent);
+    return new Changes(source.send(rows -> table.call(Bridge.mergeInsert(merge, rows))));
   }
 
-  private MergeInsert whenMatched(WhenMatched action, @Nullable Sql onlyIf) {
-    return with(copy -> copy.whenMatched = action).with(copy -> copy.condition = onlyIf);
+  private MergeInsert whenMatched(WhenMatched action) {
+    return with(copy -> copy.whenMatched = action);
   }
 
   private MergeInsert whenAbsentDelete(@Nullable Sql onlyIf) {
-    return with(copy -> copy.deletesAbsent = true).with(copy -> copy.absentFilter = onlyIf);
+    return with(copy -> copy.whenAbsent = new WhenAbsent.Delete(onlyIf));
   }
 
   private MergeInsert with(Consumer<MergeInsert> change) {
     MergeInsert copy = new MergeInsert(table, source);
     copy.whenMatched = whenMatched;
-    copy.condition = condition;
+
     copy.inserts = inserts;
-    copy.deletesAbsent = deletesAbsent;
-    copy.absentFilter = absentFilter;
+    copy.whenAbsent = whenAbsent;
     change.accept(copy);
     return copy;
   }

@@ -1,9 +1,5 @@
 package dev.tarn;
 
-import dev.tarn.internal.Handle;
-import dev.tarn.internal.Native;
-import dev.tarn.internal.WireReader;
-import dev.tarn.internal.WireWriter;
 import java.util.List;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
@@ -12,7 +8,6 @@ import org.slf4j.LoggerFactory;
 
 /** One daemon thread that collects the native library's logs and its requests for credentials. */
 final class NativeEvents {
-  private static final int LOG = 0;
 
   private static boolean isStarted;
 
@@ -46,11 +41,9 @@ final class NativeEvents {
     while (true) {
       int least =
           (int) levels.stream().takeWhile(level -> !level.isEnabled().getAsBoolean()).count();
-      WireReader reply =
-          Handle.callStatic(Native::collectEvents, new WireWriter().writeByte(least));
-      for (Runnable event : reply.list(next -> read(next, levels))) {
+      for (Bridge.Event event : Handle.callStatic(Bridge.collectEvents(least))) {
         try {
-          event.run();
+          handle(event, levels);
         } catch (RuntimeException | Error failure) {
           // Credentials depend on this thread, so a broken logger must not end it.
           Thread.currentThread()
@@ -61,14 +54,11 @@ final class NativeEvents {
     }
   }
 
-  private static Runnable read(WireReader event, List<Level> levels) {
-    if (event.readByte() == LOG) {
-      Level level = levels.get(event.readByte());
-      String message = event.text();
-      return () -> level.log().accept(message);
+  private static void handle(Bridge.Event event, List<Level> levels) {
+    if (event instanceof Bridge.Event.Log entry) {
+      levels.get(entry.level()).log().accept(entry.message());
+    } else if (event instanceof Bridge.Event.CredentialsWanted wanted) {
+      startDaemon("tarn-credentials", () -> Providers.answer(wanted.provider(), wanted.question()));
     }
-    long provider = event.readLong();
-    long request = event.readLong();
-    return () -> startDaemon("tarn-credentials", () -> Providers.answer(provider, request));
   }
 }

@@ -1,8 +1,9 @@
-package dev.tarn.internal;
+package dev.tarn;
 
-import dev.tarn.UnsupportedException;
+import dev.tarn.internal.Native;
 import java.io.IOException;
 import java.io.InputStream;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -37,7 +38,23 @@ final class NativeLibrary {
     } else {
       loadFile(Path.of(given));
     }
+    ensureSameBuild();
     isLoaded = true;
+  }
+
+  /**
+   * With a library of another build, a call could run the wrong function or misread its arguments.
+   */
+  private static void ensureSameBuild() {
+    try {
+      if (new String(Native.build(), StandardCharsets.UTF_8).hashCode() == Bridge.BUILD_HASH) {
+        return;
+      }
+    } catch (UnsatisfiedLinkError tooOldToAsk) {
+      // So it is of another build too.
+    }
+    throw new UnsupportedException(
+        "Tarn's jar and its native library are of different builds; check -Dtarn.library, and that the class path has only one jar of Tarn");
   }
 
   private static void loadFile(Path file) {

@@ -1,7 +1,5 @@
 package dev.tarn;
 
-import dev.tarn.internal.Handle;
-import dev.tarn.internal.Native;
 import dev.tarn.internal.WireWriter;
 import java.lang.ref.WeakReference;
 import java.util.LinkedHashMap;
@@ -50,17 +48,17 @@ final class Providers {
 
   /** Runs the provider on this thread. */
   static void answer(long number, long request) {
-    WireWriter answer;
+    Call<Bridge.Done> answer;
     try {
       Credentials credentials =
           Objects.requireNonNull(find(number), "it is no longer in use").provider().fetch();
-      answer =
-          Objects.requireNonNull(credentials, "it gave null")
-              .write(new WireWriter().writeLong(request).flag(false));
+      var given =
+          new Bridge.Answer.Given(Objects.requireNonNull(credentials, "it gave null").toBridge());
+      answer = Bridge.supplyCredentials(request, given);
     } catch (Exception | Error failure) {
-      answer = new WireWriter().writeLong(request).optional(failure.toString(), WireWriter::text);
+      answer = Bridge.supplyCredentials(request, new Bridge.Answer.Failed(failure.toString()));
     }
-    Handle.callStatic(Native::supplyCredentials, answer);
+    Handle.callStatic(answer);
   }
 
   private static synchronized @Nullable Numbered find(long number) {

@@ -1,17 +1,14 @@
 package dev.tarn;
 
-import dev.tarn.internal.ArrowBridge;
-import dev.tarn.internal.Handle;
-import dev.tarn.internal.Native;
+import dev.tarn.Bridge.Sql;
 import dev.tarn.internal.Schemas;
-import dev.tarn.internal.WireReader;
-import dev.tarn.internal.WireWriter;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.util.Collections;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.Spliterator;
 import java.util.Spliterators;
 import java.util.function.Consumer;
@@ -58,7 +55,7 @@ public final class Scan {
    * tag IN (?)", 10, tags)}.
    */
   public Scan where(String filter, @Nullable Object... parameters) {
-    return with(copy -> copy.filter = Sql.of(filter, parameters));
+    return with(copy -> copy.filter = Arguments.sql(filter, parameters));
   }
 
   public Scan limit(long rows) {
@@ -79,8 +76,8 @@ public final class Scan {
    * view.
    */
   public List<ScanPart> split(long partBytes) {
-    WireWriter request = request().writeLong(Arguments.atLeast(1, partBytes, "a part's size"));
-    return table.call(Native::splitScan, request).list(ScanPart::new);
+    Arguments.atLeast(1, partBytes, "a part's size");
+    return table.call(Bridge.splitScan(toBridge(), partBytes)).stream().map(ScanPart::new).toList();
   }
 
   /**
@@ -92,29 +89,29 @@ public final class Scan {
 
   /** Returns how many rows the scan would give. */
   public long count() {
-    return table.call(Native::count, request()).readLong();
+    return table.call(Bridge.count(toBridge()));
   }
 
   /** Streams plain rows. Close a stream that is not read to its end. */
   public Stream<Row> rows() {
-    Handle scan = table.adopt(table.call(Native::scan, request()).readLong());
+    Handle scan = table.adopt(start().cursor());
     return StreamSupport.stream(new Rows(scan), false).onClose(scan::close);
   }
 
   /** Streams Arrow batches, without a copy. The caller closes the reader. */
   public ArrowReader toArrow(BufferAllocator allocator) {
-    WireReader reply = table.call(Native::scan, request());
-    return ArrowBridge.reader(table.adopt(reply.readLong()), reply.bytes(), allocator);
+    Bridge.StartedScan started = start();
+    return ArrowBridge.reader(table.adopt(started.cursor()), started.schema(), allocator);
   }
 
   /** Streams the rows as one Parquet file, and leaves {@code output} open. */
   public void writeParquet(OutputStream output) throws IOException {
-    write("parquet", output);
+    write(Bridge.ExportFormat.PARQUET, output);
   }
 
   /** Streams the rows as one Arrow IPC file, and leaves {@code output} open. */
   public void writeArrow(OutputStream output) throws IOException {
-    write("arrow", output);
+    write(Bridge.ExportFormat.ARROW, output);
   }
 
   /**
@@ -122,7 +119,7 @@ public final class Scan {
    * own. The caller releases it. A wrong address can crash the JVM.
    */
   public void exportTo(long streamAddress) {
-    table.call(Native::exportScan, request().writeLong(streamAddress));
+    table.call(Bridge.exportScan(toBridge(), streamAddress));
   }
 
   /**
@@ -130,33 +127,29 @@ public final class Scan {
    * closes them.
    */
   public LentBatches lend() {
-    WireReader reply = table.call(Native::scan, request());
-    return new LentBatches(table.adopt(reply.readLong()), Schemas.read(reply.bytes()));
+    Bridge.StartedScan started = start();
+    return new LentBatches(table.adopt(started.cursor()), Schemas.read(started.schema()));
   }
 
-  private void write(String format, OutputStream output) throws IOException {
-    WireReader started = table.call(Native::scan, request());
-    try (Handle scan = table.adopt(started.readLong());
-        Handle encoder =
-            table.adopt(
-                table
-                    .call(Native::newEncoder, new WireWriter().text(format).bytes(started.bytes()))
-                    .readLong())) {
-      WireReader piece;
+  private void write(Bridge.ExportFormat format, OutputStream output) throws IOException {
+    Bridge.StartedScan started = start();
+    try (Handle scan = table.adopt(started.cursor());
+        Handle export = table.adopt(scan.call(Bridge.newExport(format, started.schema())))) {
+      Bridge.Piece piece;
       do {
-        piece = encoder.call(Native::encode, Handle.write(new WireWriter(), scan));
+        piece = export.call(Bridge.nextPiece());
         output.write(piece.bytes());
-      } while (piece.readByte() != 0);
+      } while (piece.hasMore());
     }
   }
 
-  private WireWriter request() {
-    return selection
-        .write(new WireWriter())
-        .optional(filter, Sql::write)
-        .optional(limit, WireWriter::writeLong)
-        .optional(part, (some, given) -> given.write(some))
-        .flag(hasRowIds);
+  private Bridge.StartedScan start() {
+    return table.call(Bridge.startScan(toBridge()));
+  }
+
+  private Bridge.Scan toBridge() {
+    return new Bridge.Scan(
+        selection.toBridge(), filter, limit, part == null ? null : part.toBridge(), hasRowIds);
   }
 
   private Scan with(Consumer<Scan> change) {
@@ -198,12 +191,12 @@ public final class Scan {
     }
 
     private void fetch() {
-      WireReader reply = scan.call(Native::nextRows);
-      hasEnded = reply.isAtEnd();
+      Optional<List<Row>> rows = scan.call(Bridge.nextRows());
+      hasEnded = rows.isEmpty();
       if (hasEnded) {
         scan.close();
       } else {
-        batch = Values.readRows(reply).iterator();
+        batch = rows.orElseThrow().iterator();
       }
     }
   }

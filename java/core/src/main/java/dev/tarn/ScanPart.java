@@ -1,7 +1,5 @@
 package dev.tarn;
 
-import dev.tarn.internal.WireReader;
-import dev.tarn.internal.WireWriter;
 import java.io.Serializable;
 
 /** A share of a fixed view's rows. See {@link Scan#split}. */
@@ -15,13 +13,13 @@ public final class ScanPart implements Serializable {
   private final long rows;
   private final long bytes;
 
-  ScanPart(WireReader reply) {
-    view = reply.readLong();
-    firstRowId = reply.readLong();
-    endRowId = reply.readLong();
-    hasPending = reply.readByte() != 0;
-    rows = reply.readLong();
-    bytes = reply.readLong();
+  ScanPart(Bridge.ScanPart part) {
+    view = part.snapshot();
+    firstRowId = part.firstRowId();
+    endRowId = part.endRowId();
+    hasPending = part.hasPending();
+    rows = part.rows();
+    bytes = part.bytes();
   }
 
   /** Returns how many rows the filter is tried on. For pending rows it is a rough guess. */
@@ -34,8 +32,8 @@ public final class ScanPart implements Serializable {
     return bytes;
   }
 
-  WireWriter write(WireWriter request) {
-    return request.writeLong(view).writeLong(firstRowId).writeLong(endRowId).flag(hasPending);
+  Bridge.ScanPart toBridge() {
+    return new Bridge.ScanPart(view, firstRowId, endRowId, hasPending, rows, bytes);
   }
 
   @Override

@@ -1,9 +1,6 @@
 package dev.tarn;
 
-import dev.tarn.internal.Handle;
-import dev.tarn.internal.Native;
-import dev.tarn.internal.WireReader;
-import dev.tarn.internal.WireWriter;
+import dev.tarn.Bridge.Sql;
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
@@ -92,42 +89,40 @@ public final class Search {
    * filled.
    */
   public Search where(String filter, @Nullable Object... parameters) {
-    return with(copy -> copy.filter = Sql.of(filter, parameters));
+    return with(copy -> copy.filter = Arguments.sql(filter, parameters));
   }
 
   /** Runs a search for one query. The nearest row comes first. */
   public List<Row> rows() {
-    return Values.readRows(table.callParking(Native::search, singleRequest()));
+    return table.callParking(single());
   }
 
   public CompletableFuture<List<Row>> rowsAsync() {
-    return table.start(Native::search, singleRequest(), Values::readRows);
+    return table.start(single());
   }
 
   /** Runs the search, and returns the rows of each query. */
   public List<List<Row>> batch() {
-    WireReader reply = table.callParking(Native::search, request());
-    var rows = Values.readRows(reply).iterator();
-    return reply.list(count -> Stream.generate(rows::next).limit(count.readInt()).toList());
+    Bridge.Neighbours found = table.callParking(call());
+    var rows = found.rows().iterator();
+    return found.counts().stream()
+        .map(count -> Stream.generate(rows::next).limit(count).toList())
+        .toList();
   }
 
-  private WireWriter singleRequest() {
+  private Call<List<Row>> single() {
     if (queries.size() != 1) {
       throw new InvalidInputException(
           "a search for " + queries.size() + " queries is run with batch()");
     }
-    return request();
+    return call().map(Bridge.Neighbours::rows);
   }
 
-  private WireWriter request() {
-    WireWriter request =
-        new WireWriter().text(column).list(queries, WireWriter::floats).writeInt(limit);
-    request.optional(probes, WireWriter::writeInt).optional(graphWidth, WireWriter::writeInt);
-    request
-        .optional(refine, WireWriter::writeInt)
-        .flag(isExact)
-        .optional(metric, Arguments::writeName);
-    return selection.write(request.optional(filter, Sql::write));
+  private Call<Bridge.Neighbours> call() {
+    var effort = new Bridge.Effort(probes, graphWidth);
+    return Bridge.search(
+        new Bridge.Search(
+            column, queries, limit, effort, refine, isExact, metric, filter, selection.toBridge()));
   }
 
   private Search with(Consumer<Search> change) {

@@ -1,6 +1,5 @@
 package dev.tarn;
 
-import dev.tarn.internal.WireWriter;
 import java.util.List;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
@@ -17,11 +16,7 @@ record Selection(@Nullable List<String> columns, Source source) {
     return new Selection(columns, Objects.requireNonNull(other, "source"));
   }
 
-  WireWriter writeColumns(WireWriter request) {
-    return request.optional(columns, (some, names) -> some.list(names, WireWriter::text));
-  }
-
-  WireWriter write(WireWriter request) {
-    return Arguments.writeName(writeColumns(request), source);
+  Bridge.ReadOptions toBridge() {
+    return new Bridge.ReadOptions(columns, source);
   }
 }

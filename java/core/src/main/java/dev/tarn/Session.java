@@ -1,9 +1,5 @@
 package dev.tarn;
 
-import dev.tarn.internal.Handle;
-import dev.tarn.internal.Native;
-import dev.tarn.internal.WireReader;
-import dev.tarn.internal.WireWriter;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
@@ -26,7 +22,7 @@ public final class Session implements AutoCloseable {
   private Session(Builder builder) {
     handle =
         new Handle(
-            Handle.callStatic(Native::newSession, builder.request()).readLong(),
+            Handle.callStatic(Bridge.newSession(builder.toBridge())),
             0,
             builder.secondCacheOptions);
     NativeEvents.ensureCollected();
@@ -76,8 +72,9 @@ public final class Session implements AutoCloseable {
    * @throws TableNotFoundException if there is none
    */
   public Table open(String uri, TableOptions options) {
-    WireWriter request = options.write(new WireWriter().text(uri));
-    return table(uri, options, handle.call(Native::open, request, options.timeoutNanos()));
+
+    return table(
+        uri, options, handle.call(Bridge.open(uri, options.toBridge()), options.timeoutNanos()));
   }
 
   public Table open(SnapshotRef snapshot) {
@@ -101,11 +98,14 @@ public final class Session implements AutoCloseable {
    * @throws TableExistsException if there is one already
    */
   public Table create(String uri, Input rows, @Nullable String key, TableOptions options) {
-    WireWriter request = options.write(new WireWriter().text(uri)).optional(key, WireWriter::text);
+
     return table(
         uri,
         options,
-        rows.send(request, whole -> handle.call(Native::create, whole, options.timeoutNanos())));
+        rows.send(
+            given ->
+                handle.call(
+                    Bridge.create(uri, options.toBridge(), key, given), options.timeoutNanos())));
   }
 
   /**
@@ -116,20 +116,14 @@ public final class Session implements AutoCloseable {
    * @throws TableNotFoundException if there is none, or it was dropped before
    */
   public void drop(String uri, TableOptions options) {
-    handle.call(
-        Native::drop, options.writeStorage(new WireWriter().text(uri)), options.timeoutNanos());
+    handle.call(Bridge.dropTable(uri, options.storage()), options.timeoutNanos());
   }
 
   /**
    * Returns the tables in a folder and up to three folders below it, as sorted paths from there.
    */
   public List<String> listTables(String folderUri, TableOptions options) {
-    return handle
-        .call(
-            Native::listTables,
-            options.writeStorage(new WireWriter().text(folderUri)),
-            options.timeoutNanos())
-        .list(WireReader::text);
+    return handle.call(Bridge.listTables(folderUri, options.storage()), options.timeoutNanos());
   }
 
   /**
@@ -137,11 +131,11 @@ public final class Session implements AutoCloseable {
    * by default, and {@link TableOptions#autoMerge} overrides it.
    */
   public void setAutoMerge(boolean enabled) {
-    handle.call(Native::setAutoMerge, new WireWriter().flag(enabled));
+    handle.call(Bridge.setAutoMerge(enabled));
   }
 
   public SessionStats stats() {
-    return new SessionStats(handle.ask(Native::sessionStats));
+    return new SessionStats(handle.callUninterrupted(Bridge.sessionStats()));
   }
 
   /**
@@ -155,13 +149,12 @@ public final class Session implements AutoCloseable {
     if (!equals(global)) {
       Optional.ofNullable(bean).ifPresent(SessionBean::unregister);
       bean = null;
-      handle.ask(Native::closeSession);
-      handle.close();
+      handle.closeAfter(Bridge.closeSession());
     }
   }
 
-  private static Table table(String uri, TableOptions options, WireReader reply) {
-    return new Table(uri, new Handle(reply.readLong(), options.timeoutNanos(), options));
+  private static Table table(String uri, TableOptions options, long id) {
+    return new Table(uri, new Handle(id, options.timeoutNanos(), options));
   }
 
   /**
@@ -295,19 +288,19 @@ public final class Session implements AutoCloseable {
       return session;
     }
 
-    private WireWriter request() {
-      return new WireWriter()
-          .writeLong(Runtime.getRuntime().maxMemory())
-          .optional(cacheBytes, WireWriter::writeLong)
-          .optional(secondCache, (some, uri) -> secondCacheOptions.writeStorage(some.text(uri)))
-          .optional(secondCacheBytes, WireWriter::writeLong)
-          .optional(maxRequests, WireWriter::writeInt)
-          .optional(memoryBudgetBytes, WireWriter::writeLong)
-          .writeInt(cpuThreads)
-          .optional(spillDirectory, WireWriter::text)
-          .flag(cacheData)
-          .flag(autoMerge)
-          .flag(recordLatencies);
+    private Bridge.SessionSettings toBridge() {
+      return new Bridge.SessionSettings(
+          Runtime.getRuntime().maxMemory(),
+          cacheBytes,
+          secondCache == null ? null : Map.entry(secondCache, secondCacheOptions.storage()),
+          secondCacheBytes,
+          maxRequests,
+          memoryBudgetBytes,
+          cpuThreads,
+          spillDirectory,
+          cacheData,
+          autoMerge,
+          recordLatencies);
     }
   }
 }

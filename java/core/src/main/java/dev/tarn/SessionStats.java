@@ -1,11 +1,7 @@
 package dev.tarn;
 
-import dev.tarn.internal.WireReader;
-import java.util.Collections;
-import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Objects;
-import java.util.function.Function;
 
 /**
  * What a session has counted and timed, at one moment. The manual lists the names. Later releases
@@ -16,10 +12,14 @@ public final class SessionStats {
   private final Map<String, Long> gauges;
   private final Map<String, Latencies> latencies;
 
-  SessionStats(WireReader reply) {
-    counters = byName(reply, WireReader::readLong);
-    gauges = byName(reply, WireReader::readLong);
-    latencies = byName(reply, Latencies::new);
+  SessionStats(Bridge.SessionStats stats) {
+    counters = Maps.inOrder(stats.counts());
+    gauges = Maps.inOrder(stats.gauges());
+    latencies =
+        Maps.inOrder(
+            stats.latencies().stream()
+                .map(named -> Map.entry(named.name(), new Latencies(named)))
+                .toList());
   }
 
   /** Returns the numbers that only rise, such as {@code "cache.hits"}. */
@@ -64,13 +64,5 @@ public final class SessionStats {
 
   private long counter(String name) {
     return Objects.requireNonNull(counters.get(name));
-  }
-
-  private static <T> Map<String, T> byName(WireReader reply, Function<WireReader, T> read) {
-    Map<String, T> values = new LinkedHashMap<>();
-    for (int left = reply.readInt(); left > 0; left--) {
-      values.put(reply.text(), read.apply(reply));
-    }
-    return Collections.unmodifiableMap(values);
   }
 }

@@ -1,6 +1,5 @@
 package dev.tarn;
 
-import dev.tarn.internal.WireReader;
 import java.util.List;
 import java.util.Optional;
 
@@ -11,11 +10,11 @@ public final class SetAsideGeneration {
   private final Optional<String> copyUri;
   private final Optional<List<Object>> keys;
 
-  SetAsideGeneration(WireReader reply) {
-    name = reply.text();
-    problem = reply.text();
-    copyUri = reply.optional(WireReader::text);
-    keys = reply.optional(keys -> keys.list(Values::readKey));
+  SetAsideGeneration(Bridge.SetAside generation) {
+    name = generation.name();
+    problem = generation.problem();
+    copyUri = Optional.ofNullable(generation.uri());
+    keys = Optional.ofNullable(generation.keys());
   }
 
   /** Returns its name within the table's folder. */

@@ -1,9 +1,7 @@
 package dev.tarn;
 
-import dev.tarn.internal.Handle;
-import dev.tarn.internal.Native;
-import dev.tarn.internal.WireWriter;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
@@ -45,23 +43,22 @@ public final class StagedCommit {
 
   /** Like {@link Table#append}. */
   public Changes append() {
-    return run("append");
+    return run(Bridge.WriteMode.APPEND);
   }
 
   /** Like {@link Table#upsert}, but of whole rows: a column that a writer left out becomes null. */
   public Changes upsert() {
-    return run("upsert");
+    return run(Bridge.WriteMode.UPSERT);
   }
 
   /** Like {@link Table#overwrite}. It replaces the rows that are there when it is called. */
   public Changes overwrite() {
-    return run("overwrite");
+    return run(Bridge.WriteMode.OVERWRITE);
   }
 
-  private Changes run(String mode) {
-    WireWriter request =
-        new WireWriter().text(mode).list(writes, (list, write) -> list.bytes(write.bytes));
-    request.optional(stream, (some, name) -> some.text(name).writeLong(batch));
-    return new Changes(table.call(Native::commitStaged, request));
+  private Changes run(Bridge.WriteMode mode) {
+    List<byte[]> staged = writes.stream().map(write -> write.bytes).toList();
+    var once = stream == null ? null : Map.entry(stream, batch);
+    return new Changes(table.call(Bridge.commitStaged(staged, mode, once)));
   }
 }

@@ -1,21 +1,15 @@
 package dev.tarn;
 
-import dev.tarn.internal.Handle;
-import dev.tarn.internal.Native;
 import dev.tarn.internal.Schemas;
-import dev.tarn.internal.WireReader;
-import dev.tarn.internal.WireWriter;
 import java.io.InputStream;
 import java.time.Duration;
-import java.util.Arrays;
 import java.util.Collection;
-import java.util.Collections;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
 import org.apache.arrow.vector.types.pojo.Field;
 import org.apache.arrow.vector.types.pojo.Schema;
 import org.jspecify.annotations.Nullable;
@@ -54,19 +48,19 @@ public final class Table implements AutoCloseable {
    * ingested rows that are still pending; {@link #mergeWal} makes one that has them.
    */
   public long version() {
-    return handle.ask(Native::version).readLong();
+    return handle.callUninterrupted(Bridge.version());
   }
 
   public Schema schema() {
-    return Schemas.read(handle.ask(Native::schema).bytes());
+    return Schemas.read(handle.callUninterrupted(Bridge.schema()));
   }
 
   public Optional<String> keyColumn() {
-    return handle.ask(Native::keyColumn).optional(WireReader::text);
+    return handle.callUninterrupted(Bridge.keyColumn());
   }
 
   public TableInfo info() {
-    return new TableInfo(handle.call(Native::info));
+    return new TableInfo(handle.call(Bridge.info()));
   }
 
   /**
@@ -74,7 +68,7 @@ public final class Table implements AutoCloseable {
    * DataFile#isReadableAsIs} before you give one to another program.
    */
   public List<DataFile> files() {
-    return handle.call(Native::files).list(DataFile::new);
+    return handle.call(Bridge.files()).stream().map(DataFile::new).toList();
   }
 
   /** Starts a lookup by key, for choosing columns or a source. */
@@ -133,12 +127,8 @@ public final class Table implements AutoCloseable {
    * no columns named, it returns all.
    */
   public List<Row> take(long[] positions, String... columns) {
-    WireWriter request = new WireWriter().writeInt(positions.length);
-    Arrays.stream(positions)
-        .forEach(position -> request.writeLong(Arguments.atLeast(0, position, "a position")));
-    Selection selection =
-        columns.length == 0 ? Selection.EVERYTHING : Selection.EVERYTHING.select(columns);
-    return Values.readRows(handle.call(Native::take, selection.writeColumns(request)));
+    List<String> selected = columns.length == 0 ? null : List.of(columns);
+    return handle.call(Bridge.take(Arguments.noneNegative(positions, "a position"), selected));
   }
 
   public long count() {
@@ -176,13 +166,13 @@ public final class Table implements AutoCloseable {
    * first lookups and searches are as quick as later ones. It loads no rows.
    */
   public void prewarm() {
-    handle.call(Native::prewarm);
+    handle.call(Bridge.prewarm());
   }
 
   /** Returns a reference to all that a scan would see now. */
   public SnapshotRef snapshot() {
-    WireReader reply = handle.call(Native::snapshot);
-    return new SnapshotRef(reply.text(), reply.bytes());
+    var snapshot = handle.call(Bridge.snapshot());
+    return new SnapshotRef(snapshot.getKey(), snapshot.getValue());
   }
 
   /**
@@ -191,7 +181,7 @@ public final class Table implements AutoCloseable {
    * @throws DuplicateKeyException if a key is repeated, or is in the table already
    */
   public Changes append(Input rows) {
-    return transact(Native::append, rows);
+    return transact(Bridge::append, rows);
   }
 
   public Changes append(Collection<Row> rows) {
@@ -205,7 +195,7 @@ public final class Table implements AutoCloseable {
    * @throws ConflictException if rows were added to the base meanwhile
    */
   public Changes overwrite(Input rows) {
-    return transact(Native::overwrite, rows);
+    return transact(Bridge::overwrite, rows);
   }
 
   public Changes overwrite(Collection<Row> rows) {
@@ -238,13 +228,12 @@ public final class Table implements AutoCloseable {
    * them meanwhile, it starts again. Their bytes stay until {@link #compact} and {@link #cleanup}.
    */
   public Changes delete(String filter, @Nullable Object... parameters) {
-    return new Changes(
-        handle.call(Native::delete, Sql.write(new WireWriter(), Sql.of(filter, parameters))));
+    return new Changes(handle.call(Bridge.delete(Arguments.sql(filter, parameters))));
   }
 
   /** Like {@link #delete}, by key. A key that the table lacks is passed over. */
   public Changes deleteKeys(Collection<?> keys) {
-    return new Changes(handle.call(Native::deleteKeys, Values.writeAll(new WireWriter(), keys)));
+    return new Changes(handle.call(Bridge.deleteKeys(keys)));
   }
 
   /**
@@ -253,7 +242,7 @@ public final class Table implements AutoCloseable {
    */
   public long addColumns(Field... columns) {
     byte[] schema = Schemas.write(new Schema(List.of(columns)));
-    return handle.call(Native::addColumns, new WireWriter().bytes(schema)).readLong();
+    return handle.call(Bridge.addColumns(schema));
   }
 
   /**
@@ -261,9 +250,7 @@ public final class Table implements AutoCloseable {
    * longer, until no ingest anywhere still goes by the old meaning.
    */
   public long renameColumn(String column, String newName) {
-    return handle
-        .call(Native::renameColumn, new WireWriter().text(column).text(newName))
-        .readLong();
+    return handle.call(Bridge.renameColumn(column, newName));
   }
 
   /**
@@ -271,9 +258,7 @@ public final class Table implements AutoCloseable {
    * empty.
    */
   public long dropColumns(String... columns) {
-    return handle
-        .call(Native::dropColumns, new WireWriter().list(List.of(columns), WireWriter::text))
-        .readLong();
+    return handle.call(Bridge.dropColumns(List.of(columns)));
   }
 
   /**
@@ -286,13 +271,11 @@ public final class Table implements AutoCloseable {
    * anything but {@link InvalidInputException} or {@link BacklogFullException} may still land.
    */
   public void ingest(Collection<Row> rows) {
-    handle.callParking(Native::ingest, Values.writeAll(new WireWriter(), rows));
+    handle.callParking(Bridge.ingest(rows));
   }
 
   public CompletableFuture<Void> ingestAsync(Collection<Row> rows) {
-    return handle
-        .start(Native::ingest, Values.writeAll(new WireWriter(), rows), reply -> reply)
-        .thenRun(() -> {});
+    return handle.start(Bridge.ingest(rows)).thenRun(() -> {});
   }
 
   /** Reads JSON objects as rows of this table's types, to give to {@link #ingest} as they come. */
@@ -306,7 +289,7 @@ public final class Table implements AutoCloseable {
    * by the names that the columns have at this call, or in that view.
    */
   public TableWriter writer() {
-    return new TableWriter(handle.adopt(handle.call(Native::newWriter).readLong()));
+    return new TableWriter(handle.adopt(handle.call(Bridge.newWriter())));
   }
 
   /** Starts to make what workers have staged into one version, with their rows in this order. */
@@ -316,7 +299,7 @@ public final class Table implements AutoCloseable {
 
   /** Moves all that is pending into the base, and returns the version that has it. */
   public long mergeWal() {
-    return handle.call(Native::mergeWal).readLong();
+    return handle.call(Bridge.mergeWal());
   }
 
   /**
@@ -326,10 +309,7 @@ public final class Table implements AutoCloseable {
    * @throws InvalidInputException if the column has an index for another metric
    */
   public long setMetric(String column, Metric metric) {
-    WireWriter request =
-        Arguments.writeName(
-            new WireWriter().text(column), Objects.requireNonNull(metric, "metric"));
-    return handle.call(Native::setMetric, request).readLong();
+    return handle.call(Bridge.setMetric(column, Objects.requireNonNull(metric, "metric")));
   }
 
   /**
@@ -364,8 +344,7 @@ public final class Table implements AutoCloseable {
    * to {@link #commitIndex}.
    */
   public IndexModel trainIndex(String column, IndexOptions options) {
-    return new IndexModel(
-        handle.call(Native::trainIndex, options.write(new WireWriter().text(column))).bytes());
+    return new IndexModel(handle.call(Bridge.trainIndex(column, options.toBridge())));
   }
 
   /**
@@ -373,21 +352,15 @@ public final class Table implements AutoCloseable {
    * be retried.
    */
   public IndexSegment buildIndexSegment(IndexModel model, int part, int parts) {
-    WireWriter request =
-        new WireWriter().bytes(model.bytes).writeInt(Arguments.atLeast(0, part, "a part"));
-    return new IndexSegment(
-        handle
-            .call(Native::buildIndexSegment, request.writeInt(Arguments.atLeast(1, parts, "parts")))
-            .bytes());
+    Arguments.atLeast(0, part, "a part");
+    Arguments.atLeast(1, parts, "parts");
+    return new IndexSegment(handle.call(Bridge.buildIndexSegment(model.bytes, part, parts)));
   }
 
   /** Makes one segment of each part, in any order, the column's index. */
   public long commitIndex(IndexModel model, Collection<IndexSegment> segments) {
-    WireWriter request =
-        new WireWriter()
-            .bytes(model.bytes)
-            .list(segments, (list, segment) -> list.bytes(segment.bytes));
-    return handle.call(Native::commitIndex, request).readLong();
+    List<byte[]> built = segments.stream().map(segment -> segment.bytes).toList();
+    return handle.call(Bridge.commitIndex(model.bytes, built));
   }
 
   /** Returns the versions that cleanup has left, newest first. It reads a manifest for each. */
@@ -397,8 +370,8 @@ public final class Table implements AutoCloseable {
 
   /** Like {@link #versions()}, for the newest few. */
   public List<VersionInfo> versions(int limit) {
-    WireWriter request = new WireWriter().writeLong(Arguments.atLeast(0, limit, "a limit"));
-    return handle.call(Native::versions, request).list(VersionInfo::new);
+    Arguments.atLeast(0, limit, "a limit");
+    return handle.call(Bridge.versions(limit)).stream().map(VersionInfo::new).toList();
   }
 
   /**
@@ -406,7 +379,7 @@ public final class Table implements AutoCloseable {
    * Returns the tag's version.
    */
   public long createTag(String name) {
-    return tag(Native::createTag, name, null);
+    return handle.call(Bridge.createTag(name, null));
   }
 
   /**
@@ -415,30 +388,25 @@ public final class Table implements AutoCloseable {
    * rows, use {@link #createTag(String)}.
    */
   public long createTag(String name, long version) {
-    return tag(Native::createTag, name, Arguments.version(version));
+    return handle.call(Bridge.createTag(name, Arguments.version(version)));
   }
 
   /** Like {@link #createTag(String)}, for a tag that exists. */
   public long moveTag(String name) {
-    return tag(Native::moveTag, name, null);
+    return handle.call(Bridge.moveTag(name, null));
   }
 
   public long moveTag(String name, long version) {
-    return tag(Native::moveTag, name, Arguments.version(version));
+    return handle.call(Bridge.moveTag(name, Arguments.version(version)));
   }
 
   public void deleteTag(String name) {
-    handle.call(Native::deleteTag, new WireWriter().text(name));
+    handle.call(Bridge.deleteTag(name));
   }
 
   /** Returns each tag's version, oldest first. It is 0 for a tag that came with a copy. */
   public Map<String, Long> tags() {
-    Map<String, Long> tags = new LinkedHashMap<>();
-    handle
-        .call(Native::tags)
-        .list(tag -> Map.entry(tag.text(), tag.readLong()))
-        .forEach(tag -> tags.put(tag.getKey(), tag.getValue()));
-    return Collections.unmodifiableMap(tags);
+    return Maps.inOrder(handle.call(Bridge.tags()));
   }
 
   /**
@@ -447,14 +415,12 @@ public final class Table implements AutoCloseable {
    * @throws ConflictException if rows were added to the base meanwhile
    */
   public long restoreTag(String name) {
-    return handle.call(Native::restoreTag, new WireWriter().text(name)).readLong();
+    return handle.call(Bridge.restoreTag(name));
   }
 
   /** Like {@link #restoreTag}, for a version's number. */
   public long restoreVersion(long version) {
-    return handle
-        .call(Native::restoreVersion, new WireWriter().writeLong(Arguments.version(version)))
-        .readLong();
+    return handle.call(Bridge.restoreVersion(Arguments.version(version)));
   }
 
   /**
@@ -462,14 +428,14 @@ public final class Table implements AutoCloseable {
    * store, the store does the copying. Nothing is written here, and a half-made copy never opens.
    */
   public void copyTo(String targetUri) {
-    copy(targetUri, null);
+    handle.call(Bridge.copyTo(targetUri, null));
   }
 
   /**
    * Like {@link #copyTo(String)}, for a target that needs other storage options than this table.
    */
   public void copyTo(String targetUri, TableOptions options) {
-    copy(targetUri, Objects.requireNonNull(options, "options"));
+    handle.call(Bridge.copyTo(targetUri, Objects.requireNonNull(options, "options").storage()));
   }
 
   /**
@@ -482,7 +448,7 @@ public final class Table implements AutoCloseable {
 
   /** Like {@link #maintain()}, with another age for {@link #cleanup(Duration)}. */
   public MaintenanceReport maintain(Duration olderThan) {
-    return new MaintenanceReport(handle.call(Native::maintain, age(olderThan)));
+    return new MaintenanceReport(handle.call(Bridge.maintain(age(olderThan))));
   }
 
   /**
@@ -491,7 +457,7 @@ public final class Table implements AutoCloseable {
    * other writer fails.
    */
   public CompactionReport compact() {
-    return new CompactionReport(handle.call(Native::compact));
+    return new CompactionReport(handle.call(Bridge.compact()));
   }
 
   /** Calls {@link #cleanup(Duration)} with {@link #DEFAULT_CLEANUP_AGE}. */
@@ -507,12 +473,12 @@ public final class Table implements AutoCloseable {
    * SnapshotExpiredException} or {@link ConflictException}, and the table stays whole.
    */
   public CleanupReport cleanup(Duration olderThan) {
-    return new CleanupReport(handle.call(Native::cleanup, age(olderThan)));
+    return new CleanupReport(handle.call(Bridge.cleanUp(age(olderThan))));
   }
 
   /** Returns what {@link #cleanup(Duration)} would remove, and changes nothing. */
   public CleanupReport cleanupDryRun(Duration olderThan) {
-    return new CleanupReport(handle.call(Native::planCleanup, age(olderThan)));
+    return new CleanupReport(handle.call(Bridge.planCleanup(age(olderThan))));
   }
 
   /**
@@ -521,7 +487,7 @@ public final class Table implements AutoCloseable {
    * lacks a row. Damage is reported and not thrown, unless the newest manifest has it.
    */
   public VerificationReport verify() {
-    return new VerificationReport(handle.call(Native::verify));
+    return new VerificationReport(handle.call(Bridge.verify()));
   }
 
   /**
@@ -529,7 +495,7 @@ public final class Table implements AutoCloseable {
    * a generation fails every merge, transaction and read that needs it.
    */
   public List<SetAsideGeneration> setAsideCorruptGenerations() {
-    return handle.call(Native::setAside).list(SetAsideGeneration::new);
+    return handle.call(Bridge.setAside()).stream().map(SetAsideGeneration::new).toList();
   }
 
   /** Lets calls in progress finish or fail, and makes later ones throw {@link ClosedException}. */
@@ -544,30 +510,15 @@ public final class Table implements AutoCloseable {
   }
 
   private IndexBuild startJob(String column, @Nullable IndexOptions options) {
-    WireWriter request =
-        new WireWriter().text(column).optional(options, (some, given) -> given.write(some));
-    return new IndexBuild(handle.adopt(handle.call(Native::startIndexJob, request).readLong()));
+    var settings = options == null ? null : options.toBridge();
+    return new IndexBuild(handle.adopt(handle.call(Bridge.startIndexBuild(column, settings))));
   }
 
-  private long tag(Native.Method method, String name, @Nullable Long version) {
-    return handle
-        .call(method, new WireWriter().text(name).optional(version, WireWriter::writeLong))
-        .readLong();
+  private static Duration age(Duration age) {
+    return Duration.ofNanos(Arguments.nanos(age, "an age"));
   }
 
-  private static WireWriter age(Duration age) {
-    return new WireWriter().writeLong(Arguments.nanos(age, "an age"));
-  }
-
-  private Changes transact(Native.Method method, Input rows) {
-    return new Changes(rows.send(new WireWriter(), request -> handle.call(method, request)));
-  }
-
-  private void copy(String targetUri, @Nullable TableOptions options) {
-    handle.call(
-        Native::copyTo,
-        new WireWriter()
-            .text(targetUri)
-            .optional(options, (some, given) -> given.writeStorage(some)));
+  private Changes transact(Function<Bridge.GivenRows, Call<Bridge.Changes>> call, Input rows) {
+    return new Changes(rows.send(given -> handle.call(call.apply(given))));
   }
 }

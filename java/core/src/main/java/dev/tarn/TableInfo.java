@@ -1,6 +1,5 @@
 package dev.tarn;
 
-import dev.tarn.internal.WireReader;
 import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -20,20 +19,20 @@ public final class TableInfo {
   private final List<String> missingIndexes;
   private final Map<String, Metric> metrics = new LinkedHashMap<>();
 
-  TableInfo(WireReader reply) {
-    version = reply.readLong();
-    formatVersion = reply.readInt();
-    baseRows = reply.readLong();
-    fragments = reply.readLong();
-    sizeBytes = reply.readLong();
-    deletedRows = reply.readLong();
-    pendingGenerations = reply.readLong();
-    maintenanceDue = reply.list(WireReader::text);
-    indexes = reply.list(IndexInfo::new);
-    missingIndexes = reply.list(WireReader::text);
-    reply
-        .list(entry -> Map.entry(entry.text(), Arguments.named(Metric.class, entry.text())))
-        .forEach(entry -> metrics.put(entry.getKey(), entry.getValue()));
+  TableInfo(Bridge.TableInfo info) {
+    version = info.version();
+    formatVersion = info.formatVersion();
+    baseRows = info.baseRows();
+    fragments = info.fragments();
+    sizeBytes = info.sizeBytes();
+    deletedRows = info.deletedRows();
+    pendingGenerations = info.pendingGenerations();
+    maintenanceDue = info.maintenanceDue();
+    indexes = info.indexes().stream().map(IndexInfo::new).toList();
+    missingIndexes = info.missingIndexes();
+    for (var metric : info.metrics()) {
+      metrics.put(metric.getKey(), Arguments.named(Metric.class, metric.getValue()));
+    }
   }
 
   public long version() {

@@ -1,10 +1,10 @@
 package dev.tarn;
 
-import dev.tarn.internal.WireWriter;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Map;
 import java.util.Objects;
+import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -21,7 +21,7 @@ public final class TableOptions {
   private Freshness freshness = Freshness.DEFAULT;
 
   /** A version's number, a time, a tag's name or a snapshot's bytes. */
-  private @Nullable Object at;
+  private Bridge.At at = new Bridge.At.Newest();
 
   private @Nullable Boolean autoMerge;
   private int backlogLimit = 4096;
@@ -53,7 +53,7 @@ public final class TableOptions {
 
   /** Opens a fixed, read-only view of that version's base. */
   public TableOptions atVersion(long version) {
-    return with(copy -> copy.at = Arguments.version(version));
+    return with(copy -> copy.at = new Bridge.At.Version(Arguments.version(version)));
   }
 
   /**
@@ -65,16 +65,18 @@ public final class TableOptions {
    * at that moment.
    */
   public TableOptions asOf(Instant time) {
-    return with(copy -> copy.at = Objects.requireNonNull(time, "time"));
+    Duration sinceEpoch = Duration.between(Instant.EPOCH, Objects.requireNonNull(time, "time"));
+    long micros = Math.max(0, TimeUnit.MICROSECONDS.convert(sinceEpoch));
+    return with(copy -> copy.at = new Bridge.At.Time(micros));
   }
 
   /** Opens a fixed, read-only view of what the tag keeps. */
   public TableOptions atTag(String tag) {
-    return with(copy -> copy.at = Objects.requireNonNull(tag, "tag"));
+    return with(copy -> copy.at = new Bridge.At.Tag(Objects.requireNonNull(tag, "tag")));
   }
 
   TableOptions atSnapshot(byte[] snapshot) {
-    return with(copy -> copy.at = snapshot);
+    return with(copy -> copy.at = new Bridge.At.Snapshot(snapshot));
   }
 
   /** Overrides {@link Session#setAutoMerge} for what this handle ingests. */
@@ -102,15 +104,12 @@ public final class TableOptions {
     return timeoutNanos;
   }
 
-  WireWriter writeStorage(WireWriter request) {
-    request.list(
-        storage.entrySet(), (list, option) -> list.text(option.getKey()).text(option.getValue()));
-    return request.optional(credentials, Providers::write);
+  Bridge.Storage storage() {
+    return new Bridge.Storage(storage.entrySet(), credentials);
   }
 
-  WireWriter write(WireWriter request) {
-    writeStorage(request).writeLong(freshness.lagNanos);
-    return Values.write(request, at).optional(autoMerge, WireWriter::flag).writeInt(backlogLimit);
+  Bridge.OpenOptions toBridge() {
+    return new Bridge.OpenOptions(storage(), freshness.toBridge(), at, autoMerge, backlogLimit);
   }
 
   private TableOptions with(Consumer<TableOptions> change) {

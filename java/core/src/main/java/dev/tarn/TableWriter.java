@@ -1,9 +1,5 @@
 package dev.tarn;
 
-import dev.tarn.internal.Handle;
-import dev.tarn.internal.Native;
-import dev.tarn.internal.WireWriter;
-import java.util.Arrays;
 import java.util.Collection;
 
 /**
@@ -21,7 +17,7 @@ public final class TableWriter implements AutoCloseable {
 
   /** Adds whole rows. If this fails or is interrupted halfway, the writer can only be closed. */
   public void write(Input rows) {
-    rows.send(new WireWriter(), request -> handle.call(Native::write, request));
+    rows.send(given -> handle.call(Bridge.stageRows(given)));
   }
 
   public void write(Collection<Row> rows) {
@@ -33,9 +29,7 @@ public final class TableWriter implements AutoCloseable {
    * ConflictException} if another writer has changed one of them since.
    */
   public void delete(long... rowIds) {
-    WireWriter request = new WireWriter().writeInt(rowIds.length);
-    Arrays.stream(rowIds).forEach(id -> request.writeLong(Arguments.atLeast(0, id, "a row's id")));
-    handle.call(Native::deleteRows, request);
+    handle.call(Bridge.stageDeletes(Arguments.noneNegative(rowIds, "a row's id")));
   }
 
   /**
@@ -44,14 +38,12 @@ public final class TableWriter implements AutoCloseable {
    * @throws DuplicateKeyException if this writer was given a key twice
    */
   public StagedWrite finish() {
-    return new StagedWrite(handle.call(Native::finishWriter).bytes());
+    return new StagedWrite(handle.call(Bridge.finishWriter()));
   }
 
   /** Deletes the writer's files, unless it was finished. */
   @Override
   public void close() {
-    try (handle) {
-      handle.ask(Native::giveUpWriter);
-    }
+    handle.closeAfter(Bridge.giveUpWriter());
   }
 }

@@ -1,8 +1,6 @@
 package dev.tarn;
 
-import dev.tarn.internal.Handle;
-import dev.tarn.internal.Native;
-import dev.tarn.internal.WireWriter;
+import dev.tarn.Bridge.Sql;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Objects;
@@ -42,12 +40,12 @@ public final class Update {
    * type.
    */
   public Update compute(String column, String formula, @Nullable Object... parameters) {
-    return set(column, Sql.of(formula, parameters));
+    return set(column, Arguments.sql(formula, parameters));
   }
 
   /** See {@link Scan#where}. */
   public Update where(String filter, @Nullable Object... parameters) {
-    return new Update(table, assignments, Sql.of(filter, parameters));
+    return new Update(table, assignments, Arguments.sql(filter, parameters));
   }
 
   /** Runs the transaction. If another writer changes one of its rows meanwhile, it starts again. */
@@ -62,10 +60,6 @@ public final class Update {
             values.set(column, value);
           }
         });
-    WireWriter request = Values.write(new WireWriter(), values.build());
-    request.list(
-        formulas.entrySet(),
-        (list, entry) -> Sql.write(list.text(entry.getKey()), entry.getValue()));
-    return new Changes(table.call(Native::update, request.optional(filter, Sql::write)));
+    return new Changes(table.call(Bridge.update(values.build(), formulas.entrySet(), filter)));
   }
 }

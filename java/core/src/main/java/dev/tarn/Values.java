@@ -51,10 +51,6 @@ final class Values {
 
   private Values() {}
 
-  static WireWriter writeAll(WireWriter request, Collection<?> values) {
-    return request.list(values, Values::write);
-  }
-
   static WireWriter write(WireWriter request, @Nullable Object value) {
     return write(request, value, 0);
   }

@@ -1,6 +1,5 @@
 package dev.tarn;
 
-import dev.tarn.internal.WireReader;
 import java.util.List;
 
 /** What {@link Table#verify} read, and what it found wrong. */
@@ -11,12 +10,12 @@ public final class VerificationReport {
   private final long baseRows;
   private final List<String> problems;
 
-  VerificationReport(WireReader reply) {
-    version = reply.readLong();
-    versions = reply.readLong();
-    files = reply.readLong();
-    baseRows = reply.readLong();
-    problems = reply.list(WireReader::text);
+  VerificationReport(Bridge.Verification found) {
+    version = found.version();
+    versions = found.versions();
+    files = found.files();
+    baseRows = found.baseRows();
+    problems = found.problems();
   }
 
   /** Returns the version whose keys and indexes were checked. */

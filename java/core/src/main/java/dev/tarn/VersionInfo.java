@@ -1,6 +1,5 @@
 package dev.tarn;
 
-import dev.tarn.internal.WireReader;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 
@@ -11,11 +10,11 @@ public final class VersionInfo {
   private final long baseRows;
   private final String operation;
 
-  VersionInfo(WireReader reply) {
-    version = reply.readLong();
-    committedAt = Instant.EPOCH.plus(reply.readLong(), ChronoUnit.MICROS);
-    baseRows = reply.readLong();
-    operation = reply.text();
+  VersionInfo(Bridge.VersionInfo info) {
+    version = info.version();
+    committedAt = Instant.EPOCH.plus(info.committedMicros(), ChronoUnit.MICROS);
+    baseRows = info.baseRows();
+    operation = info.operation();
   }
 
   public long version() {

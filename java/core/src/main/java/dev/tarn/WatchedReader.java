@@ -1,6 +1,5 @@
-package dev.tarn.internal;
+package dev.tarn;
 
-import dev.tarn.TarnException;
 import java.io.IOException;
 import java.util.Map;
 import java.util.Set;

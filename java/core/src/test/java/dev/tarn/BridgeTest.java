@@ -6,9 +6,6 @@ import static dev.tarn.Samples.rows;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.tarn.internal.Handle;
-import dev.tarn.internal.Native;
-import dev.tarn.internal.WireWriter;
 import dev.tarn.testing.Jvms;
 import dev.tarn.testing.S3Server;
 import dev.tarn.testing.Threads;
@@ -171,13 +168,12 @@ class BridgeTest {
   @Test
   void aPanicIsAnExceptionWithItsMessage() {
     Table table = Samples.inMemory(1);
-    WireWriter request = new WireWriter().text("on purpose");
+    Call<Bridge.Done> panic = Bridge.panic("on purpose");
     try (Handle none = new Handle(0, 0, null)) {
-      assertThatThrownBy(() -> none.call(Native::panic, request))
+      assertThatThrownBy(() -> none.call(panic))
           .isExactlyInstanceOf(TarnException.class)
           .hasMessage("a bug in Tarn: on purpose");
-      assertThatThrownBy(none.start(Native::panic, request, reply -> reply)::join)
-          .hasRootCauseMessage("a bug in Tarn: on purpose");
+      assertThatThrownBy(none.start(panic)::join).hasRootCauseMessage("a bug in Tarn: on purpose");
     }
     assertThat(table.getAsync(id(0)).join()).contains(row(0));
   }

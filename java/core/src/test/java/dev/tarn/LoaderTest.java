@@ -1,9 +1,11 @@
 package dev.tarn;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.tarn.testing.Folders;
 import dev.tarn.testing.Jvms;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import org.junit.jupiter.api.Test;
@@ -41,6 +43,18 @@ class LoaderTest {
         .isEqualTo("stores: 0");
     assertThat(Jvms.output(with("-Dtarn.library=" + folder.resolve("none.so"))))
         .contains("none.so, which -Dtarn.library names");
+  }
+
+  @Test
+  void aLibraryOfAnotherBuildIsRefused() throws Exception {
+    Path library = Folders.files(Path.of("build/resources/main/dev/tarn/native")).get(0);
+    String bytes = Files.readString(library, ISO_8859_1);
+    String declared = "fn table::version() on Table -> u64;";
+    assertThat(bytes.contains(declared)).isTrue();
+    Path other = folder.resolve(library.getFileName());
+    Files.writeString(other, bytes.replace(declared, declared.replace("u64", "u32")), ISO_8859_1);
+
+    assertThat(Jvms.output(with("-Dtarn.library=" + other))).contains("are of different builds");
   }
 
   @Test

@@ -5,9 +5,9 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
-import java.util.Optional;
 import java.util.function.Function;
 
 /** Reads a reply, in the encoding of {@link WireWriter}. */
@@ -15,22 +15,13 @@ public final class WireReader {
   private final byte[] bytes;
   private final ByteBuffer buffer;
 
-  private WireReader(byte[] bytes) {
+  public WireReader(byte[] bytes) {
     this.bytes = bytes;
     this.buffer = ByteBuffer.wrap(bytes).order(ByteOrder.LITTLE_ENDIAN);
   }
 
-  /** Throws the error, if the reply is one. */
-  static WireReader ofReply(byte[] bytes) {
-    WireReader reply = new WireReader(bytes);
-    if (reply.readByte() != 0) {
-      throw Errors.exception(reply.text(), reply.text());
-    }
-    return reply;
-  }
-
-  public boolean isAtEnd() {
-    return !buffer.hasRemaining();
+  public boolean flag() {
+    return readByte() != 0;
   }
 
   public byte readByte() {
@@ -83,9 +74,10 @@ public final class WireReader {
     return Collections.unmodifiableList(items);
   }
 
-  /** A list of one item at most. */
-  public <T> Optional<T> optional(Function<WireReader, T> read) {
-    return readInt() == 0 ? Optional.empty() : Optional.of(read.apply(this));
+  public long[] longs() {
+    long[] longs = new long[readInt()];
+    Arrays.setAll(longs, at -> readLong());
+    return longs;
   }
 
   private int skip(int length) {

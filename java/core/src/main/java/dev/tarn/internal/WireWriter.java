@@ -63,6 +63,12 @@ public final class WireWriter {
     return this;
   }
 
+  public WireWriter longs(long[] longs) {
+    writeInt(longs.length);
+    Arrays.stream(longs).forEach(this::writeLong);
+    return this;
+  }
+
   public <T> WireWriter optional(@Nullable T value, BiConsumer<WireWriter, T> write) {
     flag(value != null);
     if (value != null) {
@@ -84,7 +90,7 @@ public final class WireWriter {
     return this;
   }
 
-  byte[] toByteArray() {
+  public byte[] toByteArray() {
     return Arrays.copyOf(buffer.array(), buffer.position());
   }
 

@@ -1,0 +1,31 @@
+package dev.tarn;
+
+import dev.tarn.internal.WireReader;
+import java.util.function.Function;
+
+/** A native call with its arguments. {@code Bridge} makes one, and a {@link Handle} sends it. */
+final class Call<T> {
+  final int code;
+  final byte[] request;
+  private final Function<WireReader, T> readResult;
+
+  Call(int code, byte[] request, Function<WireReader, T> readResult) {
+    this.code = code;
+    this.request = request;
+    this.readResult = readResult;
+  }
+
+  <U> Call<U> map(Function<T, U> convert) {
+    return new Call<>(code, request, readResult.andThen(convert));
+  }
+
+  /** Throws the error, if the reply is one. */
+  T result(byte[] reply) {
+    WireReader reader = new WireReader(reply);
+    boolean hasFailed = reader.flag();
+    if (hasFailed) {
+      throw Errors.exception(Bridge.readFailure(reader));
+    }
+    return readResult.apply(reader);
+  }
+}
