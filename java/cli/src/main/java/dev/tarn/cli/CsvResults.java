@@ -3,11 +3,11 @@ package dev.tarn.cli;
 import dev.tarn.Row;
 import java.io.IOException;
 import java.io.Writer;
-import java.time.temporal.Temporal;
 import java.util.Collection;
 import java.util.List;
-import java.util.StringJoiner;
 import java.util.regex.Pattern;
+import org.apache.commons.csv.CSVFormat;
+import org.apache.commons.csv.QuoteMode;
 
 /**
  * CSV with a header. A null is an empty cell, an empty string is quoted, and a nested value is
@@ -21,10 +21,11 @@ final class CsvResults implements Results {
       Pattern.compile("[\\t\\r]|\\s*+(?!-\\d++(\\.\\d++)?\\z)[-+=@＝＋－＠]");
 
   /** Readers differ on the delimiter, so all the usual ones count. */
-  private static final String NEED_QUOTES = "\",;\t|\r\n";
+  private static final String USUAL_DELIMITERS = ",;\t|";
 
   private final Writer output;
-  private final char delimiter;
+  private final CSVFormat quotedIfNeeded;
+  private final CSVFormat alwaysQuoted;
   private final boolean isRaw;
   private List<String> columns;
   private boolean hasHeader;
@@ -32,7 +33,8 @@ final class CsvResults implements Results {
   /** The columns are for the header of a file that gets no row. */
   CsvResults(Writer output, char delimiter, boolean isRaw, List<String> columns) {
     this.output = output;
-    this.delimiter = delimiter;
+    this.quotedIfNeeded = CSVFormat.RFC4180.builder().setDelimiter(delimiter).get();
+    this.alwaysQuoted = quotedIfNeeded.builder().setQuoteMode(QuoteMode.ALL).get();
     this.isRaw = isRaw;
     this.columns = columns;
   }
@@ -58,26 +60,30 @@ final class CsvResults implements Results {
   }
 
   private void writeLine(Collection<?> values) throws IOException {
-    StringJoiner line = new StringJoiner(String.valueOf(delimiter), "", "\n");
-    values.forEach(value -> line.add(value == null ? "" : cell(value)));
-    output.write(line.toString());
+    StringBuilder line = new StringBuilder();
+    boolean isFirst = true;
+    for (Object value : values) {
+      String text = value == null ? null : text(value);
+      CSVFormat format = text != null && isAmbiguous(text) ? alwaysQuoted : quotedIfNeeded;
+      format.print(text, line, isFirst);
+      isFirst = false;
+    }
+    output.append(line).append('\n');
   }
 
-  private String cell(Object value) {
+  private String text(Object value) {
     String text = Json.text(value);
-    if (value instanceof Number || value instanceof Boolean || value instanceof Temporal) {
-      return text;
-    }
     // Base64 can begin with a plus.
-    if (!isRaw
-        && (value instanceof String || value instanceof byte[])
-        && FORMULA.matcher(text).lookingAt()) {
-      text = "'" + text;
-    }
-    boolean needsQuotes = text.isEmpty() || !text.strip().equals(text);
-    for (int at = 0; at < NEED_QUOTES.length() && !needsQuotes; at++) {
-      needsQuotes = text.indexOf(NEED_QUOTES.charAt(at)) >= 0;
-    }
-    return needsQuotes ? '"' + text.replace("\"", "\"\"") + '"' : text;
+    boolean isText = value instanceof String || value instanceof byte[];
+    return !isRaw && isText && FORMULA.matcher(text).lookingAt() ? "'" + text : text;
+  }
+
+  /**
+   * Without quotes it would be valid CSV, and yet some readers would take it for something else.
+   */
+  private static boolean isAmbiguous(String text) {
+    return text.isEmpty()
+        || !text.strip().equals(text)
+        || text.chars().anyMatch(character -> USUAL_DELIMITERS.indexOf(character) >= 0);
   }
 }

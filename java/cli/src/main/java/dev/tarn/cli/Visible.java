@@ -2,6 +2,7 @@ package dev.tarn.cli;
 
 import java.io.IOException;
 import java.io.Writer;
+import org.jline.utils.WCWidth;
 
 /** Keeps users' text from steering a terminal, by writing what is not printable as an escape. */
 final class Visible {
@@ -52,17 +53,7 @@ final class Visible {
   }
 
   private static int width(int point) {
-    if (Character.getType(point) == Character.NON_SPACING_MARK
-        || Character.getType(point) == Character.FORMAT) {
-      return 0;
-    }
-    boolean isWide =
-        Character.isIdeographic(point)
-            || (point >= 0x3000 && point <= 0x33ff) // kana and punctuation
-            || (point >= 0xac00 && point <= 0xd7a3) // Hangul
-            || (point >= 0xff01 && point <= 0xff60) // full-width forms
-            || (point >= 0x1f300 && point <= 0x1faff); // emoji
-    return isWide ? 2 : 1;
+    return Math.max(0, WCWidth.wcwidth(point));
   }
 
   private static String escape(String text) {
