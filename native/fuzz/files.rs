@@ -36,7 +36,9 @@ static FILES: LazyLock<Vec<(PathBuf, Vec<u8>)>> = LazyLock::new(|| {
 
 fn files_in(path: &Path) -> Vec<(PathBuf, Vec<u8>)> {
     match fs::read_dir(path) {
-        Ok(children) => children.flat_map(|child| files_in(&child.unwrap().path())).collect(),
+        Ok(children) => children
+            .flat_map(|child| files_in(&child.unwrap().path()))
+            .collect(),
         Err(_) => vec![(path.to_owned(), fs::read(path).unwrap())],
     }
 }

@@ -15,32 +15,58 @@ pub fn import(text: &[u8], options: &FileOptions, columns: &Fields) -> Result<Re
     let spool = Spool::new(&std::env::temp_dir()).unwrap();
     spool.write(text).unwrap();
     let sources = vec![spool.source("text").unwrap()];
-    let target = Target { columns: columns.clone(), ..Default::default() };
-    let import = tarn_files::import(sources, options.clone(), target, Arc::new(Metrics::untimed()));
+    let target = Target {
+        columns: columns.clone(),
+        ..Default::default()
+    };
+    let import = tarn_files::import(
+        sources,
+        options.clone(),
+        target,
+        Arc::new(Metrics::untimed()),
+    );
     let import = block_on(import).inspect_err(assert_blames_the_input)?;
     let schema = import.schema.as_ref().clone();
     let batches: Result<Vec<RecordBatch>> = block_on(import.into_stream().try_collect());
     if let Err(error) = &batches {
         assert_blames_the_input(error);
-        let are_types_learnt = columns.is_empty() && options.types.is_empty() && options.date_order.is_none();
-        assert!(!are_types_learnt, "the first pass chose a type that a value doesn't fit: {error}");
+        let are_types_learnt =
+            columns.is_empty() && options.types.is_empty() && options.date_order.is_none();
+        assert!(
+            !are_types_learnt,
+            "the first pass chose a type that a value doesn't fit: {error}"
+        );
     }
     let batches = batches?;
-    let schema = batches.first().map_or(Arc::new(schema), RecordBatch::schema);
+    let schema = batches
+        .first()
+        .map_or(Arc::new(schema), RecordBatch::schema);
     let rows = concat_batches(&schema, &batches).unwrap();
-    rows.columns().iter().for_each(|column| column.to_data().validate_full().unwrap());
+    rows.columns()
+        .iter()
+        .for_each(|column| column.to_data().validate_full().unwrap());
     Ok(rows)
 }
 
 pub fn assert_blames_the_input(error: &Error) {
-    assert!([ErrorKind::InvalidInput, ErrorKind::SchemaMismatch].contains(&error.kind()), "{error}");
+    assert!(
+        [ErrorKind::InvalidInput, ErrorKind::SchemaMismatch].contains(&error.kind()),
+        "{error}"
+    );
 }
 
 /// A column of each kind of type, named by a letter so that the fuzzer finds it.
 pub fn every_type() -> Fields {
     use DataType::*;
     let day = Field::new("d", Date32, true);
-    let map = Field::new_map("m", "entries", Field::new("key", Int8, false), day.clone(), false, true);
+    let map = Field::new_map(
+        "m",
+        "entries",
+        Field::new("key", Int8, false),
+        day.clone(),
+        false,
+        true,
+    );
     let types = [
         Boolean,
         Int8,
@@ -61,5 +87,8 @@ pub fn every_type() -> Fields {
         Struct(vec![Field::new("a", Int64, false), day].into()),
         map.data_type().clone(),
     ];
-    ('a'..).zip(types).map(|(name, data_type)| Field::new(name, data_type, true)).collect()
+    ('a'..)
+        .zip(types)
+        .map(|(name, data_type)| Field::new(name, data_type, true))
+        .collect()
 }

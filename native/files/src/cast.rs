@@ -29,7 +29,11 @@ pub fn convert(array: &ArrayRef, field: &Field, is_key: bool) -> Result<ArrayRef
         array.data_type().is_null()
             || cast(&converted, array.data_type()).is_ok_and(|back| back == array.clone())
     };
-    if is_faithful { Ok(converted) } else { Err(refusal(&"its values would change")) }
+    if is_faithful {
+        Ok(converted)
+    } else {
+        Err(refusal(&"its values would change"))
+    }
 }
 
 pub fn holds_floats(data_type: &DataType) -> bool {
@@ -42,14 +46,26 @@ pub fn holds_floats(data_type: &DataType) -> bool {
 }
 
 fn cast(array: &ArrayRef, to: &DataType) -> Result<ArrayRef, ArrowError> {
-    cast_with_options(array, to, &CastOptions { safe: false, ..Default::default() })
+    cast_with_options(
+        array,
+        to,
+        &CastOptions {
+            safe: false,
+            ..Default::default()
+        },
+    )
 }
 
 fn infinities(array: &ArrayRef) -> usize {
     match array.to_data().child_data() {
         [items] => infinities(&make_array(items.clone())),
         _ => cast(array, &DataType::Float64).map_or(0, |floats| {
-            floats.as_primitive::<Float64Type>().iter().flatten().filter(|float| float.is_infinite()).count()
+            floats
+                .as_primitive::<Float64Type>()
+                .iter()
+                .flatten()
+                .filter(|float| float.is_infinite())
+                .count()
         }),
     }
 }

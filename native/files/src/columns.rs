@@ -6,9 +6,15 @@ use arrow::datatypes::{DataType, Field, FieldRef, Fields};
 
 /// Gives a name the spelling of a known one that differs only in case, spaces, dashes and underscores.
 pub fn respelt(names: &[&str], known: &[String]) -> Vec<String> {
-    let fold = |name: &str| name.replace(|c: char| c.is_whitespace() || "_-".contains(c), "").to_lowercase();
-    let unknown: Vec<&str> =
-        names.iter().copied().filter(|name| !known.iter().any(|known| known == name)).collect();
+    let fold = |name: &str| {
+        name.replace(|c: char| c.is_whitespace() || "_-".contains(c), "")
+            .to_lowercase()
+    };
+    let unknown: Vec<&str> = names
+        .iter()
+        .copied()
+        .filter(|name| !known.iter().any(|known| known == name))
+        .collect();
     let unmet: Vec<_> = known
         .iter()
         .filter(|known| !names.contains(&known.as_str()))
@@ -18,11 +24,14 @@ pub fn respelt(names: &[&str], known: &[String]) -> Vec<String> {
         let folded = fold(name);
         let mut twins = unmet.iter().filter(|(known, _)| *known == folded);
         let (_, twin) = twins.next().filter(|_| unknown.contains(&name))?;
-        let is_only_pair =
-            twins.next().is_none() && unknown.iter().filter(|other| fold(other) == folded).count() == 1;
+        let is_only_pair = twins.next().is_none()
+            && unknown.iter().filter(|other| fold(other) == folded).count() == 1;
         is_only_pair.then(|| (*twin).clone())
     };
-    names.iter().map(|name| twin(name).unwrap_or_else(|| (*name).to_owned())).collect()
+    names
+        .iter()
+        .map(|name| twin(name).unwrap_or_else(|| (*name).to_owned()))
+        .collect()
 }
 
 /// A type for the values of both, where there is one.
@@ -30,7 +39,10 @@ pub fn widen(a: &DataType, b: &DataType) -> Option<DataType> {
     use DataType::*;
     let item = |a: &FieldRef, b: &FieldRef| {
         Some(Arc::new(
-            a.as_ref().clone().with_data_type(widen(a.data_type(), b.data_type())?).with_nullable(true),
+            a.as_ref()
+                .clone()
+                .with_data_type(widen(a.data_type(), b.data_type())?)
+                .with_nullable(true),
         ))
     };
     Some(match (a, b) {
@@ -41,28 +53,46 @@ pub fn widen(a: &DataType, b: &DataType) -> Option<DataType> {
         (Decimal128(..), Decimal128(..))
         | (Decimal128(..), Int32 | Int64)
         | (Int32 | Int64, Decimal128(..)) => {
-            let scale = |of: &DataType| if let Decimal128(_, scale) = of { *scale } else { 0 };
+            let scale = |of: &DataType| {
+                if let Decimal128(_, scale) = of {
+                    *scale
+                } else {
+                    0
+                }
+            };
             Decimal128(38, scale(a).max(scale(b)))
         }
-        (Decimal128(_, scale), Float64) | (Float64, Decimal128(_, scale)) => Decimal128(38, (*scale).max(17)),
+        (Decimal128(_, scale), Float64) | (Float64, Decimal128(_, scale)) => {
+            Decimal128(38, (*scale).max(17))
+        }
         _ if a.is_numeric() && b.is_numeric() => Float64,
         (Utf8 | LargeUtf8 | Utf8View, Utf8 | LargeUtf8 | Utf8View) => Utf8,
-        (Date32, local @ Timestamp(_, None)) | (local @ Timestamp(_, None), Date32) => local.clone(),
+        (Date32, local @ Timestamp(_, None)) | (local @ Timestamp(_, None), Date32) => {
+            local.clone()
+        }
         (Timestamp(a, zone), Timestamp(b, other)) if zone.is_some() == other.is_some() => {
             Timestamp(*a.max(b), zone.clone())
         }
         (FixedSizeList(a, size), FixedSizeList(b, other)) if size == other => {
             FixedSizeList(item(a, b)?, *size)
         }
-        (List(a) | LargeList(a) | FixedSizeList(a, _), List(b) | LargeList(b) | FixedSizeList(b, _)) => {
-            List(item(a, b)?)
-        }
+        (
+            List(a) | LargeList(a) | FixedSizeList(a, _),
+            List(b) | LargeList(b) | FixedSizeList(b, _),
+        ) => List(item(a, b)?),
         (Map(entry, is_sorted), Map(other, is_other_sorted)) => {
-            let (Struct(a), Struct(b)) = (entry.data_type(), other.data_type()) else { return None };
-            let ([key, value], [other_key, other_value]) = (&a[..], &b[..]) else { return None };
+            let (Struct(a), Struct(b)) = (entry.data_type(), other.data_type()) else {
+                return None;
+            };
+            let ([key, value], [other_key, other_value]) = (&a[..], &b[..]) else {
+                return None;
+            };
             let key = Arc::new(item(key, other_key)?.as_ref().clone().with_nullable(false));
             let halves = Struct([key, item(value, other_value)?].into());
-            Map(Arc::new(entry.as_ref().clone().with_data_type(halves)), *is_sorted && *is_other_sorted)
+            Map(
+                Arc::new(entry.as_ref().clone().with_data_type(halves)),
+                *is_sorted && *is_other_sorted,
+            )
         }
         (Struct(a), Struct(b)) => Struct(union(a, b, |_, _| None)?),
         _ => return None,
@@ -70,12 +100,17 @@ pub fn widen(a: &DataType, b: &DataType) -> Option<DataType> {
 }
 
 /// The fields of `a` and then the others of `b`. `settle` has the last word on types that can't be widened.
-pub fn union(a: &Fields, b: &Fields, settle: impl Fn(&Field, &Field) -> Option<DataType>) -> Option<Fields> {
+pub fn union(
+    a: &Fields,
+    b: &Fields,
+    settle: impl Fn(&Field, &Field) -> Option<DataType>,
+) -> Option<Fields> {
     let joined = |field: &FieldRef| {
         let Some((_, twin)) = b.find(field.name()) else {
             return Some(field.as_ref().clone().with_nullable(true));
         };
-        let data_type = widen(field.data_type(), twin.data_type()).or_else(|| settle(field, twin))?;
+        let data_type =
+            widen(field.data_type(), twin.data_type()).or_else(|| settle(field, twin))?;
         Some(
             field
                 .as_ref()
@@ -85,7 +120,10 @@ pub fn union(a: &Fields, b: &Fields, settle: impl Fn(&Field, &Field) -> Option<D
         )
     };
     let added = b.iter().filter(|field| a.find(field.name()).is_none());
-    a.iter().map(joined).chain(added.map(|field| Some(field.as_ref().clone().with_nullable(true)))).collect()
+    a.iter()
+        .map(joined)
+        .chain(added.map(|field| Some(field.as_ref().clone().with_nullable(true))))
+        .collect()
 }
 
 /// Text that has no values has no type either, and is taken for strings.
@@ -94,7 +132,9 @@ pub fn with_strings_for_nulls(field: &FieldRef) -> FieldRef {
         DataType::Null => DataType::Utf8,
         DataType::List(item) => DataType::List(with_strings_for_nulls(item)),
         DataType::Struct(fields) if fields.is_empty() => DataType::Utf8,
-        DataType::Struct(fields) => DataType::Struct(fields.iter().map(with_strings_for_nulls).collect()),
+        DataType::Struct(fields) => {
+            DataType::Struct(fields.iter().map(with_strings_for_nulls).collect())
+        }
         other => other.clone(),
     };
     Arc::new(field.as_ref().clone().with_data_type(data_type))

@@ -18,12 +18,22 @@ pub enum Encoder {
 
 impl Encoder {
     pub fn parquet(schema: SchemaRef) -> Result<Self> {
-        let properties = WriterProperties::builder().set_compression(Compression::SNAPPY).build();
-        Ok(Self::Parquet(ArrowWriter::try_new(Vec::new(), schema, Some(properties)).map_err(failed)?.into()))
+        let properties = WriterProperties::builder()
+            .set_compression(Compression::SNAPPY)
+            .build();
+        Ok(Self::Parquet(
+            ArrowWriter::try_new(Vec::new(), schema, Some(properties))
+                .map_err(failed)?
+                .into(),
+        ))
     }
 
     pub fn arrow(schema: SchemaRef) -> Result<Self> {
-        Ok(Self::Arrow(FileWriter::try_new(Vec::new(), &schema).map_err(failed)?.into()))
+        Ok(Self::Arrow(
+            FileWriter::try_new(Vec::new(), &schema)
+                .map_err(failed)?
+                .into(),
+        ))
     }
 
     /// Takes the next batch, or none at the end, and gives the bytes that are ready.
@@ -52,5 +62,7 @@ impl Encoder {
 }
 
 fn failed(error: impl std::fmt::Display) -> Error {
-    ErrorKind::Unsupported.error(format_args!("the rows can't be written in this format: {error}"))
+    ErrorKind::Unsupported.error(format_args!(
+        "the rows can't be written in this format: {error}"
+    ))
 }

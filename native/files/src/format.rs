@@ -13,7 +13,10 @@ pub const ARROW_FILE_MAGIC: &[u8] = b"ARROW1";
 impl Format {
     pub(crate) fn of_name(name: &str) -> Option<Self> {
         let name = name.to_ascii_lowercase();
-        let name = [".gz", ".zst"].iter().find_map(|packed| name.strip_suffix(packed)).unwrap_or(&name);
+        let name = [".gz", ".zst"]
+            .iter()
+            .find_map(|packed| name.strip_suffix(packed))
+            .unwrap_or(&name);
         match name.rsplit_once('.')?.1 {
             "parquet" | "parq" | "pq" => Some(Self::Parquet),
             "arrow" | "arrows" | "feather" | "ipc" => Some(Self::Arrow),
@@ -26,7 +29,9 @@ impl Format {
     /// The format that a file's first bytes prove. Text proves none.
     pub(crate) fn of_magic(start: &[u8]) -> Result<Option<Self>> {
         let unread = |what| {
-            Err(Error::invalid(format_args!("this is {what}, which Tarn doesn't read; save it as CSV")))
+            Err(Error::invalid(format_args!(
+                "this is {what}, which Tarn doesn't read; save it as CSV"
+            )))
         };
         match start {
             // The byte after the magic begins a page or the footer, and is no letter.

@@ -52,23 +52,48 @@ pub async fn import(
     target: Target,
     metrics: Arc<Metrics>,
 ) -> Result<Import> {
-    metrics.add(Count::ImportBytesExpected, sources.iter().map(|source| 2 * source.size as usize).sum());
-    let watch = Arc::new(Watch { metrics, is_given_up: false.into(), failure: None.into() });
+    metrics.add(
+        Count::ImportBytesExpected,
+        sources.iter().map(|source| 2 * source.size as usize).sum(),
+    );
+    let watch = Arc::new(Watch {
+        metrics,
+        is_given_up: false.into(),
+        failure: None.into(),
+    });
     let ((tell, told), (send, batches)) = (oneshot::channel(), mpsc::channel(BATCHES_AHEAD));
-    let (_give_up, job) = (GiveUp(watch.clone()), Job { options, target, watch });
+    let (_give_up, job) = (
+        GiveUp(watch.clone()),
+        Job {
+            options,
+            target,
+            watch,
+        },
+    );
     let work = move || match job.plan(sources) {
         Err(error) => drop(tell.send(Err(error))),
         Ok((schema, files)) => {
-            let schemas = files.iter().map(|file| (file.source.name.clone(), file.schema.clone())).collect();
+            let schemas = files
+                .iter()
+                .map(|file| (file.source.name.clone(), file.schema.clone()))
+                .collect();
             let _ = tell.send(Ok((schema, schemas)));
             let mut emit = |batch| send.blocking_send(Ok(Some(batch))).map_err(|_| ended());
             let read = |file: &File| job.guarded(&file.source, || job.read(file, &mut emit));
             let _ = send.blocking_send(files.iter().try_for_each(read).map(|()| None));
         }
     };
-    std::thread::Builder::new().name("tarn-import".to_owned()).stack_size(STACK_BYTES).spawn(work)?;
+    std::thread::Builder::new()
+        .name("tarn-import".to_owned())
+        .stack_size(STACK_BYTES)
+        .spawn(work)?;
     let (schema, files) = told.await.map_err(|_| ended())??;
-    Ok(Import { schema, files, batches, _give_up })
+    Ok(Import {
+        schema,
+        files,
+        batches,
+        _give_up,
+    })
 }
 
 impl Import {

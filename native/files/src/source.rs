@@ -37,8 +37,8 @@ pub struct Spool(Arc<File>);
 
 impl Spool {
     pub fn new(folder: &Path) -> Result<Self> {
-        let file =
-            tempfile::tempfile_in(folder).map_err(|error| Error::from(error).context(folder.display()))?;
+        let file = tempfile::tempfile_in(folder)
+            .map_err(|error| Error::from(error).context(folder.display()))?;
         Ok(Self(Arc::new(file)))
     }
 
@@ -51,7 +51,11 @@ impl Spool {
     }
 
     pub fn source(&self, name: &str) -> Result<Source> {
-        Ok(Source::new(name.to_owned(), Place::Spooled(self.0.clone()), self.0.metadata()?.len()))
+        Ok(Source::new(
+            name.to_owned(),
+            Place::Spooled(self.0.clone()),
+            self.0.metadata()?.len(),
+        ))
     }
 }
 
@@ -80,7 +84,12 @@ struct Blocks {
 
 impl Source {
     pub(crate) fn new(name: String, place: Place, size: u64) -> Self {
-        Self { name, place, size, partition: Vec::new() }
+        Self {
+            name,
+            place,
+            size,
+            partition: Vec::new(),
+        }
     }
 
     pub(crate) fn pass(self: &Arc<Self>, watch: &Arc<Watch>) -> Arc<Pass> {
@@ -90,7 +99,11 @@ impl Source {
             kept: VecDeque::new(),
             uncounted_bytes: self.size,
         };
-        Arc::new(Pass { source: self.clone(), watch: watch.clone(), state: Mutex::new(blocks) })
+        Arc::new(Pass {
+            source: self.clone(),
+            watch: watch.clone(),
+            state: Mutex::new(blocks),
+        })
     }
 
     fn read(&self, start: u64, length: u64) -> Result<Bytes> {
@@ -102,7 +115,9 @@ impl Source {
         match &self.place {
             Place::Local(path) => read_file(&File::open(path)?),
             Place::Spooled(file) => read_file(file),
-            Place::Remote(object) => io_runtime()?.block_on(object.read_span(start..start + length)),
+            Place::Remote(object) => {
+                io_runtime()?.block_on(object.read_span(start..start + length))
+            }
         }
     }
 }
@@ -120,12 +135,16 @@ impl Pass {
     pub fn expect_cursors(&self, cursors: usize) {
         let mut blocks = self.state.lock();
         blocks.most = 2 * cursors;
-        blocks.block_bytes =
-            (KEPT_BYTES / blocks.most.max(1) as u64).clamp(*BLOCK_BYTES.start(), *BLOCK_BYTES.end());
+        blocks.block_bytes = (KEPT_BYTES / blocks.most.max(1) as u64)
+            .clamp(*BLOCK_BYTES.start(), *BLOCK_BYTES.end());
     }
 
     pub fn cursor(self: &Arc<Self>, position: u64) -> Cursor {
-        Cursor { pass: self.clone(), position, ahead: Bytes::new() }
+        Cursor {
+            pass: self.clone(),
+            position,
+            ahead: Bytes::new(),
+        }
     }
 
     /// Some bytes from `position` on, and none only at the end.
@@ -137,8 +156,15 @@ impl Pass {
             return Ok(Bytes::new());
         }
         let mut blocks = self.state.lock();
-        let holds = |(start, bytes): &(u64, Bytes)| (*start..start + bytes.len() as u64).contains(&position);
-        let (start, bytes) = match blocks.kept.iter().rposition(holds).and_then(|at| blocks.kept.remove(at)) {
+        let holds = |(start, bytes): &(u64, Bytes)| {
+            (*start..start + bytes.len() as u64).contains(&position)
+        };
+        let (start, bytes) = match blocks
+            .kept
+            .iter()
+            .rposition(holds)
+            .and_then(|at| blocks.kept.remove(at))
+        {
             Some(block) => block,
             None => self.fetch(&mut blocks, position)?,
         };
@@ -156,14 +182,19 @@ impl Pass {
         let bytes = bytes.inspect_err(|error| *self.watch.failure.lock() = Some(error.clone()))?;
         let counted = length.min(blocks.uncounted_bytes);
         blocks.uncounted_bytes -= counted;
-        self.watch.metrics.add(Count::ImportBytesDone, counted as usize);
+        self.watch
+            .metrics
+            .add(Count::ImportBytesDone, counted as usize);
         Ok((start, bytes))
     }
 }
 
 impl Drop for Pass {
     fn drop(&mut self) {
-        self.watch.metrics.add(Count::ImportBytesDone, self.state.lock().uncounted_bytes as usize);
+        self.watch.metrics.add(
+            Count::ImportBytesDone,
+            self.state.lock().uncounted_bytes as usize,
+        );
     }
 }
 
@@ -182,7 +213,10 @@ impl Cursor {
 impl BufRead for Cursor {
     fn fill_buf(&mut self) -> io::Result<&[u8]> {
         if self.ahead.is_empty() {
-            self.ahead = self.pass.bytes_at(self.position).map_err(io::Error::other)?;
+            self.ahead = self
+                .pass
+                .bytes_at(self.position)
+                .map_err(io::Error::other)?;
         }
         Ok(&self.ahead)
     }
@@ -208,7 +242,9 @@ impl Seek for Cursor {
             SeekFrom::End(step) => self.pass.size().checked_add_signed(step),
             SeekFrom::Current(step) => self.position.checked_add_signed(step),
         };
-        *self = self.pass.cursor(position.ok_or(io::ErrorKind::UnexpectedEof)?);
+        *self = self
+            .pass
+            .cursor(position.ok_or(io::ErrorKind::UnexpectedEof)?);
         Ok(self.position)
     }
 }

@@ -13,7 +13,13 @@ pub fn match_by_name(given: &Fields, wanted: &Fields, what: &str) -> Result<Vec<
     let mismatch = |problem| ErrorKind::SchemaMismatch.error(problem);
     let mut sources = vec![None; wanted.len()];
     for (at, name) in given.iter().map(|field| field.name()).enumerate() {
-        let unknown = || mismatch(unknown_name(what, name, wanted.iter().map(|field| field.name().as_str())));
+        let unknown = || {
+            mismatch(unknown_name(
+                what,
+                name,
+                wanted.iter().map(|field| field.name().as_str()),
+            ))
+        };
         let (position, _) = find(wanted, name, at).ok_or_else(unknown)?;
         if sources[position].replace(at).is_some() {
             return Err(mismatch(format!("{what} {name:?} is given twice")));
@@ -38,10 +44,17 @@ pub fn arrange_fields(array: &ArrayRef, model: &DataType) -> Result<ArrayRef> {
             Some(at) => (given.fields()[at].clone(), given.column(at).clone()),
             None => {
                 let nullable = field.as_ref().clone().with_nullable(true);
-                (Arc::new(nullable), new_null_array(field.data_type(), given.len()))
+                (
+                    Arc::new(nullable),
+                    new_null_array(field.data_type(), given.len()),
+                )
             }
         };
-        Ok(match_by_name(given.fields(), wanted, "field")?.into_iter().zip(wanted).map(child).collect())
+        Ok(match_by_name(given.fields(), wanted, "field")?
+            .into_iter()
+            .zip(wanted)
+            .map(child)
+            .collect())
     })
 }
 
@@ -49,8 +62,13 @@ pub fn arrange_fields(array: &ArrayRef, model: &DataType) -> Result<ArrayRef> {
 pub fn respell_fields(array: &ArrayRef, model: &DataType) -> Result<ArrayRef> {
     change_structs(array, model, &|given, wanted| {
         let known: Vec<String> = wanted.iter().map(|field| field.name().clone()).collect();
-        let renamed = |(field, name): (&FieldRef, String)| Arc::new(field.as_ref().clone().with_name(name));
-        let fields = given.fields().iter().zip(respelt(&given.column_names(), &known)).map(renamed);
+        let renamed =
+            |(field, name): (&FieldRef, String)| Arc::new(field.as_ref().clone().with_name(name));
+        let fields = given
+            .fields()
+            .iter()
+            .zip(respelt(&given.column_names(), &known))
+            .map(renamed);
         Ok(fields.zip(given.columns().iter().cloned()).collect())
     })
 }
@@ -69,7 +87,9 @@ fn change_structs(array: &ArrayRef, model: &DataType, change: Change) -> Result<
     }
     let data = array.to_data();
     let mut children: Vec<ArrayRef> = data.child_data().iter().cloned().map(make_array).collect();
-    let Some(inner) = children.last_mut() else { return Ok(array.clone()) };
+    let Some(inner) = children.last_mut() else {
+        return Ok(array.clone());
+    };
     let mut change_inner = |model: &DataType| {
         *inner = change_structs(inner, model, change)?;
         Ok::<_, Error>(inner.data_type().clone())
@@ -77,10 +97,22 @@ fn change_structs(array: &ArrayRef, model: &DataType, change: Change) -> Result<
     let data_type = match (array.data_type(), model, item_of(model)) {
         (Map(entry, is_sorted), Map(wanted, _), _) => {
             // Writers differ in what they call the key and the value, which only their position tells apart.
-            let Struct(wanted) = wanted.data_type() else { return Ok(array.clone()) };
+            let Struct(wanted) = wanted.data_type() else {
+                return Ok(array.clone());
+            };
             let entries = array.as_map().entries();
-            let halves = entries.fields().iter().cloned().zip(entries.columns().iter().cloned()).collect();
-            *inner = with_children(entries, halves, |at, _| Some(wanted.get(at)?.data_type()), change)?;
+            let halves = entries
+                .fields()
+                .iter()
+                .cloned()
+                .zip(entries.columns().iter().cloned())
+                .collect();
+            *inner = with_children(
+                entries,
+                halves,
+                |at, _| Some(wanted.get(at)?.data_type()),
+                change,
+            )?;
             Map(retyped(entry, inner.data_type().clone()), *is_sorted)
         }
         (Dictionary(keys, _), ..) => Dictionary(keys.clone(), change_inner(model)?.into()),
@@ -121,8 +153,12 @@ fn with_children<'a>(
         fields.push(retyped(&field, child.data_type().clone()));
         arrays.push(child);
     }
-    let changed =
-        StructArray::try_new_with_length(fields.into(), arrays, array.nulls().cloned(), array.len());
+    let changed = StructArray::try_new_with_length(
+        fields.into(),
+        arrays,
+        array.nulls().cloned(),
+        array.len(),
+    );
     Ok(Arc::new(changed.map_err(Error::invalid)?))
 }
 
@@ -133,9 +169,11 @@ fn retyped(field: &Field, data_type: DataType) -> FieldRef {
 fn item_of(list: &DataType) -> Option<&DataType> {
     use DataType::*;
     match list {
-        List(item) | LargeList(item) | ListView(item) | LargeListView(item) | FixedSizeList(item, _) => {
-            Some(item.data_type())
-        }
+        List(item)
+        | LargeList(item)
+        | ListView(item)
+        | LargeListView(item)
+        | FixedSizeList(item, _) => Some(item.data_type()),
         _ => None,
     }
 }

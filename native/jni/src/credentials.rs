@@ -12,7 +12,8 @@ use tokio::sync::oneshot;
 use crate::bridge::{Decode, Reader};
 use crate::events::{self, Event};
 
-static WAITING: Mutex<BTreeMap<u64, oneshot::Sender<Result<Credentials>>>> = Mutex::new(BTreeMap::new());
+static WAITING: Mutex<BTreeMap<u64, oneshot::Sender<Result<Credentials>>>> =
+    Mutex::new(BTreeMap::new());
 static NEXT_REQUEST: AtomicU64 = AtomicU64::new(1);
 
 pub type Provider = Arc<dyn CredentialSource>;
@@ -38,7 +39,10 @@ impl CredentialSource for JavaProvider {
     }
 
     async fn fetch(&self) -> Result<Credentials> {
-        let (request, (sender, answer)) = (NEXT_REQUEST.fetch_add(1, Ordering::Relaxed), oneshot::channel());
+        let (request, (sender, answer)) = (
+            NEXT_REQUEST.fetch_add(1, Ordering::Relaxed),
+            oneshot::channel(),
+        );
         WAITING.lock().retain(|_, earlier| !earlier.is_closed());
         WAITING.lock().insert(request, sender);
         events::post(Event::CredentialsWanted(self.0, request));

@@ -69,9 +69,13 @@ async fn limited(call: BoxFuture<'static, Result<Reply>>, timeout: Duration) -> 
         return call.await;
     }
     let late = |_| {
-        Err(ErrorKind::Timeout.error(format_args!("no answer within {timeout:?}; a write may still land")))
+        Err(ErrorKind::Timeout.error(format_args!(
+            "no answer within {timeout:?}; a write may still land"
+        )))
     };
-    tokio::time::timeout(timeout, call).await.unwrap_or_else(late)
+    tokio::time::timeout(timeout, call)
+        .await
+        .unwrap_or_else(late)
 }
 
 /// Runs a future on this thread. One that needs no I/O, such as a local lookup, never leaves it.
@@ -90,9 +94,8 @@ pub fn wait<T>(
             }
             if last_check.get_or_insert_with(Instant::now).elapsed() >= INTERRUPT_CHECK {
                 if is_interrupted() {
-                    return Err(
-                        ErrorKind::Interrupted.error("the thread was interrupted; a write may still land")
-                    );
+                    return Err(ErrorKind::Interrupted
+                        .error("the thread was interrupted; a write may still land"));
                 }
                 last_check = Some(Instant::now());
             }
@@ -130,10 +133,14 @@ mod tests {
 
     #[test]
     fn a_panic_keeps_its_message() {
-        let error = wait::<()>(async { panic!("index {} is out of range", 7) }, || false).unwrap_err();
+        let error =
+            wait::<()>(async { panic!("index {} is out of range", 7) }, || false).unwrap_err();
         assert_eq!(
             (error.kind(), error.to_string().as_str()),
-            (ErrorKind::Internal, "a bug in Tarn: index 7 is out of range")
+            (
+                ErrorKind::Internal,
+                "a bug in Tarn: index 7 is out of range"
+            )
         );
     }
 }

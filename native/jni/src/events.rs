@@ -38,7 +38,8 @@ pub fn post(event: Event) {
 /// So that a program that is about to end loses no warning.
 pub async fn await_delivery() {
     let start = Instant::now();
-    while (!WAITING.lock().is_empty() || IS_DELIVERING.load(Relaxed)) && start.elapsed() < MAX_WAIT {
+    while (!WAITING.lock().is_empty() || IS_DELIVERING.load(Relaxed)) && start.elapsed() < MAX_WAIT
+    {
         tokio::time::sleep(Duration::from_millis(1)).await;
     }
 }

@@ -24,7 +24,11 @@ pub fn insert(object: Arc<impl Held>) -> u64 {
 }
 
 pub fn get<T: Held>(id: u64) -> Result<Arc<T>> {
-    let object = HANDLES.read().get(&id).cloned().and_then(|object| object.downcast().ok());
+    let object = HANDLES
+        .read()
+        .get(&id)
+        .cloned()
+        .and_then(|object| object.downcast().ok());
     object.ok_or_else(|| ErrorKind::Closed.error(format_args!("the {} is closed", T::NAME)))
 }
 

@@ -21,7 +21,8 @@ extern "system" fn JNI_OnLoad(vm: *mut JavaVM, _reserved: *mut c_void) -> jint {
     if unsafe { ((**vm).v1_2.GetEnv)(vm, &mut env, JNI_VERSION_1_8) } == JNI_OK {
         // SAFETY: `env` is this thread's, and is not used after this function returns.
         let mut env = unsafe { EnvUnowned::from_raw(env.cast()) };
-        env.with_env(refuse_jar_without_bridge).resolve::<LogErrorAndDefault>();
+        env.with_env(refuse_jar_without_bridge)
+            .resolve::<LogErrorAndDefault>();
     }
     JNI_VERSION_1_8
 }
@@ -39,6 +40,10 @@ fn refuse_jar_without_bridge(env: &mut Env) -> jni::errors::Result<()> {
 
 /// The name and signature never change, so that a jar of any build can ask.
 #[unsafe(export_name = "Java_dev_tarn_internal_Native_build")]
-extern "system" fn build<'local>(mut env: EnvUnowned<'local>, _: JClass<'local>) -> JByteArray<'local> {
-    env.with_env(|env| env.byte_array_from_slice(BUILD.as_bytes())).resolve::<ThrowRuntimeExAndDefault>()
+extern "system" fn build<'local>(
+    mut env: EnvUnowned<'local>,
+    _: JClass<'local>,
+) -> JByteArray<'local> {
+    env.with_env(|env| env.byte_array_from_slice(BUILD.as_bytes()))
+        .resolve::<ThrowRuntimeExAndDefault>()
 }

@@ -27,14 +27,21 @@ pub fn set_least_level(level: u8) {
 
 fn level_of(metadata: &Metadata) -> Option<u8> {
     let is_wanted = metadata.is_event() && metadata.target().starts_with("tarn_");
-    LEVELS.iter().position(|level| is_wanted && level == metadata.level()).map(|level| level as u8)
+    LEVELS
+        .iter()
+        .position(|level| is_wanted && level == metadata.level())
+        .map(|level| level as u8)
 }
 
 struct ToJava;
 
 impl Subscriber for ToJava {
     fn register_callsite(&self, metadata: &'static Metadata<'static>) -> Interest {
-        if level_of(metadata).is_some() { Interest::sometimes() } else { Interest::never() }
+        if level_of(metadata).is_some() {
+            Interest::sometimes()
+        } else {
+            Interest::never()
+        }
     }
 
     fn enabled(&self, metadata: &Metadata) -> bool {

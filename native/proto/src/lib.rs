@@ -14,7 +14,10 @@ pub fn compile(files: &[&str], config: &mut Config) -> Result<(), Box<dyn Error>
     }
     let mut descriptors = protox::compile(files, [FOLDER])?;
     // prost would wrap every message field in an `Option`. Here only those marked `optional` get one.
-    let messages = descriptors.file.iter_mut().flat_map(|file| &mut file.message_type);
+    let messages = descriptors
+        .file
+        .iter_mut()
+        .flat_map(|file| &mut file.message_type);
     for field in messages.flat_map(|message| &mut message.field) {
         let is_single_message = field.r#type() == Type::Message && field.label() == Label::Optional;
         if is_single_message && !field.proto3_optional() {

@@ -32,8 +32,15 @@ pub struct Reservation {
 }
 
 impl Compute {
-    pub fn new(threads: usize, budget_bytes: usize, spill_dir: PathBuf, metrics: Arc<Metrics>) -> Self {
-        let budget_permits = u32::try_from(budget_bytes / PERMIT_BYTES).unwrap_or(u32::MAX).max(1);
+    pub fn new(
+        threads: usize,
+        budget_bytes: usize,
+        spill_dir: PathBuf,
+        metrics: Arc<Metrics>,
+    ) -> Self {
+        let budget_permits = u32::try_from(budget_bytes / PERMIT_BYTES)
+            .unwrap_or(u32::MAX)
+            .max(1);
         Self(Arc::new(Shared {
             threads: threads.max(1),
             pool: OnceCell::new(),
@@ -71,7 +78,8 @@ impl Compute {
         let job = move || {
             if !sender.is_closed() {
                 let outcome = catch_unwind(AssertUnwindSafe(work));
-                let _ = sender.send(outcome.unwrap_or_else(|panic| Err(Error::from_panic(&*panic))));
+                let _ =
+                    sender.send(outcome.unwrap_or_else(|panic| Err(Error::from_panic(&*panic))));
             }
         };
         let started = if is_simulated() {
@@ -90,8 +98,15 @@ impl Compute {
     pub async fn reserve(&self, bytes: usize) -> Result<Reservation> {
         let _timer = self.0.metrics.time(Latency::BudgetWait);
         let wanted = u32::try_from(bytes.div_ceil(PERMIT_BYTES)).unwrap_or(u32::MAX);
-        let permits = self.0.budget.clone().acquire_many_owned(wanted.min(self.0.budget_permits));
-        permits.await.map(|_permits| Reservation { _permits }).map_err(Error::internal)
+        let permits = self
+            .0
+            .budget
+            .clone()
+            .acquire_many_owned(wanted.min(self.0.budget_permits));
+        permits
+            .await
+            .map(|_permits| Reservation { _permits })
+            .map_err(Error::internal)
     }
 
     fn pool(&self) -> Result<&ThreadPool> {
@@ -114,7 +129,10 @@ mod tests {
     #[tokio::test]
     async fn a_panic_becomes_an_error_with_its_message() {
         let compute = Compute::new(1, 1 << 20, PathBuf::new(), Metrics::untimed().into());
-        let error = compute.run::<(), _>(|| panic!("out of {}", "range")).await.unwrap_err();
+        let error = compute
+            .run::<(), _>(|| panic!("out of {}", "range"))
+            .await
+            .unwrap_err();
         assert_eq!(error.to_string(), "a bug in Tarn: out of range");
         assert_eq!(compute.run(|| Ok(7)).await.unwrap(), 7);
     }

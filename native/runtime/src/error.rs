@@ -30,7 +30,10 @@ pub enum ErrorKind {
 
 impl ErrorKind {
     pub fn error(self, message: impl Display) -> Error {
-        Error { kind: self, message: message.to_string() }
+        Error {
+            kind: self,
+            message: message.to_string(),
+        }
     }
 }
 
@@ -58,7 +61,10 @@ impl Error {
     pub fn from_panic(payload: &(dyn Any + Send)) -> Self {
         let text = payload.downcast_ref::<String>().map(String::as_str);
         let text = text.or_else(|| payload.downcast_ref::<&str>().copied());
-        Self::internal(format_args!("a bug in Tarn: {}", text.unwrap_or("a panic without a message")))
+        Self::internal(format_args!(
+            "a bug in Tarn: {}",
+            text.unwrap_or("a panic without a message")
+        ))
     }
 
     pub fn kind(&self) -> ErrorKind {
@@ -83,7 +89,11 @@ impl From<io::Error> for Error {
 }
 
 /// Words an unknown name, with the nearest known one where the caller may have misspelt it.
-pub fn unknown_name<'a>(what: &str, given: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+pub fn unknown_name<'a>(
+    what: &str,
+    given: &str,
+    known: impl IntoIterator<Item = &'a str>,
+) -> String {
     let lowercase = given.to_lowercase();
     let distance = |name: &str| strsim::damerau_levenshtein(&lowercase, &name.to_lowercase());
     let nearest = known.into_iter().map(|name| (distance(name), name)).min();
@@ -106,6 +116,9 @@ mod tests {
             unknown_name("column", "vectr", known),
             r#"unknown column "vectr"; did you mean "vector"?"#
         );
-        assert_eq!(unknown_name("column", "price", known), r#"unknown column "price""#);
+        assert_eq!(
+            unknown_name("column", "price", known),
+            r#"unknown column "price""#
+        );
     }
 }

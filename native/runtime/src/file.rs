@@ -11,7 +11,11 @@ pub fn read_exact_at(file: &File, bytes: &mut [u8], offset: u64) -> io::Result<(
 pub fn read_exact_at(file: &File, bytes: &mut [u8], offset: u64) -> io::Result<()> {
     let mut filled = 0;
     while filled < bytes.len() {
-        match std::os::windows::fs::FileExt::seek_read(file, &mut bytes[filled..], offset + filled as u64)? {
+        match std::os::windows::fs::FileExt::seek_read(
+            file,
+            &mut bytes[filled..],
+            offset + filled as u64,
+        )? {
             0 => return Err(io::ErrorKind::UnexpectedEof.into()),
             length => filled += length,
         }

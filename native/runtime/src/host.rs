@@ -37,7 +37,11 @@ pub struct Instant(std::time::Instant);
 
 impl Instant {
     pub fn now() -> Self {
-        Self(SIMULATION.get().map_or_else(std::time::Instant::now, Simulation::now))
+        Self(
+            SIMULATION
+                .get()
+                .map_or_else(std::time::Instant::now, Simulation::now),
+        )
     }
 
     pub fn elapsed(self) -> Duration {
@@ -47,17 +51,27 @@ impl Instant {
 
 /// Microseconds since 1970, by this machine's clock.
 pub fn now_micros() -> u64 {
-    let real = || SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_micros() as u64);
+    let real = || {
+        SystemTime::now()
+            .duration_since(UNIX_EPOCH)
+            .map_or(0, |since| since.as_micros() as u64)
+    };
     SIMULATION.get().map_or_else(real, Simulation::now_micros)
 }
 
 pub fn random() -> u64 {
     // From the system each time: processes that are restored from one snapshot share any generator's state.
-    SIMULATION.get().map_or_else(|| getrandom::u64().unwrap_or_else(|_| rand::random()), Simulation::random)
+    SIMULATION.get().map_or_else(
+        || getrandom::u64().unwrap_or_else(|_| rand::random()),
+        Simulation::random,
+    )
 }
 
 pub async fn sleep(duration: Duration) {
-    match SIMULATION.get().map(|simulation| simulation.sleep(duration)) {
+    match SIMULATION
+        .get()
+        .map(|simulation| simulation.sleep(duration))
+    {
         Some(simulated) => simulated.await,
         None => tokio::time::sleep(duration).await,
     }
@@ -95,15 +109,22 @@ where
 }
 
 /// Runs a long file operation where it holds up no socket.
-pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+pub async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
     if is_simulated() {
         return work();
     }
-    io_runtime()?.spawn_blocking(work).await.map_err(Error::internal)?
+    io_runtime()?
+        .spawn_blocking(work)
+        .await
+        .map_err(Error::internal)?
 }
 
 /// Runs `work` on a thread of its own, so that what it computes holds up no socket.
-pub async fn apart<T: Send + 'static>(work: impl Future<Output = Result<T>> + Send + 'static) -> Result<T> {
+pub async fn apart<T: Send + 'static>(
+    work: impl Future<Output = Result<T>> + Send + 'static,
+) -> Result<T> {
     /// Each takes a blocking thread and needs others for its files, so they must never take all.
     static RUNNING: Semaphore = Semaphore::const_new(4);
     if is_simulated() {

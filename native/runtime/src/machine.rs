@@ -12,7 +12,9 @@ pub fn memory_limit_bytes() -> Option<u64> {
         false,
         ProcessRefreshKind::nothing().without_tasks(),
     );
-    let control_group = system.process(process_id).and_then(|process| process.cgroup_limits());
+    let control_group = system
+        .process(process_id)
+        .and_then(|process| process.cgroup_limits());
     let limit = control_group.map_or(system.total_memory(), |group| group.total_memory);
     (limit > 0).then_some(limit)
 }

@@ -95,15 +95,23 @@ impl Metrics {
             total_nanos: Counter::default(),
             buckets: [const { AtomicU64::new(0) }; BUCKETS],
         };
-        Self { histograms: Latency::NAMES.iter().map(histogram).collect(), ..Self::untimed() }
+        Self {
+            histograms: Latency::NAMES.iter().map(histogram).collect(),
+            ..Self::untimed()
+        }
     }
 
     pub fn untimed() -> Self {
-        Self { counters: Default::default(), histograms: Vec::new() }
+        Self {
+            counters: Default::default(),
+            histograms: Vec::new(),
+        }
     }
 
     pub fn add(&self, count: Count, amount: usize) {
-        self.counters[count as usize].0.fetch_add(amount as u64, Relaxed);
+        self.counters[count as usize]
+            .0
+            .fetch_add(amount as u64, Relaxed);
     }
 
     pub fn get(&self, count: Count) -> u64 {
@@ -111,7 +119,11 @@ impl Metrics {
     }
 
     pub fn time(&self, latency: Latency) -> Timer<'_> {
-        Timer(self.histograms.get(latency as usize).map(|histogram| (histogram, Instant::now())))
+        Timer(
+            self.histograms
+                .get(latency as usize)
+                .map(|histogram| (histogram, Instant::now())),
+        )
     }
 
     pub fn counts(&self) -> Vec<(&'static str, u64)> {
@@ -124,12 +136,25 @@ impl Metrics {
 
     pub fn latencies(&self) -> Vec<Latencies> {
         let describe = |(name, histogram): (&&'static str, &Histogram)| {
-            let buckets = histogram.buckets.iter().map(|bucket| bucket.load(Relaxed)).enumerate();
-            let buckets =
-                buckets.filter(|(_, count)| *count > 0).map(|(bucket, count)| (most_nanos(bucket), count));
-            Latencies { name, total_nanos: histogram.total_nanos.0.load(Relaxed), buckets: buckets.collect() }
+            let buckets = histogram
+                .buckets
+                .iter()
+                .map(|bucket| bucket.load(Relaxed))
+                .enumerate();
+            let buckets = buckets
+                .filter(|(_, count)| *count > 0)
+                .map(|(bucket, count)| (most_nanos(bucket), count));
+            Latencies {
+                name,
+                total_nanos: histogram.total_nanos.0.load(Relaxed),
+                buckets: buckets.collect(),
+            }
         };
-        Latency::NAMES.iter().zip(&self.histograms).map(describe).collect()
+        Latency::NAMES
+            .iter()
+            .zip(&self.histograms)
+            .map(describe)
+            .collect()
     }
 }
 

@@ -44,13 +44,19 @@ struct Queue<In, Out> {
 
 impl<In, Out> Default for Rounds<In, Out> {
     fn default() -> Self {
-        Self(Arc::new(Shared { queue: Mutex::default(), arrival: Notify::new() }))
+        Self(Arc::new(Shared {
+            queue: Mutex::default(),
+            arrival: Notify::new(),
+        }))
     }
 }
 
 impl<In, Out> Default for Queue<In, Out> {
     fn default() -> Self {
-        Self { waiting: Vec::new(), has_worker: false }
+        Self {
+            waiting: Vec::new(),
+            has_worker: false,
+        }
     }
 }
 
@@ -71,14 +77,18 @@ impl<In: Send + 'static, Out: Clone + Send + 'static> Rounds<In, Out> {
         if had_worker {
             self.0.arrival.notify_one();
         } else {
-            spawn(self.0.clone().serve(work)).inspect_err(|_| *self.0.queue.lock() = Queue::default())?;
+            spawn(self.0.clone().serve(work))
+                .inspect_err(|_| *self.0.queue.lock() = Queue::default())?;
         }
         receiver.await.map_err(Error::internal)?
     }
 }
 
 impl<In, Out: Clone> Shared<In, Out> {
-    async fn serve<Round: Future<Output = Result<Out>>>(self: Arc<Self>, work: impl Fn(Vec<In>) -> Round) {
+    async fn serve<Round: Future<Output = Result<Out>>>(
+        self: Arc<Self>,
+        work: impl Fn(Vec<In>) -> Round,
+    ) {
         while let Some(round) = self.take_round() {
             let (inputs, senders): (Vec<_>, Vec<_>) = round.into_iter().unzip();
             let sent = Instant::now();
@@ -133,8 +143,10 @@ mod tests {
         let mut first = Box::pin(rounds.join(1, work.clone()));
         assert!(poll!(&mut first).is_pending());
         starts.recv().await.unwrap();
-        let mut late =
-            Box::pin(futures::future::try_join(rounds.join(2, work.clone()), rounds.join(3, work)));
+        let mut late = Box::pin(futures::future::try_join(
+            rounds.join(2, work.clone()),
+            rounds.join(3, work),
+        ));
         assert!(poll!(&mut late).is_pending());
         drop(first);
         gate.add_permits(1);

@@ -10,8 +10,8 @@ pub fn type_name(data_type: &DataType) -> String {
     use DataType::*;
     let of_field = |field: &FieldRef| type_name(field.data_type());
     match data_type {
-        Null | Boolean | Int8 | Int16 | Int32 | Int64 | UInt8 | UInt16 | UInt32 | UInt64 | Float16
-        | Float32 | Float64 | Date64 => data_type.to_string().to_lowercase(),
+        Null | Boolean | Int8 | Int16 | Int32 | Int64 | UInt8 | UInt16 | UInt32 | UInt64
+        | Float16 | Float32 | Float64 | Date64 => data_type.to_string().to_lowercase(),
         Utf8 | LargeUtf8 | Utf8View => "string".to_owned(),
         Binary | LargeBinary | BinaryView => "binary".to_owned(),
         FixedSizeBinary(bytes) => format!("binary({bytes})"),
@@ -38,7 +38,14 @@ pub fn type_name(data_type: &DataType) -> String {
             _ => "map".to_owned(),
         },
         Struct(fields) => {
-            format!("struct({})", joined(fields, |field| format!("{} {}", field.name(), of_field(field))))
+            format!(
+                "struct({})",
+                joined(fields, |field| format!(
+                    "{} {}",
+                    field.name(),
+                    of_field(field)
+                ))
+            )
         }
         Union(..) => "union".to_owned(),
         Dictionary(_, values) => type_name(values),
@@ -67,20 +74,36 @@ mod tests {
     #[test]
     fn types_are_spelt_as_columns_spells_them() {
         use DataType::*;
-        let point = Struct(vec![Field::new("x", UInt8, true), Field::new("on", Date32, true)].into());
-        let (key, value) = (Field::new("key", LargeUtf8, false), Field::new("value", point, true));
+        let point =
+            Struct(vec![Field::new("x", UInt8, true), Field::new("on", Date32, true)].into());
+        let (key, value) = (
+            Field::new("key", LargeUtf8, false),
+            Field::new("value", point, true),
+        );
         let map = Field::new_map("map", "entries", key, value, false, true);
         for (data_type, name) in [
             (Utf8, "string"),
             (Int64, "int64"),
             (Decimal128(9, 2), "decimal(9,2)"),
-            (Timestamp(TimeUnit::Microsecond, Some("UTC".into())), "timestamp"),
+            (
+                Timestamp(TimeUnit::Microsecond, Some("UTC".into())),
+                "timestamp",
+            ),
             (Timestamp(TimeUnit::Nanosecond, None), "local_timestamp(ns)"),
             (Time32(TimeUnit::Second), "time(s)"),
             (DataType::new_fixed_size_list(Float32, 3, true), "vector(3)"),
-            (DataType::new_fixed_size_list(Float16, 3, true), "vector(3,float16)"),
-            (DataType::new_list(Dictionary(Int8.into(), Utf8.into()), true), "list(string)"),
-            (map.data_type().clone(), "map(string,struct(x uint8,on date))"),
+            (
+                DataType::new_fixed_size_list(Float16, 3, true),
+                "vector(3,float16)",
+            ),
+            (
+                DataType::new_list(Dictionary(Int8.into(), Utf8.into()), true),
+                "list(string)",
+            ),
+            (
+                map.data_type().clone(),
+                "map(string,struct(x uint8,on date))",
+            ),
         ] {
             assert_eq!(type_name(&data_type), name);
         }

@@ -54,7 +54,11 @@ impl Cache {
             .eviction_policy(EvictionPolicy::lru())
             .weigher(|_, entry: &Entry| entry.weight)
             .build();
-        Self { entries, budget_bytes, metrics: metrics.clone() }
+        Self {
+            entries,
+            budget_bytes,
+            metrics: metrics.clone(),
+        }
     }
 
     pub async fn peek<T: Weigh>(&self, key: Key) -> Option<Arc<T>> {
@@ -76,13 +80,16 @@ impl Cache {
         let load = async {
             self.metrics.add(Count::CacheMisses, 1);
             let value = load.await?;
-            let weight = u32::try_from(value.heap_bytes() + ENTRY_OVERHEAD_BYTES).unwrap_or(u32::MAX);
+            let weight =
+                u32::try_from(value.heap_bytes() + ENTRY_OVERHEAD_BYTES).unwrap_or(u32::MAX);
             Ok::<_, Error>(Entry { value, weight })
         };
         // Boxed so that a hit does not pay for moving the loader's large state around.
         let entry = Box::pin(self.entries.try_get_with((key, TypeId::of::<T>()), load)).await;
         let value = entry.map_err(Arc::unwrap_or_clone)?.value;
-        value.downcast().map_err(|_| Error::internal("a cache entry changed its type"))
+        value
+            .downcast()
+            .map_err(|_| Error::internal("a cache entry changed its type"))
     }
 
     pub async fn used_bytes(&self) -> u64 {

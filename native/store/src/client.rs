@@ -31,17 +31,36 @@ pub(crate) struct Client {
 impl Client {
     pub async fn build(location: &Location, options: Options, shared: &Shared) -> Result<Self> {
         let root_uri = location.root_uri();
-        let setup =
-            Setup { location, options: &options, shared, gate: Gate::new(&shared.network, &options)? };
-        let Built { backend, leases, is_trusted } = match &shared.stand_in {
-            Some(backend) => Built { backend: backend.clone(), leases: None, is_trusted: true },
-            None => location.service.build(&setup).await.map_err(|error| hide(error, options.secrets()))?,
+        let setup = Setup {
+            location,
+            options: &options,
+            shared,
+            gate: Gate::new(&shared.network, &options)?,
+        };
+        let Built {
+            backend,
+            leases,
+            is_trusted,
+        } = match &shared.stand_in {
+            Some(backend) => Built {
+                backend: backend.clone(),
+                leases: None,
+                is_trusted: true,
+            },
+            None => location
+                .service
+                .build(&setup)
+                .await
+                .map_err(|error| hide(error, options.secrets()))?,
         };
         tracing::debug!("built a store for {root_uri}");
         Ok(Self {
             id: options.store_id(&root_uri),
             create_verdict: OnceCell::new_with(
-                options.flag(TRUST_CREATE)?.unwrap_or(is_trusted).then_some(Ok(())),
+                options
+                    .flag(TRUST_CREATE)?
+                    .unwrap_or(is_trusted)
+                    .then_some(Ok(())),
             ),
             metrics: shared.network.metrics.clone(),
             shared_identity: OnceCell::new(),
@@ -77,7 +96,9 @@ impl Client {
             let endpoints = self.options.iter().filter(|(name, _)| {
                 name.contains("endpoint") || name.ends_with("_url") || name.ends_with("_name")
             });
-            let mut parts: Vec<String> = endpoints.map(|(name, value)| format!("{name}={value}")).collect();
+            let mut parts: Vec<String> = endpoints
+                .map(|(name, value)| format!("{name}={value}"))
+                .collect();
             parts.push(self.root_uri.clone());
             match (self.options.get(CACHE_IDENTITY), &self.leases) {
                 (Some(named), _) => parts.extend([CACHE_IDENTITY.to_owned(), named.to_owned()]),
@@ -89,7 +110,9 @@ impl Client {
                         credentials.token.clone().unwrap_or_default(),
                     ]);
                 }
-                (None, None) if self.options.secrets().next().is_some() => parts.push(self.id.to_string()),
+                (None, None) if self.options.secrets().next().is_some() => {
+                    parts.push(self.id.to_string())
+                }
                 // Credentials that a library finds by itself belong to this user of this machine.
                 (None, None) => parts.push(format!(
                     "{} {:?} {:?}",
@@ -100,20 +123,31 @@ impl Client {
             }
             Ok(digest(parts.iter().map(String::as_str)))
         };
-        self.shared_identity.get_or_try_init(work_out).await.copied()
+        self.shared_identity
+            .get_or_try_init(work_out)
+            .await
+            .copied()
     }
 
     /// A server may repeat in its answer what it was sent.
     fn without_secrets(&self, error: Error) -> Error {
         let leased = self.leases.as_ref().and_then(|leases| leases.last());
-        let leased = leased
-            .iter()
-            .flat_map(|leased| leased.token.as_deref().into_iter().chain([leased.secret.as_str()]));
+        let leased = leased.iter().flat_map(|leased| {
+            leased
+                .token
+                .as_deref()
+                .into_iter()
+                .chain([leased.secret.as_str()])
+        });
         hide(error, self.options.secrets().chain(leased))
     }
 }
 
 fn hide<'a>(error: Error, secrets: impl Iterator<Item = &'a str>) -> Error {
     let secrets = secrets.filter(|secret| secret.len() >= MIN_SECRET_BYTES);
-    error.kind().error(secrets.fold(error.to_string(), |text, secret| text.replace(secret, "***")))
+    error
+        .kind()
+        .error(secrets.fold(error.to_string(), |text, secret| {
+            text.replace(secret, "***")
+        }))
 }

@@ -79,18 +79,28 @@ impl Leases {
             return Ok(lease.credentials.clone());
         }
         let leases = self.clone();
-        self.fetches.join((), move |_| leases.clone().fetch_unless_usable()).await
+        self.fetches
+            .join((), move |_| leases.clone().fetch_unless_usable())
+            .await
     }
 
     /// Those in hand, whether or not they still work.
     pub fn last(&self) -> Option<Arc<Credentials>> {
-        self.lease.lock().as_ref().map(|lease| lease.credentials.clone())
+        self.lease
+            .lock()
+            .as_ref()
+            .map(|lease| lease.credentials.clone())
     }
 
     async fn renew(self: Arc<Self>) {
         if let Err(error) = self.fetch().await {
-            tracing::warn!("credentials could not be renewed, and the old ones stay in use: {error}");
-            self.lease.lock().iter_mut().for_each(|lease| lease.renewal = Instant::now() + RETRY_PERIOD);
+            tracing::warn!(
+                "credentials could not be renewed, and the old ones stay in use: {error}"
+            );
+            self.lease
+                .lock()
+                .iter_mut()
+                .for_each(|lease| lease.renewal = Instant::now() + RETRY_PERIOD);
         }
     }
 
@@ -111,19 +121,29 @@ impl Leases {
     async fn fetch(&self) -> Result<Arc<Credentials>> {
         self.metrics.add(Count::CredentialFetches, 1);
         let denied = |reason: &dyn std::fmt::Display| {
-            ErrorKind::AccessDenied
-                .error(format_args!("no credentials from {}: {reason}", self.source.name()))
+            ErrorKind::AccessDenied.error(format_args!(
+                "no credentials from {}: {reason}",
+                self.source.name()
+            ))
         };
         let fetched = tokio::time::timeout(FETCH_TIMEOUT, self.source.fetch()).await;
-        let credentials =
-            Arc::new(fetched.map_err(|_| denied(&"it did not answer"))?.map_err(|error| denied(&error))?);
+        let credentials = Arc::new(
+            fetched
+                .map_err(|_| denied(&"it did not answer"))?
+                .map_err(|error| denied(&error))?,
+        );
         let now = SystemTime::now();
-        let life = credentials.expires.map(|expires| expires.duration_since(now)).transpose();
+        let life = credentials
+            .expires
+            .map(|expires| expires.duration_since(now))
+            .transpose();
         let life = life.map_err(|_| denied(&"those that it gave have expired"))?;
         let until_renewal = life.map_or(RENEWAL_PERIOD, |life| life - RENEWAL_LEAD.min(life / 2));
         *self.lease.lock() = Some(Lease {
             credentials: credentials.clone(),
-            renewal: Instant::now().checked_add(until_renewal).unwrap_or_else(Instant::now),
+            renewal: Instant::now()
+                .checked_add(until_renewal)
+                .unwrap_or_else(Instant::now),
             end: life.map(|life| now + (life - EXPIRY_LEAD.min(life / 10))),
         });
         tracing::debug!("fetched credentials from {}", self.source.name());
@@ -148,16 +168,29 @@ impl<T: 'static> object_store::CredentialProvider for Lent<T> {
     type Credential = T;
 
     async fn get_credential(&self) -> object_store::Result<Arc<T>> {
-        let failed = |error| object_store::Error::Generic { store: "credentials", source: Box::new(error) };
-        Ok(Arc::new((self.convert)(&*self.leases.current().await.map_err(failed)?)))
+        let failed = |error| object_store::Error::Generic {
+            store: "credentials",
+            source: Box::new(error),
+        };
+        Ok(Arc::new((self.convert)(
+            &*self.leases.current().await.map_err(failed)?,
+        )))
     }
 }
 
 impl<T: Send + Sync + Unpin + 'static> reqsign_core::ProvideCredential for Lent<T> {
     type Credential = T;
 
-    async fn provide_credential(&self, _: &reqsign_core::Context) -> reqsign_core::Result<Option<T>> {
-        Ok(self.leases.current().await.ok().map(|credentials| (self.convert)(&credentials)))
+    async fn provide_credential(
+        &self,
+        _: &reqsign_core::Context,
+    ) -> reqsign_core::Result<Option<T>> {
+        Ok(self
+            .leases
+            .current()
+            .await
+            .ok()
+            .map(|credentials| (self.convert)(&credentials)))
     }
 }
 
@@ -190,7 +223,11 @@ mod tests {
     }
 
     fn keys(key_id: &str, expires: SystemTime) -> Result<Credentials> {
-        Ok(Credentials { key_id: key_id.into(), expires: Some(expires), ..Default::default() })
+        Ok(Credentials {
+            key_id: key_id.into(),
+            expires: Some(expires),
+            ..Default::default()
+        })
     }
 
     #[tokio::test]
@@ -219,12 +256,16 @@ mod tests {
         assert_eq!(metrics.get(Count::CredentialFetches), 2);
 
         leases.lease.lock().as_mut().unwrap().end = Some(SystemTime::now());
-        for (answer, reason) in
-            [(Err(Error::invalid("sealed")), "sealed"), (keys("old", SystemTime::UNIX_EPOCH), "have expired")]
-        {
+        for (answer, reason) in [
+            (Err(Error::invalid("sealed")), "sealed"),
+            (keys("old", SystemTime::UNIX_EPOCH), "have expired"),
+        ] {
             vend.send(answer).unwrap();
             let error = leases.current().await.err().unwrap().to_string();
-            assert!(error.starts_with("no credentials from the vault") && error.ends_with(reason), "{error}");
+            assert!(
+                error.starts_with("no credentials from the vault") && error.ends_with(reason),
+                "{error}"
+            );
         }
     }
 }

@@ -4,7 +4,11 @@ use tarn_runtime::{Error, Result};
 
 pub fn checksum(bytes: &[u8]) -> u64 {
     // The fuzzer must get past the checksums to reach the parsers.
-    if cfg!(fuzzing) { 0 } else { xxhash_rust::xxh3::xxh3_64(bytes) }
+    if cfg!(fuzzing) {
+        0
+    } else {
+        xxhash_rust::xxh3::xxh3_64(bytes)
+    }
 }
 
 // `Extent`, from native/proto/extent.proto.
@@ -12,7 +16,11 @@ include!(concat!(env!("OUT_DIR"), "/tarn.store.rs"));
 
 impl Extent {
     pub fn of(offset: u64, bytes: &[u8]) -> Self {
-        Self { offset, length: bytes.len() as u64, checksum: checksum(bytes) }
+        Self {
+            offset,
+            length: bytes.len() as u64,
+            checksum: checksum(bytes),
+        }
     }
 
     pub fn range(&self) -> Range<u64> {
@@ -23,6 +31,9 @@ impl Extent {
         if checksum(bytes) == self.checksum {
             return Ok(());
         }
-        Err(Error::corrupt(format_args!("bytes {:?} fail their checksum", self.range())))
+        Err(Error::corrupt(format_args!(
+            "bytes {:?} fail their checksum",
+            self.range()
+        )))
     }
 }

@@ -32,13 +32,22 @@ pub(crate) struct Options {
 }
 
 impl Options {
-    pub fn new(given: BTreeMap<String, String>, credentials: Option<Arc<dyn CredentialSource>>) -> Self {
-        Self { given: given.keys().cloned().collect(), values: given, credentials }
+    pub fn new(
+        given: BTreeMap<String, String>,
+        credentials: Option<Arc<dyn CredentialSource>>,
+    ) -> Self {
+        Self {
+            given: given.keys().cloned().collect(),
+            values: given,
+            credentials,
+        }
     }
 
     /// An option that the caller gave keeps its value.
     pub fn add_from_environment(&mut self, name: &str, value: &str) {
-        self.values.entry(name.to_owned()).or_insert_with(|| value.to_owned());
+        self.values
+            .entry(name.to_owned())
+            .or_insert_with(|| value.to_owned());
     }
 
     pub fn get(&self, name: &str) -> Option<&str> {
@@ -54,25 +63,41 @@ impl Options {
     }
 
     pub fn flag(&self, name: &str) -> Result<Option<bool>> {
-        self.get(name).map(|value| parse_flag(name, value)).transpose()
+        self.get(name)
+            .map(|value| parse_flag(name, value))
+            .transpose()
     }
 
     pub fn duration(&self, name: &str) -> Result<Option<Duration>> {
-        self.get(name).map(|value| parse_duration(name, value)).transpose()
+        self.get(name)
+            .map(|value| parse_duration(name, value))
+            .transpose()
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.values.iter().map(|(name, value)| (name.as_str(), value.as_str()))
+        self.values
+            .iter()
+            .map(|(name, value)| (name.as_str(), value.as_str()))
     }
 
     /// The values that prove who the caller is.
     pub fn secrets(&self) -> impl Iterator<Item = &str> {
-        self.iter().filter(|(name, _)| is_secret(name)).map(|(_, value)| value)
+        self.iter()
+            .filter(|(name, _)| is_secret(name))
+            .map(|(_, value)| value)
     }
 
     pub fn store_id(&self, root_uri: &str) -> u128 {
-        let source = self.credentials.as_ref().map(|source| source.name()).unwrap_or_default();
-        digest(self.iter().flat_map(|(name, value)| [name, value]).chain([root_uri, &source]))
+        let source = self
+            .credentials
+            .as_ref()
+            .map(|source| source.name())
+            .unwrap_or_default();
+        digest(
+            self.iter()
+                .flat_map(|(name, value)| [name, value])
+                .chain([root_uri, &source]),
+        )
     }
 }
 
@@ -80,13 +105,17 @@ pub(crate) fn parse_flag(name: &str, value: &str) -> Result<bool> {
     match value.to_ascii_lowercase().as_str() {
         "true" | "1" | "yes" | "y" | "on" => Ok(true),
         "false" | "0" | "no" | "n" | "off" => Ok(false),
-        _ => Err(Error::invalid(format_args!("option {name:?} is true or false, not {value:?}"))),
+        _ => Err(Error::invalid(format_args!(
+            "option {name:?} is true or false, not {value:?}"
+        ))),
     }
 }
 
 pub(crate) fn parse_duration(name: &str, value: &str) -> Result<Duration> {
     humantime::parse_duration(value).map_err(|_| {
-        Error::invalid(format_args!("option {name:?} is a time such as \"30s\" or \"2 min\", not {value:?}"))
+        Error::invalid(format_args!(
+            "option {name:?} is a time such as \"30s\" or \"2 min\", not {value:?}"
+        ))
     })
 }
 
@@ -112,5 +141,9 @@ pub(crate) fn digest<'a>(texts: impl IntoIterator<Item = &'a str>) -> u128 {
         digest.update((text.len() as u64).to_le_bytes());
         digest.update(text);
     }
-    digest.finalize().iter().take(16).fold(0, |id, byte| id << 8 | u128::from(*byte))
+    digest
+        .finalize()
+        .iter()
+        .take(16)
+        .fold(0, |id, byte| id << 8 | u128::from(*byte))
 }

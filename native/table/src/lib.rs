@@ -47,14 +47,20 @@ mod tests;
 pub use api::{IndexBuild, OpenOptions, Session, SessionOptions, SessionStats, Table, Writer};
 pub use expr::{Literal, Sql};
 pub use index::vector::IndexOptions;
-pub use maintain::{Cleanup, Compaction, IndexInfo, Maintenance, SetAside, TableInfo, Verification};
-pub use query::{Blob, DataFile, Found, Neighbours, ReadOptions, Scan, ScanPart, Search, VersionInfo};
+pub use maintain::{
+    Cleanup, Compaction, IndexInfo, Maintenance, SetAside, TableInfo, Verification,
+};
+pub use query::{
+    Blob, DataFile, Found, Neighbours, ReadOptions, Scan, ScanPart, Search, VersionInfo,
+};
 pub use schema::{Batches, Key, TimeKind, Value, decode_ipc, unit_nanos};
 pub use snapshot::{At, Freshness, Source};
 pub use tarn_files::{
     DateOrder, DecimalMark, Encoder, FileOptions, Format, JsonBatch, JsonStream, Quoting, Spool,
 };
-pub use tarn_runtime::{Count, Error, ErrorKind, Latencies, Result, Tidying, io_runtime, type_name};
+pub use tarn_runtime::{
+    Count, Error, ErrorKind, Latencies, Result, Tidying, io_runtime, type_name,
+};
 pub use tarn_store::{CredentialSource, Credentials, Storage, without_secrets};
 pub use tarn_vector::{Effort, IndexType, Metric, Stage};
 pub use write::{Changes, Files, Input, MergeInsert, Update, WhenAbsent, WhenMatched, WriteMode};

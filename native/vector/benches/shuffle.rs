@@ -22,7 +22,13 @@ const ROUNDS: usize = 9;
 fn main() -> Result<()> {
     let uniform = |row: usize| row % PARTITIONS;
     // 45% of the rows crowd into 64 partitions, so that the sizes' coefficient of variation is 3.6.
-    let hotspot = |row: usize| if row < ROWS / 1000 * 454 { row % 64 * 64 } else { row % PARTITIONS };
+    let hotspot = |row: usize| {
+        if row < ROWS / 1000 * 454 {
+            row % 64 * 64
+        } else {
+            row % PARTITIONS
+        }
+    };
     report("uniform", &shuffle(uniform)?)?;
     report("hotspot", &shuffle(hotspot)?)
 }
@@ -32,7 +38,10 @@ fn shuffle(partition_of: impl Fn(usize) -> usize) -> Result<ShuffleReader> {
     partitions.shuffle(&mut SmallRng::seed_from_u64(0));
     let mut writer = ShuffleWriter::new(&std::env::temp_dir(), PARTITIONS, RECORD_BYTES, 1)?;
     for group in partitions.chunks(ROWS.div_ceil(GROUPS)) {
-        writer.push(Records { partitions: group.to_vec(), bytes: vec![1; group.len() * RECORD_BYTES] })?;
+        writer.push(Records {
+            partitions: group.to_vec(),
+            bytes: vec![1; group.len() * RECORD_BYTES],
+        })?;
     }
     writer.finish()
 }
@@ -41,10 +50,19 @@ fn report(sizes: &str, reader: &ShuffleReader) -> Result<()> {
     for (way, window_bytes) in [("windows", WINDOW_BYTES), ("each partition by itself", 0)] {
         let before = reader.data_reads();
         let millis = median_millis(|| {
-            reader.windows(window_bytes).into_iter().try_for_each(|window| reader.read(window).map(drop))
+            reader
+                .windows(window_bytes)
+                .into_iter()
+                .try_for_each(|window| reader.read(window).map(drop))
         })?;
         let (ranges, bytes) = reader.data_reads();
-        print(sizes, way, millis, (ranges - before.0) / ROUNDS, (bytes - before.1) / ROUNDS);
+        print(
+            sizes,
+            way,
+            millis,
+            (ranges - before.0) / ROUNDS,
+            (bytes - before.1) / ROUNDS,
+        );
     }
     let mut file: File = tempfile::tempfile()?;
     file.write_all(&vec![1; ROWS * RECORD_BYTES])?;
@@ -65,9 +83,11 @@ fn median_millis(work: impl Fn() -> Result<()>) -> Result<f64> {
 
 fn print(sizes: &str, way: &str, millis: f64, ranges: usize, bytes: usize) {
     let share = bytes as f64 / (ROWS * RECORD_BYTES) as f64;
-    for (column, value) in
-        [("ms", millis), ("data ranges", ranges as f64), ("share of the file's bytes", share)]
-    {
+    for (column, value) in [
+        ("ms", millis),
+        ("data ranges", ranges as f64),
+        ("share of the file's bytes", share),
+    ] {
         println!("Shuffle\t{sizes}, {way}\t{column}\t{value}");
     }
 }

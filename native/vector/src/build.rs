@@ -53,13 +53,19 @@ impl Builder {
     ) -> Result<Option<Model>> {
         let compute = &self.scheduler.compute;
         let vector_bytes = size_of::<f32>() * spec.dimensions;
-        let affordable =
-            (MAX_SAMPLE_BYTES.min(compute.budget_bytes() / 4 * 3) / vector_bytes).max(spec.partitions);
-        let count = Model::sample_rows(&spec, centroids.is_some()).min(affordable).min(rows as usize);
-        let memory = compute.reserve((count + 3 * spec.partitions) * vector_bytes + TRANSIT_BYTES).await?;
+        let affordable = (MAX_SAMPLE_BYTES.min(compute.budget_bytes() / 4 * 3) / vector_bytes)
+            .max(spec.partitions);
+        let count = Model::sample_rows(&spec, centroids.is_some())
+            .min(affordable)
+            .min(rows as usize);
+        let memory = compute
+            .reserve((count + 3 * spec.partitions) * vector_bytes + TRANSIT_BYTES)
+            .await?;
         self.progress.begin(Stage::Training, 1);
         let (sample, progress) = (sample(count).await?, self.progress.clone());
-        compute.run(move || Model::train(spec, sample, centroids, &progress).inspect(|_| drop(memory))).await
+        compute
+            .run(move || Model::train(spec, sample, centroids, &progress).inspect(|_| drop(memory)))
+            .await
     }
 
     /// `rows` is about how many there are.
@@ -70,7 +76,9 @@ impl Builder {
         vectors: BoxStream<'_, Result<Vectors>>,
         upload: Upload,
     ) -> Result<BuiltSegment> {
-        let shuffled = self.shuffle(&model, rows, vectors.map_ok(Input::Vectors).boxed()).await?;
+        let shuffled = self
+            .shuffle(&model, rows, vectors.map_ok(Input::Vectors).boxed())
+            .await?;
         self.write(model, shuffled, upload).await
     }
 
@@ -81,14 +89,24 @@ impl Builder {
         inputs: BoxStream<'_, Result<Input>>,
     ) -> Result<Arc<ShuffleReader>> {
         let (compute, record_bytes) = (&self.scheduler.compute, model.record_bytes());
-        let group_bytes = MAX_GROUP_BYTES.min(compute.budget_bytes() / 8).min(rows as usize * record_bytes);
+        let group_bytes = MAX_GROUP_BYTES
+            .min(compute.budget_bytes() / 8)
+            .min(rows as usize * record_bytes);
         // A group is held twice while it is sorted, and the centroids in three more forms.
         let _memory = compute
-            .reserve(2 * group_bytes + 3 * size_of_val(model.stored.centroids.as_slice()) + TRANSIT_BYTES)
+            .reserve(
+                2 * group_bytes
+                    + 3 * size_of_val(model.stored.centroids.as_slice())
+                    + TRANSIT_BYTES,
+            )
             .await?;
         self.progress.begin(Stage::Encoding, rows);
-        let mut writer =
-            ShuffleWriter::new(compute.spill_dir(), model.spec.partitions, record_bytes, group_bytes)?;
+        let mut writer = ShuffleWriter::new(
+            compute.spill_dir(),
+            model.spec.partitions,
+            record_bytes,
+            group_bytes,
+        )?;
         let model = model.clone();
         let encoder = Arc::new(compute.run(|| Ok(Encoder::new(model))).await?);
         let encode = |input| {
@@ -98,11 +116,18 @@ impl Builder {
                 Input::Records(records) => Ok(vec![records]),
             })
         };
-        let mut encoded = inputs.map_ok(encode).try_buffered(BATCHES_IN_FLIGHT).boxed();
+        let mut encoded = inputs
+            .map_ok(encode)
+            .try_buffered(BATCHES_IN_FLIGHT)
+            .boxed();
         while let Some(chunks) = encoded.try_next().await? {
-            self.progress.advance(chunks.iter().map(|chunk| chunk.partitions.len()).sum())?;
+            self.progress
+                .advance(chunks.iter().map(|chunk| chunk.partitions.len()).sum())?;
             writer = blocking(move || {
-                chunks.into_iter().try_for_each(|chunk| writer.push(chunk)).map(|()| writer)
+                chunks
+                    .into_iter()
+                    .try_for_each(|chunk| writer.push(chunk))
+                    .map(|()| writer)
             })
             .await?;
         }
@@ -116,34 +141,59 @@ impl Builder {
         mut upload: Upload,
     ) -> Result<BuiltSegment> {
         let record_bytes = model.record_bytes();
-        let partition_rows: Vec<u32> =
-            shuffled.partition_bytes().iter().map(|bytes| (bytes / record_bytes) as u32).collect();
+        let partition_rows: Vec<u32> = shuffled
+            .partition_bytes()
+            .iter()
+            .map(|bytes| (bytes / record_bytes) as u32)
+            .collect();
         let rows = partition_rows.iter().copied().map(u64::from).sum();
         let row_bytes = Partition::build_bytes_per_row(&model);
-        let window_rows = MAX_WINDOW_BYTES.min(self.scheduler.compute.budget_bytes() / 4) / row_bytes;
+        let window_rows =
+            MAX_WINDOW_BYTES.min(self.scheduler.compute.budget_bytes() / 4) / row_bytes;
         let window = |partitions: std::ops::Range<usize>| {
-            let (shuffled, rows) =
-                (shuffled.clone(), partition_rows[partitions.clone()].iter().sum::<u32>() as usize);
+            let (shuffled, rows) = (
+                shuffled.clone(),
+                partition_rows[partitions.clone()].iter().sum::<u32>() as usize,
+            );
             Window {
                 memory_bytes: rows * row_bytes + Upload::MEMORY_BYTES,
-                read: blocking(move || Ok(partitions.clone().zip(shuffled.read(partitions)?).collect()))
-                    .boxed(),
+                read: blocking(move || {
+                    Ok(partitions.clone().zip(shuffled.read(partitions)?).collect())
+                })
+                .boxed(),
             }
         };
-        let windows = shuffled.windows(window_rows * record_bytes).into_iter().map(window).collect();
+        let windows = shuffled
+            .windows(window_rows * record_bytes)
+            .into_iter()
+            .map(window)
+            .collect();
 
         self.progress.begin(Stage::Writing, rows);
         let (building, progress) = (model.clone(), self.progress.clone());
-        let mut built = self
-            .scheduler
-            .run(windows, move |(number, records)| Partition::build(&building, number, records, &progress));
+        let mut built = self.scheduler.run(windows, move |(number, records)| {
+            Partition::build(&building, number, records, &progress)
+        });
         let mut partitions = Vec::new();
         while let Some(mut entry) = built.try_next().await? {
-            self.progress.advance(partition_rows[partitions.len()] as usize)?;
-            partitions.push(upload.write(std::mem::take(&mut entry.output).into()).await?);
+            self.progress
+                .advance(partition_rows[partitions.len()] as usize)?;
+            partitions.push(
+                upload
+                    .write(std::mem::take(&mut entry.output).into())
+                    .await?,
+            );
         }
-        let head = SegmentHead { model: model.stored.clone(), partitions, partition_rows };
+        let head = SegmentHead {
+            model: model.stored.clone(),
+            partitions,
+            partition_rows,
+        };
         let head = upload.write(head.encode_to_vec().into()).await?;
-        Ok(BuiltSegment { head, size_bytes: upload.finish().await?, rows })
+        Ok(BuiltSegment {
+            head,
+            size_bytes: upload.finish().await?,
+            rows,
+        })
     }
 }

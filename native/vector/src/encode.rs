@@ -26,10 +26,15 @@ impl Encoder {
     pub fn new(model: Arc<Model>) -> Self {
         let transform = |partition| {
             let mut moved = Vec::new();
-            model.quantizer.transform(model.centroid(partition), &model.stored.origin, &mut moved);
+            model
+                .quantizer
+                .transform(model.centroid(partition), &model.stored.origin, &mut moved);
             moved
         };
-        let transformed_centroids = (0..model.spec.partitions).into_par_iter().map(transform).collect();
+        let transformed_centroids = (0..model.spec.partitions)
+            .into_par_iter()
+            .map(transform)
+            .collect();
         Self {
             assigner: Assigner::new(model.stored.centroids.clone(), model.spec.dimensions),
             transformed_centroids,
@@ -43,7 +48,10 @@ impl Encoder {
         let (mut row_ids, values) = (vectors.row_ids, (*vectors.values).as_ref());
         let mut prepared = Vec::with_capacity(values.len());
         let mut each = values.chunks_exact(spec.dimensions);
-        row_ids.retain(|_| each.next().is_some_and(|vector| spec.metric.prepare(vector, &mut prepared)));
+        row_ids.retain(|_| {
+            each.next()
+                .is_some_and(|vector| spec.metric.prepare(vector, &mut prepared))
+        });
         let partitions = self.assigner.assign(&prepared);
 
         let chunks = (
@@ -52,7 +60,9 @@ impl Encoder {
             partitions.par_chunks(CHUNK_VECTORS),
         );
         let encode = |(row_ids, vectors, partitions): (_, _, &[u32])| Records {
-            bytes: self.model.encode(row_ids, vectors, partitions, &self.transformed_centroids),
+            bytes: self
+                .model
+                .encode(row_ids, vectors, partitions, &self.transformed_centroids),
             partitions: partitions.to_vec(),
         };
         chunks.into_par_iter().map(encode).collect()

@@ -34,13 +34,19 @@ impl Metric {
     /// squared length is NaN or infinite, or it has no direction for a cosine.
     pub(crate) fn normaliser(self, vector: &[f32]) -> Option<f32> {
         let squared_length = kernels().dot(vector, vector);
-        let factor = if self == Self::Cosine { squared_length.sqrt().recip() } else { 1.0 };
+        let factor = if self == Self::Cosine {
+            squared_length.sqrt().recip()
+        } else {
+            1.0
+        };
         (squared_length.is_finite() && factor.is_finite()).then_some(factor)
     }
 
     /// Adds the vector to `prepared` in the form that is compared. Says whether it has one.
     pub(crate) fn prepare(self, vector: &[f32], prepared: &mut Vec<f32>) -> bool {
-        let Some(factor) = self.normaliser(vector) else { return false };
+        let Some(factor) = self.normaliser(vector) else {
+            return false;
+        };
         prepared.extend(vector.iter().map(|value| value * factor));
         true
     }
@@ -68,9 +74,13 @@ impl Query {
         if metric.prepare(vector, &mut values) {
             Ok(Self { metric, values })
         } else if Metric::L2.normaliser(vector).is_some() {
-            Err(Error::invalid("the query is all zeros, so it has no cosine with anything"))
+            Err(Error::invalid(
+                "the query is all zeros, so it has no cosine with anything",
+            ))
         } else {
-            Err(Error::invalid("the query holds NaN, or values so large that its length is infinite"))
+            Err(Error::invalid(
+                "the query holds NaN, or values so large that its length is infinite",
+            ))
         }
     }
 
@@ -78,7 +88,10 @@ impl Query {
     pub fn measure(&self, row_ids: &[u64], vectors: &[f32], nearest: &mut Nearest) {
         for (vector, &row_id) in vectors.chunks_exact(self.values.len()).zip(row_ids) {
             if let Some(factor) = self.metric.normaliser(vector) {
-                nearest.offer(Neighbour::exact(row_id, self.distance_to_scaled(vector, factor)));
+                nearest.offer(Neighbour::exact(
+                    row_id,
+                    self.distance_to_scaled(vector, factor),
+                ));
             }
         }
     }
@@ -94,9 +107,12 @@ impl Query {
                 distance if distance > SMALL_COSINE_DISTANCE => distance,
                 // Between unit vectors, it is half the squared Euclidean distance.
                 _ if factor == 1.0 => kernels().squared_l2(&self.values, vector) / 2.0,
-                _ => {
-                    self.distance_to_prepared(&vector.iter().map(|value| value * factor).collect::<Vec<_>>())
-                }
+                _ => self.distance_to_prepared(
+                    &vector
+                        .iter()
+                        .map(|value| value * factor)
+                        .collect::<Vec<_>>(),
+                ),
             },
             Metric::Dot => -kernels().dot(&self.values, vector),
         }

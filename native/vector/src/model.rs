@@ -25,8 +25,16 @@ pub struct Model {
 impl Model {
     /// How many random rows training can use.
     pub(crate) fn sample_rows(spec: &IndexSpec, has_centroids: bool) -> usize {
-        let for_centroids = if has_centroids { 0 } else { spec.partitions * kmeans::SAMPLES_PER_CENTROID };
-        for_centroids.max(if spec.kind.code == Code::Product { Codebooks::SAMPLE_ROWS } else { 0 })
+        let for_centroids = if has_centroids {
+            0
+        } else {
+            spec.partitions * kmeans::SAMPLES_PER_CENTROID
+        };
+        for_centroids.max(if spec.kind.code == Code::Product {
+            Codebooks::SAMPLE_ROWS
+        } else {
+            0
+        })
     }
 
     /// A sample with fewer vectors than partitions gives fewer partitions, and one with none gives no model.
@@ -36,7 +44,13 @@ impl Model {
         centroids: Option<Vec<f32>>,
         progress: &Progress,
     ) -> Result<Option<Self>> {
-        let IndexSpec { kind, metric, dimensions, partitions, bits } = spec;
+        let IndexSpec {
+            kind,
+            metric,
+            dimensions,
+            partitions,
+            bits,
+        } = spec;
         let rows = prepare_sample(&mut sample, metric, dimensions);
         if rows == 0 && Self::sample_rows(&spec, centroids.is_some()) > 0 {
             return Ok(None);
@@ -44,11 +58,15 @@ impl Model {
         progress.begin(Stage::Training, kmeans::ITERATIONS as u64);
         let centroids = match centroids {
             Some(given) => given,
-            None => kmeans::centroids(&sample, dimensions, partitions.min(rows), || progress.advance(1))?,
+            None => kmeans::centroids(&sample, dimensions, partitions.min(rows), || {
+                progress.advance(1)
+            })?,
         };
         // From the middle of the data a query is short, so its 8-bit tables are exact enough.
         let mut origin = vec![0.0; dimensions];
-        let typical = if rows > 0 { &sample } else { &centroids }.chunks_exact(dimensions).take(ORIGIN_ROWS);
+        let typical = if rows > 0 { &sample } else { &centroids }
+            .chunks_exact(dimensions)
+            .take(ORIGIN_ROWS);
         kmeans::mean_without_outliers(&typical.collect::<Vec<_>>(), &mut origin);
 
         let mut stored = StoredModel {
@@ -60,12 +78,18 @@ impl Model {
         };
         if kind.code == Code::RaBitQ {
             let mut random = SmallRng::seed_from_u64(SEED);
-            stored.rotation_signs = (0..Rotation::sign_bytes(dimensions)).map(|_| random.random()).collect();
+            stored.rotation_signs = (0..Rotation::sign_bytes(dimensions))
+                .map(|_| random.random())
+                .collect();
         } else if kind.code == Code::Product {
             (stored.codebooks, stored.coded_length) =
                 Codebooks::train(sample, &centroids, dimensions, progress)?;
         }
-        Self::load(StoredModel { centroids, ..stored }).map(Some)
+        Self::load(StoredModel {
+            centroids,
+            ..stored
+        })
+        .map(Some)
     }
 
     pub fn to_bytes(&self) -> Vec<u8> {
@@ -86,14 +110,17 @@ impl Model {
             partitions,
             Some(stored.bits),
         )?;
-        let quantizer =
-            Quantizer::load(&spec, &stored).filter(|_| stored.centroids.len() == partitions * dimensions);
-        let squared_lengths =
-            stored.centroids.chunks_exact(dimensions).map(|centroid| kernels().dot(centroid, centroid));
+        let quantizer = Quantizer::load(&spec, &stored)
+            .filter(|_| stored.centroids.len() == partitions * dimensions);
+        let squared_lengths = stored
+            .centroids
+            .chunks_exact(dimensions)
+            .map(|centroid| kernels().dot(centroid, centroid));
         Ok(Self {
             spec,
             centroid_length: squared_lengths.fold(0.0, f32::max).sqrt(),
-            quantizer: quantizer.ok_or_else(|| Error::corrupt("the parts of a model differ in size"))?,
+            quantizer: quantizer
+                .ok_or_else(|| Error::corrupt("the parts of a model differ in size"))?,
             stored,
         })
     }

@@ -11,7 +11,11 @@ pub struct Neighbour {
 
 impl Neighbour {
     pub(crate) fn exact(row_id: u64, distance: f32) -> Self {
-        Self { row_id, distance, error: 0.0 }
+        Self {
+            row_id,
+            distance,
+            error: 0.0,
+        }
     }
 }
 
@@ -19,7 +23,9 @@ impl Eq for Neighbour {}
 
 impl Ord for Neighbour {
     fn cmp(&self, other: &Self) -> Ordering {
-        self.distance.total_cmp(&other.distance).then(self.row_id.cmp(&other.row_id))
+        self.distance
+            .total_cmp(&other.distance)
+            .then(self.row_id.cmp(&other.row_id))
     }
 }
 
@@ -37,7 +43,10 @@ pub struct Nearest {
 
 impl Nearest {
     pub fn new(limit: usize) -> Self {
-        Self { limit, farthest_first: BinaryHeap::new() }
+        Self {
+            limit,
+            farthest_first: BinaryHeap::new(),
+        }
     }
 
     pub fn offer(&mut self, neighbour: Neighbour) {

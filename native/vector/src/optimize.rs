@@ -56,34 +56,56 @@ impl Builder {
             model,
             segments,
             is_live,
-            added: self.shuffle(model, added_rows, added.map_ok(Input::Vectors).boxed()).await?,
+            added: self
+                .shuffle(model, added_rows, added.map_ok(Input::Vectors).boxed())
+                .await?,
         };
-        let sizes: Vec<usize> = (0..model.spec.partitions).map(|partition| parts.rows(partition)).collect();
+        let sizes: Vec<usize> = (0..model.spec.partitions)
+            .map(|partition| parts.rows(partition))
+            .collect();
         let mut live_sizes = sizes.clone();
         if let Some(is_live) = is_live {
             for segment in segments {
                 segment
-                    .for_each_row(|partition, row_id| live_sizes[partition] -= usize::from(!is_live(row_id)))
+                    .for_each_row(|partition, row_id| {
+                        live_sizes[partition] -= usize::from(!is_live(row_id))
+                    })
                     .await?;
             }
         }
-        let (new_model, new_numbers) = self.rebalance(&parts, &live_sizes, target_rows, source).await?;
+        let (new_model, new_numbers) = self
+            .rebalance(&parts, &live_sizes, target_rows, source)
+            .await?;
 
         let (parts, new_numbers, record_bytes) = (&parts, &new_numbers, model.record_bytes());
         let pass_on = move |(partition, records): (usize, Vec<u8>)| match new_numbers[partition] {
             Some(number) => {
-                let records =
-                    Records { partitions: vec![number; records.len() / record_bytes], bytes: records };
+                let records = Records {
+                    partitions: vec![number; records.len() / record_bytes],
+                    bytes: records,
+                };
                 stream::once(ready(Ok(Input::Records(records)))).boxed()
             }
-            None => source(parts.row_ids(&records)).map_ok(Input::Vectors).boxed(),
+            None => source(parts.row_ids(&records))
+                .map_ok(Input::Vectors)
+                .boxed(),
         };
         let read = move |run: Range<usize>| async move {
-            parts.read(run.clone()).await.map(|records| stream::iter(run.zip(records)).flat_map(pass_on))
+            parts
+                .read(run.clone())
+                .await
+                .map(|records| stream::iter(run.zip(records)).flat_map(pass_on))
         };
-        let inputs = stream::iter(runs(&sizes, RUN_BYTES / record_bytes)).then(read).try_flatten();
-        let shuffled =
-            self.shuffle(&new_model, live_sizes.iter().sum::<usize>() as u64, inputs.boxed()).await?;
+        let inputs = stream::iter(runs(&sizes, RUN_BYTES / record_bytes))
+            .then(read)
+            .try_flatten();
+        let shuffled = self
+            .shuffle(
+                &new_model,
+                live_sizes.iter().sum::<usize>() as u64,
+                inputs.boxed(),
+            )
+            .await?;
         let partitions = new_model.spec.partitions;
         Ok((self.write(new_model, shuffled, upload).await?, partitions))
     }
@@ -101,13 +123,22 @@ impl Builder {
         let (mut centroids, mut new_numbers) = (Vec::new(), vec![None; sizes.len()]);
         for (partition, &rows) in sizes.iter().enumerate() {
             if rows > SPLIT_ABOVE * piece_rows {
-                centroids.extend(self.split(parts, partition, rows / piece_rows, source).await?);
+                centroids.extend(
+                    self.split(parts, partition, rows / piece_rows, source)
+                        .await?,
+                );
             } else if rows >= least_rows {
                 new_numbers[partition] = Some((centroids.len() / model.spec.dimensions) as u32);
                 centroids.extend_from_slice(model.centroid(partition));
             }
         }
-        Ok((Arc::new(Model::load(StoredModel { centroids, ..model.stored.clone() })?), new_numbers))
+        Ok((
+            Arc::new(Model::load(StoredModel {
+                centroids,
+                ..model.stored.clone()
+            })?),
+            new_numbers,
+        ))
     }
 
     async fn split(
@@ -120,18 +151,27 @@ impl Builder {
         let (compute, spec) = (&self.scheduler.compute, parts.model.spec);
         let sample_rows = pieces * SPLIT_SAMPLES_PER_PIECE;
         let record_bytes = parts.rows(partition) * parts.model.record_bytes();
-        let memory =
-            compute.reserve(2 * (sample_rows * size_of::<f32>() * spec.dimensions + record_bytes)).await?;
+        let memory = compute
+            .reserve(2 * (sample_rows * size_of::<f32>() * spec.dimensions + record_bytes))
+            .await?;
         let row_ids = parts.row_ids(&parts.read(partition..partition + 1).await?.concat());
-        let drawn = row_ids.iter().copied().step_by(row_ids.len().div_ceil(sample_rows)).collect();
-        let mut sample =
-            source(drawn).map_ok(|vectors| (*vectors.values).as_ref().to_vec()).try_concat().await?;
+        let drawn = row_ids
+            .iter()
+            .copied()
+            .step_by(row_ids.len().div_ceil(sample_rows))
+            .collect();
+        let mut sample = source(drawn)
+            .map_ok(|vectors| (*vectors.values).as_ref().to_vec())
+            .try_concat()
+            .await?;
         let progress = self.progress.clone();
         compute
             .run(move || {
                 let rows = prepare_sample(&mut sample, spec.metric, spec.dimensions);
                 let centroids =
-                    kmeans::centroids(&sample, spec.dimensions, pieces.min(rows), || progress.advance(0))?;
+                    kmeans::centroids(&sample, spec.dimensions, pieces.min(rows), || {
+                        progress.advance(0)
+                    })?;
                 drop(memory);
                 // Copies of one vector can't be split, and must not add centroids with each optimization.
                 let mut distinct: Vec<&[f32]> = centroids.chunks_exact(spec.dimensions).collect();
@@ -145,11 +185,19 @@ impl Builder {
 impl Parts<'_> {
     fn rows(&self, partition: usize) -> usize {
         let added = self.added.partition_bytes()[partition] / self.model.record_bytes();
-        added + self.segments.iter().map(|segment| segment.rows(partition)).sum::<usize>()
+        added
+            + self
+                .segments
+                .iter()
+                .map(|segment| segment.rows(partition))
+                .sum::<usize>()
     }
 
     fn row_ids(&self, records: &[u8]) -> Vec<u64> {
-        records.chunks_exact(self.model.record_bytes()).map(row_id).collect()
+        records
+            .chunks_exact(self.model.record_bytes())
+            .map(row_id)
+            .collect()
     }
 
     async fn read(&self, partitions: Range<usize>) -> Result<Vec<Vec<u8>>> {
@@ -158,8 +206,8 @@ impl Parts<'_> {
         let mut add = |parts: Vec<Bytes>| {
             for (all, part) in all.iter_mut().zip(parts) {
                 let records = part.chunks_exact(self.model.record_bytes());
-                let live =
-                    records.filter(|record| self.is_live.is_none_or(|is_live| is_live(row_id(record))));
+                let live = records
+                    .filter(|record| self.is_live.is_none_or(|is_live| is_live(row_id(record))));
                 live.for_each(|record| all.extend_from_slice(record));
             }
         };
@@ -167,7 +215,11 @@ impl Parts<'_> {
             add(segment.records(&numbers).await?);
         }
         let added = self.added.clone();
-        add(blocking(move || added.read(partitions)).await?.into_iter().map(Bytes::from).collect());
+        add(blocking(move || added.read(partitions))
+            .await?
+            .into_iter()
+            .map(Bytes::from)
+            .collect());
         Ok(all)
     }
 }

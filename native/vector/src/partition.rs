@@ -54,7 +54,11 @@ impl Partition {
             if model.spec.metric == Metric::Dot {
                 // Unlike a distance, an inner product changes when the origin moves.
                 let mut centroid = Vec::new();
-                model.quantizer.transform(model.centroid(partition), &vec![0.0; length], &mut centroid);
+                model.quantizer.transform(
+                    model.centroid(partition),
+                    &vec![0.0; length],
+                    &mut centroid,
+                );
                 residuals
                     .iter_mut()
                     .zip(centroid.iter().cycle())
@@ -85,31 +89,57 @@ impl Partition {
         let mut sign_blocks = Vec::new();
         if model.spec.kind.code == Code::RaBitQ {
             let blocks = records.chunks(BLOCK_VECTORS * record_bytes);
-            sign_blocks.extend(
-                blocks.map(|block| SignBlock::new(block.chunks_exact(record_bytes), model.spec.dimensions)),
-            );
+            sign_blocks.extend(blocks.map(|block| {
+                SignBlock::new(block.chunks_exact(record_bytes), model.spec.dimensions)
+            }));
         }
-        let graph = model.spec.kind.has_graph.then(|| Graph::read(rows, rest)).transpose()?;
-        Ok(Self { words, rows, record_bytes, sign_blocks, graph })
+        let graph = model
+            .spec
+            .kind
+            .has_graph
+            .then(|| Graph::read(rows, rest))
+            .transpose()?;
+        Ok(Self {
+            words,
+            rows,
+            record_bytes,
+            sign_blocks,
+            graph,
+        })
     }
 
     /// The graph and the width to walk it with, unless a scan would be quicker.
     fn walk_for(&self, visit: &Visit, limit: usize) -> Option<(&Graph, usize)> {
         // A walk would mostly find rows that a narrow filter rules out, and a scan skips those quickly.
         let graph = self.graph.as_ref().filter(|_| visit.allows_most)?;
-        let width = visit.graph_width.saturating_mul(graph.widening as usize).max(limit);
-        let width = if visit.allowed.is_some() { width.saturating_add(width / 2) } else { width };
+        let width = visit
+            .graph_width
+            .saturating_mul(graph.widening as usize)
+            .max(limit);
+        let width = if visit.allowed.is_some() {
+            width.saturating_add(width / 2)
+        } else {
+            width
+        };
         graph.is_worth_walking(width).then_some((graph, width))
     }
 
     pub fn search(&self, visit: &Visit, probe: Probe, nearest: &mut Nearest) {
         let measure = |row: usize| visit.scorer.distance(self.record(row), probe.distance);
-        let is_allowed = |row: usize| visit.allowed.is_none_or(|allowed| allowed(row_id(self.record(row))));
+        let is_allowed = |row: usize| {
+            visit
+                .allowed
+                .is_none_or(|allowed| allowed(row_id(self.record(row))))
+        };
         let offer_at = |row: usize, distance: f32, nearest: &mut Nearest| {
             if distance <= nearest.bound() {
                 let record = self.record(row);
                 let error = visit.scorer.error(record, distance, probe.euclidean);
-                nearest.offer(Neighbour { row_id: row_id(record), distance, error });
+                nearest.offer(Neighbour {
+                    row_id: row_id(record),
+                    distance,
+                    error,
+                });
             }
         };
         if let Some((graph, width)) = self.walk_for(visit, nearest.limit) {
@@ -132,7 +162,9 @@ impl Partition {
         };
         let mut bound = nearest.bound() - probe.distance;
         for (first, block) in (0..).step_by(BLOCK_VECTORS).zip(&self.sign_blocks) {
-            for (row, at_least) in (first..self.rows).zip(block.lower_bounds(tables, probe.euclidean)) {
+            for (row, at_least) in
+                (first..self.rows).zip(block.lower_bounds(tables, probe.euclidean))
+            {
                 if at_least <= bound {
                     offer(row, nearest);
                     bound = nearest.bound() - probe.distance;
@@ -149,6 +181,8 @@ impl Partition {
 impl Weigh for Partition {
     fn heap_bytes(&self) -> usize {
         let signs: usize = self.sign_blocks.iter().map(SignBlock::heap_bytes).sum();
-        size_of_val(self.words.as_slice()) + signs + self.graph.as_ref().map_or(0, Graph::heap_bytes)
+        size_of_val(self.words.as_slice())
+            + signs
+            + self.graph.as_ref().map_or(0, Graph::heap_bytes)
     }
 }

@@ -48,7 +48,12 @@ impl Scheduler {
 
     fn with_entries(entry_count: usize, compute: Compute) -> Self {
         let decoded_kib = Arc::new(Semaphore::new(MAX_DECODED_KIB as usize));
-        Self { compute, decoded_kib, entries: Arc::new(Semaphore::new(entry_count)), entry_count }
+        Self {
+            compute,
+            decoded_kib,
+            entries: Arc::new(Semaphore::new(entry_count)),
+            entry_count,
+        }
     }
 
     /// The consumer must drop each entry before it asks for the next.
@@ -59,19 +64,44 @@ impl Scheduler {
     ) -> BoxStream<'_, Result<Entry<Output>>> {
         let admit = move |Window { memory_bytes, read }| async move {
             let kib = (memory_bytes >> 10).min(MAX_DECODED_KIB as usize) as u32;
-            let decoded = self.decoded_kib.clone().acquire_many_owned(kib).await.map_err(Error::internal)?;
+            let decoded = self
+                .decoded_kib
+                .clone()
+                .acquire_many_owned(kib)
+                .await
+                .map_err(Error::internal)?;
             let memory: Admission = Arc::new((decoded, self.compute.reserve(memory_bytes).await?));
-            let inputs: Vec<_> = read.await?.into_iter().map(|input| Ok((input, memory.clone()))).collect();
+            let inputs: Vec<_> = read
+                .await?
+                .into_iter()
+                .map(|input| Ok((input, memory.clone())))
+                .collect();
             Ok::<_, Error>(stream::iter(inputs))
         };
         let start = move |(input, _memory): (Input, Admission)| {
             let build = build.clone();
             async move {
-                let _entry = self.entries.clone().acquire_owned().await.map_err(Error::internal)?;
-                Ok(self.compute.run(move || Ok(Entry { output: build(input)?, _entry, _memory })))
+                let _entry = self
+                    .entries
+                    .clone()
+                    .acquire_owned()
+                    .await
+                    .map_err(Error::internal)?;
+                Ok(self.compute.run(move || {
+                    Ok(Entry {
+                        output: build(input)?,
+                        _entry,
+                        _memory,
+                    })
+                }))
             }
         };
-        stream::iter(windows).then(admit).try_flatten().and_then(start).try_buffered(self.entry_count).boxed()
+        stream::iter(windows)
+            .then(admit)
+            .try_flatten()
+            .and_then(start)
+            .try_buffered(self.entry_count)
+            .boxed()
     }
 }
 
@@ -92,12 +122,23 @@ mod tests {
     fn scheduler(entries: usize) -> Scheduler {
         Scheduler::with_entries(
             entries,
-            Compute::new(2, BUDGET, Default::default(), tarn_runtime::Metrics::untimed().into()),
+            Compute::new(
+                2,
+                BUDGET,
+                Default::default(),
+                tarn_runtime::Metrics::untimed().into(),
+            ),
         )
     }
 
-    fn window<T: Send + 'static>(memory_bytes: usize, inputs: impl Iterator<Item = T>) -> Window<T> {
-        Window { memory_bytes, read: ready(Ok(inputs.collect())).boxed() }
+    fn window<T: Send + 'static>(
+        memory_bytes: usize,
+        inputs: impl Iterator<Item = T>,
+    ) -> Window<T> {
+        Window {
+            memory_bytes,
+            read: ready(Ok(inputs.collect())).boxed(),
+        }
     }
 
     #[derive(Default)]
@@ -110,7 +151,9 @@ mod tests {
 
     impl Counted {
         fn new(value: usize, census: &Arc<Census>) -> Self {
-            census.most.fetch_max(census.alive.fetch_add(1, SeqCst) + 1, SeqCst);
+            census
+                .most
+                .fetch_max(census.alive.fetch_add(1, SeqCst) + 1, SeqCst);
             Self(value, census.clone())
         }
     }
@@ -125,9 +168,14 @@ mod tests {
     async fn at_a_cap_of_one_a_window_of_thousands_holds_one_result_at_a_time() {
         let (scheduler, census) = (scheduler(1), Arc::<Census>::default());
         let counting = census.clone();
-        let results =
-            scheduler.run(vec![window(1, 0..3000)], move |input| Ok(Counted::new(input, &counting)));
-        let values: Vec<usize> = results.map_ok(|entry| entry.output.0).try_collect().await.unwrap();
+        let results = scheduler.run(vec![window(1, 0..3000)], move |input| {
+            Ok(Counted::new(input, &counting))
+        });
+        let values: Vec<usize> = results
+            .map_ok(|entry| entry.output.0)
+            .try_collect()
+            .await
+            .unwrap();
         assert_eq!((values, census.most.load(SeqCst)), ((0..3000).collect(), 1));
     }
 
@@ -146,7 +194,11 @@ mod tests {
         let scheduler = scheduler(4);
         let results = scheduler.run(vec![window(1, 0..3), window(1, 3..9)], build);
         assert_eq!(
-            results.map_ok(|entry| entry.output).try_collect::<Vec<_>>().await.unwrap(),
+            results
+                .map_ok(|entry| entry.output)
+                .try_collect::<Vec<_>>()
+                .await
+                .unwrap(),
             (0..9).collect::<Vec<_>>()
         );
     }
@@ -154,8 +206,16 @@ mod tests {
     #[tokio::test]
     async fn one_window_uses_all_workers() {
         let (scheduler, both) = (scheduler(4), Arc::new(Barrier::new(2)));
-        let results = scheduler.run(vec![window(BUDGET, 0..2)], move |_| Ok(both.wait().is_leader()));
-        assert_eq!(results.filter(|entry| ready(entry.as_ref().unwrap().output)).count().await, 1);
+        let results = scheduler.run(vec![window(BUDGET, 0..2)], move |_| {
+            Ok(both.wait().is_leader())
+        });
+        assert_eq!(
+            results
+                .filter(|entry| ready(entry.as_ref().unwrap().output))
+                .count()
+                .await,
+            1
+        );
     }
 
     #[tokio::test(flavor = "multi_thread")]
@@ -168,16 +228,23 @@ mod tests {
                 let read = async move {
                     Ok(std::iter::repeat_n(Arc::new(Counted::new(number, &census)), 3).collect())
                 };
-                Window { memory_bytes: 9 * BUDGET, read: read.boxed() }
+                Window {
+                    memory_bytes: 9 * BUDGET,
+                    read: read.boxed(),
+                }
             };
             tokio::spawn(async move {
                 scheduler
-                    .run((0..20).map(oversized).collect(), |input: Arc<Counted>| Ok(input.0))
+                    .run((0..20).map(oversized).collect(), |input: Arc<Counted>| {
+                        Ok(input.0)
+                    })
                     .count()
                     .await
             })
         };
-        let counts = futures::future::try_join_all((0..8).map(build)).await.unwrap();
+        let counts = futures::future::try_join_all((0..8).map(build))
+            .await
+            .unwrap();
         assert_eq!((counts, census.most.load(SeqCst)), (vec![60; 8], 1));
     }
 }

@@ -46,14 +46,24 @@ impl IndexSearch<'_, '_> {
         let wanted = self.limit * self.refine.unwrap_or(1);
         let mut found = self.estimate(query, wanted.max(MIN_ESTIMATES)).await?;
         let judged = &found[..found.len().min(self.limit.max(MIN_ESTIMATES))];
-        let doubt = self.segments.first().and_then(|segment| error_if_in_doubt(segment.model(), judged));
+        let doubt = self
+            .segments
+            .first()
+            .and_then(|segment| error_if_in_doubt(segment.model(), judged));
         if let Some((error, last)) = doubt.zip(found.iter().take(self.limit).next_back()) {
             let reach = last.distance + REACH * error;
             found = self.widen(query, found, reach).await?;
-            found.truncate(found.partition_point(|row| row.distance <= reach).max(wanted));
+            found.truncate(
+                found
+                    .partition_point(|row| row.distance <= reach)
+                    .max(wanted),
+            );
             // Rows with one estimate and one error are copies, of which no more than the limit can be returned.
             let copies = found.chunk_by(|a, b| (a.distance, a.error) == (b.distance, b.error));
-            found = copies.flat_map(|copies| copies.iter().take(self.limit)).copied().collect();
+            found = copies
+                .flat_map(|copies| copies.iter().take(self.limit))
+                .copied()
+                .collect();
         } else {
             found.truncate(wanted);
         }
@@ -72,21 +82,41 @@ impl IndexSearch<'_, '_> {
 
     /// Nearest first.
     async fn estimate(&self, query: &Query, count: usize) -> Result<Vec<Neighbour>> {
-        let factor = self.segments.first().map_or(1.0, |segment| lengthening(segment.model(), query));
-        let query = Query { values: query.values.iter().map(|value| value * factor).collect(), ..*query };
+        let factor = self
+            .segments
+            .first()
+            .map_or(1.0, |segment| lengthening(segment.model(), query));
+        let query = Query {
+            values: query.values.iter().map(|value| value * factor).collect(),
+            ..*query
+        };
         let mut nearest = Nearest::new(count);
         for segment in self.segments {
-            segment.search(&query, self.effort, self.allowed, &mut nearest).await?;
+            segment
+                .search(&query, self.effort, self.allowed, &mut nearest)
+                .await?;
         }
-        let shorten =
-            |row: Neighbour| Neighbour { distance: row.distance / factor, error: row.error / factor, ..row };
+        let shorten = |row: Neighbour| Neighbour {
+            distance: row.distance / factor,
+            error: row.error / factor,
+            ..row
+        };
         Ok(nearest.into_sorted().into_iter().map(shorten).collect())
     }
 
     /// Searches for ever more rows, until some are beyond `reach`.
-    async fn widen(&self, query: &Query, mut found: Vec<Neighbour>, reach: f32) -> Result<Vec<Neighbour>> {
+    async fn widen(
+        &self,
+        query: &Query,
+        mut found: Vec<Neighbour>,
+        reach: f32,
+    ) -> Result<Vec<Neighbour>> {
         let (mut count, most) = (found.len(), self.limit + MAX_DOUBTED_ROWS);
-        while count < most && found.get(count - 1).is_some_and(|last| last.distance <= reach) {
+        while count < most
+            && found
+                .get(count - 1)
+                .is_some_and(|last| last.distance <= reach)
+        {
             count = most.min(count * WIDENING);
             found = self.estimate(query, count).await?;
         }
@@ -103,18 +133,29 @@ fn lengthening(model: &Model, query: &Query) -> f32 {
     let ratio = model.centroid_length / kernels().dot(&query.values, &query.values).sqrt();
     // A power of two loses no digits.
     let factor = ratio.log2().floor().exp2();
-    if factor.is_finite() { factor.max(1.0) } else { 1.0 }
+    if factor.is_finite() {
+        factor.max(1.0)
+    } else {
+        1.0
+    }
 }
 
 /// The standard error of these estimates, nearest first, if it is too large to rank them by.
 fn error_if_in_doubt(model: &Model, found: &[Neighbour]) -> Option<f32> {
     let precision = model.quantizer.precision(&model.spec)?;
     // The first may be the query itself, and stand out from the rest however alike they are.
-    let [_, second, .., last] = found else { return None };
+    let [_, second, .., last] = found else {
+        return None;
+    };
     let error = found[1..].iter().map(|row| row.error).sum::<f32>() / (found.len() - 1) as f32;
     let usual_error = 2.0 * precision.share / (precision.dimensions as f32).sqrt() * last.distance;
-    let has_long_residuals = model.spec.metric != Metric::Dot && error > LONG_RESIDUAL * usual_error;
+    let has_long_residuals =
+        model.spec.metric != Metric::Dot && error > LONG_RESIDUAL * usual_error;
     let is_expected = precision.share > COARSE_SHARE && !has_long_residuals;
-    let trusted_span = if is_expected { TRUSTED_COARSE_SPAN } else { TRUSTED_SPAN };
+    let trusted_span = if is_expected {
+        TRUSTED_COARSE_SPAN
+    } else {
+        TRUSTED_SPAN
+    };
     (last.distance - second.distance < trusted_span * error).then_some(error)
 }

@@ -55,15 +55,28 @@ impl Weigh for Head {
 impl Segment {
     pub async fn open(object: Object, head: Extent) -> Result<Self> {
         let decode = |bytes| {
-            let SegmentHead { model, partitions, partition_rows } =
-                SegmentHead::decode(bytes).map_err(Error::corrupt)?;
+            let SegmentHead {
+                model,
+                partitions,
+                partition_rows,
+            } = SegmentHead::decode(bytes).map_err(Error::corrupt)?;
             let model = Arc::new(Model::load(model).map_err(Error::corrupt)?);
-            if partitions.len() != model.spec.partitions || partition_rows.len() != partitions.len() {
-                return Err(Error::corrupt("the parts of a segment's head differ in size"));
+            if partitions.len() != model.spec.partitions || partition_rows.len() != partitions.len()
+            {
+                return Err(Error::corrupt(
+                    "the parts of a segment's head differ in size",
+                ));
             }
-            Ok(Head { model, partitions, partition_rows })
+            Ok(Head {
+                model,
+                partitions,
+                partition_rows,
+            })
         };
-        Ok(Self { head: object.cached(head, decode).await?, object })
+        Ok(Self {
+            head: object.cached(head, decode).await?,
+            object,
+        })
     }
 
     pub fn model(&self) -> &Arc<Model> {
@@ -76,19 +89,32 @@ impl Segment {
 
     /// The records of some partitions, read past the cache.
     pub(crate) async fn records(&self, partitions: &[usize]) -> Result<Vec<Bytes>> {
-        let ranges: Vec<_> =
-            partitions.iter().map(|&partition| self.head.partitions[partition].range()).collect();
+        let ranges: Vec<_> = partitions
+            .iter()
+            .map(|&partition| self.head.partitions[partition].range())
+            .collect();
         let records = |(&partition, mut bytes): (&usize, Bytes)| {
-            self.head.partitions[partition].verify(&bytes).map_err(|error| self.object.name_in(error))?;
+            self.head.partitions[partition]
+                .verify(&bytes)
+                .map_err(|error| self.object.name_in(error))?;
             bytes.truncate(self.rows(partition) * self.model().record_bytes());
             Ok(bytes)
         };
-        partitions.iter().zip(self.object.read_ranges(&ranges).await?).map(records).collect()
+        partitions
+            .iter()
+            .zip(self.object.read_ranges(&ranges).await?)
+            .map(records)
+            .collect()
     }
 
     /// Reads the whole segment, and shows `visit` each record's partition and row id.
     pub async fn for_each_row(&self, mut visit: impl FnMut(usize, u64)) -> Result<()> {
-        let sizes: Vec<usize> = self.head.partitions.iter().map(|extent| extent.length as usize).collect();
+        let sizes: Vec<usize> = self
+            .head
+            .partitions
+            .iter()
+            .map(|extent| extent.length as usize)
+            .collect();
         for run in runs(&sizes, RUN_BYTES) {
             let partitions: Vec<usize> = run.collect();
             for (partition, records) in partitions.iter().zip(self.records(&partitions).await?) {
@@ -111,11 +137,14 @@ impl Segment {
     ) -> Result<()> {
         let model = self.model();
         if query.metric != model.spec.metric || query.values.len() != model.spec.dimensions {
-            return Err(self.object.name_in(Error::corrupt("the segment belongs to another index")));
+            return Err(self
+                .object
+                .name_in(Error::corrupt("the segment belongs to another index")));
         }
         let scorer = Scorer::new(model, query);
         let visit = Visit {
-            sign_tables: (model.spec.kind.code == Code::RaBitQ).then(|| SignTables::new(&scorer.moved)),
+            sign_tables: (model.spec.kind.code == Code::RaBitQ)
+                .then(|| SignTables::new(&scorer.moved)),
             scorer,
             graph_width: effort.graph_width.unwrap_or(crate::graph::DEFAULT_WIDTH),
             allowed: allowed.map(|(allowed, _)| allowed),
@@ -123,8 +152,11 @@ impl Segment {
         };
         // The fewer rows are allowed, the farther away the nearest of them lie.
         let widening = allowed.map_or(1.0, |(_, share)| share.sqrt().recip());
-        let mut probes =
-            (effort.probes.map_or(default_probes(model), |probes| probes as f64) * widening).ceil() as usize;
+        let mut probes = (effort
+            .probes
+            .map_or(default_probes(model), |probes| probes as f64)
+            * widening)
+            .ceil() as usize;
 
         let mut all = self.probes(query);
         let mut rest = all.as_mut_slice();
@@ -155,8 +187,9 @@ impl Segment {
 
     /// Brings every partition into the caches.
     pub async fn warm(&self) -> Result<()> {
-        let filled: Vec<usize> =
-            (0..self.head.partitions.len()).filter(|&partition| self.rows(partition) > 0).collect();
+        let filled: Vec<usize> = (0..self.head.partitions.len())
+            .filter(|&partition| self.rows(partition) > 0)
+            .collect();
         for numbers in filled.chunks(PARTITIONS_AT_ONCE) {
             self.load(numbers).await?;
         }
@@ -164,9 +197,13 @@ impl Segment {
     }
 
     async fn load(&self, numbers: &[usize]) -> Result<Vec<Arc<Partition>>> {
-        let extents: Vec<Extent> = numbers.iter().map(|&number| self.head.partitions[number]).collect();
-        let decode =
-            |index: usize, bytes: &[u8]| Partition::decode(self.model(), self.rows(numbers[index]), bytes);
+        let extents: Vec<Extent> = numbers
+            .iter()
+            .map(|&number| self.head.partitions[number])
+            .collect();
+        let decode = |index: usize, bytes: &[u8]| {
+            Partition::decode(self.model(), self.rows(numbers[index]), bytes)
+        };
         self.object.cached_extents(&extents, decode).await
     }
 
@@ -180,7 +217,11 @@ impl Segment {
                 Metric::Cosine => squared / 2.0,
                 Metric::Dot => -kernels().dot(&query.values, centroid),
             };
-            Probe { partition, distance, euclidean: squared.sqrt() }
+            Probe {
+                partition,
+                distance,
+                euclidean: squared.sqrt(),
+            }
         };
         let filled = (0..self.head.partitions.len()).filter(|&partition| self.rows(partition) > 0);
         filled.map(probe).collect()
@@ -193,7 +234,9 @@ fn take_nearest<'a>(probes: &mut &'a mut [Probe], count: usize) -> &'a [Probe] {
     if count < probes.len() {
         probes.select_nth_unstable_by(count, by_distance);
     }
-    let nearest = probes.split_off_mut(..count.min(probes.len())).unwrap_or_default();
+    let nearest = probes
+        .split_off_mut(..count.min(probes.len()))
+        .unwrap_or_default();
     nearest.sort_unstable_by(by_distance);
     nearest
 }

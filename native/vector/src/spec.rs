@@ -26,12 +26,36 @@ pub struct IndexType {
 
 impl IndexType {
     const ALL: [Self; 6] = [
-        Self { name: "ivf_flat", code: Code::Flat, has_graph: false },
-        Self { name: "ivf_sq", code: Code::Scalar, has_graph: false },
-        Self { name: "ivf_pq", code: Code::Product, has_graph: false },
-        Self { name: "ivf_rq", code: Code::RaBitQ, has_graph: false },
-        Self { name: "ivf_hnsw_sq", code: Code::Scalar, has_graph: true },
-        Self { name: "ivf_hnsw_rq", code: Code::RaBitQ, has_graph: true },
+        Self {
+            name: "ivf_flat",
+            code: Code::Flat,
+            has_graph: false,
+        },
+        Self {
+            name: "ivf_sq",
+            code: Code::Scalar,
+            has_graph: false,
+        },
+        Self {
+            name: "ivf_pq",
+            code: Code::Product,
+            has_graph: false,
+        },
+        Self {
+            name: "ivf_rq",
+            code: Code::RaBitQ,
+            has_graph: false,
+        },
+        Self {
+            name: "ivf_hnsw_sq",
+            code: Code::Scalar,
+            has_graph: true,
+        },
+        Self {
+            name: "ivf_hnsw_rq",
+            code: Code::RaBitQ,
+            has_graph: true,
+        },
     ];
 
     pub fn name(self) -> &'static str {
@@ -45,8 +69,11 @@ impl IndexType {
 
     /// Without a graph, the square root makes ranking the centroids and scanning a partition cost alike.
     pub fn default_partitions(self, rows: u64) -> usize {
-        let partitions =
-            if self.has_graph { (rows / GRAPH_PARTITION_ROWS).min(rows.isqrt()) } else { rows.isqrt() };
+        let partitions = if self.has_graph {
+            (rows / GRAPH_PARTITION_ROWS).min(rows.isqrt())
+        } else {
+            rows.isqrt()
+        };
         (partitions as usize).clamp(1, MAX_PARTITIONS)
     }
 }
@@ -56,7 +83,9 @@ impl FromStr for IndexType {
 
     fn from_str(name: &str) -> Result<Self> {
         let found = Self::ALL.into_iter().find(|kind| kind.name == name);
-        found.ok_or_else(|| Error::invalid(unknown_name("index type", name, Self::ALL.map(Self::name))))
+        found.ok_or_else(|| {
+            Error::invalid(unknown_name("index type", name, Self::ALL.map(Self::name)))
+        })
     }
 }
 
@@ -88,7 +117,11 @@ impl IndexSpec {
         let bits = bits.unwrap_or(default);
         if !allowed.contains(&bits) {
             let (least, most) = allowed.into_inner();
-            let allowed = if least == most { most.to_string() } else { format!("{least} to {most}") };
+            let allowed = if least == most {
+                most.to_string()
+            } else {
+                format!("{least} to {most}")
+            };
             return Err(Error::invalid(format_args!(
                 "{} has {allowed} bits a dimension, not {bits}",
                 kind.name
@@ -100,8 +133,16 @@ impl IndexSpec {
             )));
         }
         if dimensions == 0 {
-            return Err(Error::invalid("vectors without dimensions can't be indexed"));
+            return Err(Error::invalid(
+                "vectors without dimensions can't be indexed",
+            ));
         }
-        Ok(Self { kind, metric, dimensions, partitions, bits })
+        Ok(Self {
+            kind,
+            metric,
+            dimensions,
+            partitions,
+            bits,
+        })
     }
 }

@@ -14,30 +14,54 @@ use super::row_groups::Rows;
 
 /// Has them read in microseconds, if any needs that.
 pub fn widen_if_needed(file: &Chunks, footer: ArrowReaderMetadata) -> Result<ArrowReaderMetadata> {
-    let is_int96: Vec<bool> =
-        footer.parquet_schema().columns().iter().map(|leaf| leaf.physical_type() == Type::INT96).collect();
+    let is_int96: Vec<bool> = footer
+        .parquet_schema()
+        .columns()
+        .iter()
+        .map(|leaf| leaf.physical_type() == Type::INT96)
+        .collect();
     if !is_int96.contains(&true) {
         return Ok(footer);
     }
     let in_unit = |unit| {
         let leaves = &mut is_int96.iter().copied();
-        let fields: Fields =
-            footer.schema().fields().iter().map(|field| with_unit(field, unit, leaves)).collect();
-        let schema = Arc::new(Schema::new_with_metadata(fields, footer.schema().metadata().clone()));
-        ArrowReaderMetadata::try_new(footer.metadata().clone(), ArrowReaderOptions::new().with_schema(schema))
+        let fields: Fields = footer
+            .schema()
+            .fields()
+            .iter()
+            .map(|field| with_unit(field, unit, leaves))
+            .collect();
+        let schema = Arc::new(Schema::new_with_metadata(
+            fields,
+            footer.schema().metadata().clone(),
+        ));
+        ArrowReaderMetadata::try_new(
+            footer.metadata().clone(),
+            ArrowReaderOptions::new().with_schema(schema),
+        )
     };
-    let leaves =
-        ProjectionMask::leaves(footer.parquet_schema(), (0..is_int96.len()).filter(|leaf| is_int96[*leaf]));
+    let leaves = ProjectionMask::leaves(
+        footer.parquet_schema(),
+        (0..is_int96.len()).filter(|leaf| is_int96[*leaf]),
+    );
     let mut seconds = Rows::new(file, &in_unit(TimeUnit::Second)?, leaves)?;
     while let Some(batch) = seconds.next_batch()? {
-        if batch.columns().iter().any(|array| exceeds_nanoseconds(&array.to_data())) {
+        if batch
+            .columns()
+            .iter()
+            .any(|array| exceeds_nanoseconds(&array.to_data()))
+        {
             return in_unit(TimeUnit::Microsecond);
         }
     }
     Ok(footer)
 }
 
-fn with_unit(field: &FieldRef, unit: TimeUnit, is_int96: &mut dyn Iterator<Item = bool>) -> FieldRef {
+fn with_unit(
+    field: &FieldRef,
+    unit: TimeUnit,
+    is_int96: &mut dyn Iterator<Item = bool>,
+) -> FieldRef {
     let mut child = |field| with_unit(field, unit, is_int96);
     let data_type = match field.data_type() {
         DataType::List(item) => DataType::List(child(item)),

@@ -20,7 +20,11 @@ const TRAILER_BYTES: u64 = 10;
 pub fn open(pass: &Arc<Pass>, columns: Option<Vec<usize>>) -> Result<Opened> {
     pass.expect_cursors(1);
     let is_file = pass.bytes_at(0)?.starts_with(ARROW_FILE_MAGIC);
-    let opened = if is_file { open_file(pass, columns) } else { open_stream(pass, columns) };
+    let opened = if is_file {
+        open_file(pass, columns)
+    } else {
+        open_stream(pass, columns)
+    };
     opened.map_err(damaged(Format::Arrow))
 }
 
@@ -28,13 +32,17 @@ fn open_stream(pass: &Arc<Pass>, columns: Option<Vec<usize>>) -> Result<Opened, 
     let mut reader = StreamReader::try_new(pass.cursor(0), columns)?;
     let schema = reader.schema();
     let mut next_batch = move || match reader.next() {
-        None if skip_padding(reader.get_mut())? => {
-            Err(fault("more follows the end of the stream; give each stream as a file of its own"))
-        }
+        None if skip_padding(reader.get_mut())? => Err(fault(
+            "more follows the end of the stream; give each stream as a file of its own",
+        )),
         batch => batch.transpose(),
     };
-    let batches = std::iter::from_fn(move || next_batch().map_err(damaged(Format::Arrow)).transpose());
-    Ok(Opened { schema, batches: Box::new(batches) })
+    let batches =
+        std::iter::from_fn(move || next_batch().map_err(damaged(Format::Arrow)).transpose());
+    Ok(Opened {
+        schema,
+        batches: Box::new(batches),
+    })
 }
 
 fn open_file(pass: &Arc<Pass>, columns: Option<Vec<usize>>) -> Result<Opened, ArrowError> {
@@ -44,10 +52,15 @@ fn open_file(pass: &Arc<Pass>, columns: Option<Vec<usize>>) -> Result<Opened, Ar
     // The reader ends without an error at a message that is empty.
     let mut reader = reader.fuse();
     let batches = (0..listed).map(move |_| {
-        let batch = reader.next().unwrap_or_else(|| Err(fault("the footer lists a batch that is not there")));
+        let batch = reader
+            .next()
+            .unwrap_or_else(|| Err(fault("the footer lists a batch that is not there")));
         batch.map_err(damaged(Format::Arrow))
     });
-    Ok(Opened { schema, batches: Box::new(batches) })
+    Ok(Opened {
+        schema,
+        batches: Box::new(batches),
+    })
 }
 
 /// Looks only into the gaps between the messages that the footer lists.
@@ -57,10 +70,19 @@ fn ensure_footer_lists_each_batch_once(pass: &Arc<Pass>) -> Result<(), ArrowErro
     let footer_start = trailer_start.saturating_sub(footer_bytes);
     let footer = read_at_most(&mut pass.cursor(footer_start), footer_bytes)?;
     let footer = root_as_footer(&footer).map_err(|error| fault(&error.to_string()))?;
-    let blocks = footer.recordBatches().into_iter().chain(footer.dictionaries()).flatten();
+    let blocks = footer
+        .recordBatches()
+        .into_iter()
+        .chain(footer.dictionaries())
+        .flatten();
     let mut listed: Vec<(u64, u64)> = blocks
         .map(|block| {
-            (block.offset() as u64, block.bodyLength().saturating_add(block.metaDataLength().into()) as u64)
+            (
+                block.offset() as u64,
+                block
+                    .bodyLength()
+                    .saturating_add(block.metaDataLength().into()) as u64,
+            )
         })
         .collect();
     listed.sort_unstable();
@@ -79,11 +101,15 @@ fn ensure_footer_lists_each_batch_once(pass: &Arc<Pass>) -> Result<(), ArrowErro
 
 fn has_batch_before(mut cursor: Cursor, end: u64) -> Result<bool, ArrowError> {
     const MESSAGE_MARKER: [u8; 4] = [0xff; 4];
-    while skip_padding(&mut cursor)? && cursor.position() < end && read_array(&mut cursor)? == MESSAGE_MARKER
+    while skip_padding(&mut cursor)?
+        && cursor.position() < end
+        && read_array(&mut cursor)? == MESSAGE_MARKER
     {
         let header_bytes = u32::from_le_bytes(read_array(&mut cursor)?);
         let header = read_at_most(&mut cursor, header_bytes.into())?;
-        let Ok(message) = root_as_message(&header) else { break };
+        let Ok(message) = root_as_message(&header) else {
+            break;
+        };
         if message.header_type() == MessageHeader::RecordBatch {
             return Ok(true);
         }

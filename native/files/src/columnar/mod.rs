@@ -27,17 +27,29 @@ pub struct Opened {
 }
 
 /// The file's schema, with vectors in place of the lists that can be such. Only for those does it read values.
-pub fn survey(pass: &Arc<Pass>, format: Format, has_known_type: impl Fn(&str) -> bool) -> Result<Schema> {
+pub fn survey(
+    pass: &Arc<Pass>,
+    format: Format,
+    has_known_type: impl Fn(&str) -> bool,
+) -> Result<Schema> {
     let schema = open(pass, format, None)?.schema;
-    let is_candidate =
-        |at: &usize| float_item(schema.field(*at)).is_some() && !has_known_type(schema.field(*at).name());
+    let is_candidate = |at: &usize| {
+        float_item(schema.field(*at)).is_some() && !has_known_type(schema.field(*at).name())
+    };
     let candidates: Vec<usize> = (0..schema.fields().len()).filter(is_candidate).collect();
-    let (mut fields, mut lengths) = (schema.fields().to_vec(), vec![Lengths::NoneYet; candidates.len()]);
+    let (mut fields, mut lengths) = (
+        schema.fields().to_vec(),
+        vec![Lengths::NoneYet; candidates.len()],
+    );
     if !candidates.is_empty() {
         for batch in open(pass, format, Some(candidates.clone()))?.batches {
             for (lengths, lists) in lengths.iter_mut().zip(batch?.columns()) {
-                lists.as_list_opt::<i32>().inspect(|lists| measure(lists, lengths));
-                lists.as_list_opt::<i64>().inspect(|lists| measure(lists, lengths));
+                lists
+                    .as_list_opt::<i32>()
+                    .inspect(|lists| measure(lists, lengths));
+                lists
+                    .as_list_opt::<i64>()
+                    .inspect(|lists| measure(lists, lengths));
             }
             if lengths.iter().all(|lengths| *lengths == Lengths::Various) {
                 break;
@@ -45,7 +57,8 @@ pub fn survey(pass: &Arc<Pass>, format: Format, has_known_type: impl Fn(&str) ->
         }
     }
     for (at, lengths) in candidates.into_iter().zip(lengths) {
-        if let Some(vector) = float_item(schema.field(at)).and_then(|item| lengths.vector_of(item)) {
+        if let Some(vector) = float_item(schema.field(at)).and_then(|item| lengths.vector_of(item))
+        {
             fields[at] = Arc::new(schema.field(at).clone().with_data_type(vector));
         }
     }
@@ -54,13 +67,19 @@ pub fn survey(pass: &Arc<Pass>, format: Format, has_known_type: impl Fn(&str) ->
 
 fn float_item(field: &Field) -> Option<&FieldRef> {
     match field.data_type() {
-        DataType::List(item) | DataType::LargeList(item) if item.data_type().is_floating() => Some(item),
+        DataType::List(item) | DataType::LargeList(item) if item.data_type().is_floating() => {
+            Some(item)
+        }
         _ => None,
     }
 }
 
 fn measure<O: OffsetSizeTrait>(lists: &GenericListArray<O>, lengths: &mut Lengths) {
-    let present = lists.offsets().lengths().enumerate().filter(|(row, _)| lists.is_valid(*row));
+    let present = lists
+        .offsets()
+        .lengths()
+        .enumerate()
+        .filter(|(row, _)| lists.is_valid(*row));
     present.for_each(|(_, length)| lengths.add(length));
 }
 
@@ -86,7 +105,10 @@ fn open_parquet(pass: &Arc<Pass>, columns: Option<Vec<usize>>) -> Result<Opened,
     let mut rows = Rows::new(&file, &footer, mask)?;
     let name = pass.name().to_owned();
     let batches = std::iter::from_fn(move || {
-        let batch = rows.next_batch().map_err(damaged(Format::Parquet)).transpose();
+        let batch = rows
+            .next_batch()
+            .map_err(damaged(Format::Parquet))
+            .transpose();
         // Only the pass that reads all columns warns, so that it is said once.
         if batch.is_none()
             && columns.is_none()
@@ -96,7 +118,10 @@ fn open_parquet(pass: &Arc<Pass>, columns: Option<Vec<usize>>) -> Result<Opened,
         }
         batch
     });
-    Ok(Opened { schema: Arc::new(schema), batches: Box::new(batches) })
+    Ok(Opened {
+        schema: Arc::new(schema),
+        batches: Box::new(batches),
+    })
 }
 
 fn damaged<E: std::fmt::Display>(format: Format) -> impl Fn(E) -> Error {
@@ -124,7 +149,10 @@ impl ChunkReader for Chunks {
         if start.saturating_add(length as u64) > self.len() {
             return Err(ParquetError::EOF("the file ends too early".to_owned()));
         }
-        let first = self.0.bytes_at(start).map_err(|error| ParquetError::External(error.into()))?;
+        let first = self
+            .0
+            .bytes_at(start)
+            .map_err(|error| ParquetError::External(error.into()))?;
         if first.len() >= length {
             return Ok(first.slice(..length));
         }

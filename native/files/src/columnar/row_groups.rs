@@ -73,7 +73,8 @@ impl Rows {
     /// After the last batch, a total that the rows contradicted.
     pub fn wrong_total(&self) -> Option<String> {
         let (said, read) = (self.footer.file_metadata().num_rows(), self.rows_read);
-        let of_footer = (said != read).then(|| format!("the footer says {said} rows, but there are {read}"));
+        let of_footer =
+            (said != read).then(|| format!("the footer says {said} rows, but there are {read}"));
         self.wrong_total.clone().or(of_footer)
     }
 
@@ -85,7 +86,8 @@ impl Rows {
             rows_read: 0,
             values_read: Arc::default(),
         };
-        let batch_rows = (BATCH_BYTES / row_bytes(group.described()).max(1)).clamp(1, MAX_BATCH_ROWS);
+        let batch_rows =
+            (BATCH_BYTES / row_bytes(group.described()).max(1)).clamp(1, MAX_BATCH_ROWS);
         let batches = ParquetRecordBatchReader::try_new_with_row_groups(
             &self.columns,
             &group,
@@ -101,13 +103,22 @@ fn row_bytes(group: &RowGroupMetaData) -> i64 {
     /// A dictionary hides the size of its values, unless the writer has noted it. None is larger than all together.
     const GUESSED_VALUE_BYTES: i64 = 4 << 10;
     let rows = group.num_rows().max(1);
-    let per_row = group.columns().iter().map(|chunk| match chunk.unencoded_byte_array_data_bytes() {
-        Some(bytes) => bytes.max(chunk.uncompressed_size()) / rows,
-        None if chunk.column_type() == Type::BYTE_ARRAY => {
-            (chunk.uncompressed_size() / rows).max(chunk.uncompressed_size().min(GUESSED_VALUE_BYTES))
-        }
-        None => chunk.uncompressed_size().max(chunk.num_values().saturating_mul(4)) / rows,
-    });
+    let per_row =
+        group
+            .columns()
+            .iter()
+            .map(|chunk| match chunk.unencoded_byte_array_data_bytes() {
+                Some(bytes) => bytes.max(chunk.uncompressed_size()) / rows,
+                None if chunk.column_type() == Type::BYTE_ARRAY => (chunk.uncompressed_size()
+                    / rows)
+                    .max(chunk.uncompressed_size().min(GUESSED_VALUE_BYTES)),
+                None => {
+                    chunk
+                        .uncompressed_size()
+                        .max(chunk.num_values().saturating_mul(4))
+                        / rows
+                }
+            });
     per_row.fold(0, i64::saturating_add)
 }
 
@@ -129,7 +140,8 @@ impl Group {
 
     /// Once all pages are read. Gives a total that is wrong, or fails if the pages may be what is wrong.
     fn check_totals(&self) -> Result<Option<String>> {
-        let (number, rows_said, rows_read) = (self.index + 1, self.described().num_rows(), self.rows_read);
+        let (number, rows_said, rows_read) =
+            (self.index + 1, self.described().num_rows(), self.rows_read);
         let mut wrong_total = (rows_said != rows_read)
             .then(|| format!("row group {number} says {rows_said} rows, but has {rows_read}"));
         for (&leaf, &read) in self.values_read.lock().iter() {
@@ -160,9 +172,14 @@ impl RowGroups for Group {
 
     fn column_chunks(&self, leaf: usize) -> Result<Box<dyn PageIterator>> {
         let chunk = self.described().column(leaf);
-        let pages = SerializedPageReader::new(Arc::new(self.file.clone()), chunk, self.num_rows(), None)?;
+        let pages =
+            SerializedPageReader::new(Arc::new(self.file.clone()), chunk, self.num_rows(), None)?;
         self.values_read.lock().insert(leaf, 0);
-        Ok(Box::new(OneChunk(Some(CountedPages { pages, leaf, counts: self.values_read.clone() }))))
+        Ok(Box::new(OneChunk(Some(CountedPages {
+            pages,
+            leaf,
+            counts: self.values_read.clone(),
+        }))))
     }
 
     fn row_groups(&self) -> Box<dyn Iterator<Item = &RowGroupMetaData> + '_> {
@@ -196,7 +213,10 @@ impl PageReader for CountedPages {
     fn get_next_page(&mut self) -> Result<Option<Page>> {
         // The decoder would take a page without values for the end of the chunk.
         let is_empty = |page: &Page| page.is_data_page() && page.num_values() == 0;
-        let page = self.pages.find(|page| !page.as_ref().is_ok_and(is_empty)).transpose()?;
+        let page = self
+            .pages
+            .find(|page| !page.as_ref().is_ok_and(is_empty))
+            .transpose()?;
         if let Some(page) = page.as_ref().filter(|page| page.is_data_page()) {
             *self.counts.lock().entry(self.leaf).or_default() += i64::from(page.num_values());
         }

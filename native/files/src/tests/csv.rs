@@ -5,9 +5,9 @@ use arrow::datatypes::TimeUnit;
 use super::*;
 use crate::{DateOrder, DecimalMark, Quoting};
 
-const CLEAN: &str = "id,name,price,day\n007,\"Zoë, \"\"Z\"\"\",1234.5,2024-01-31\n008,,-0.25,2024-02-03\n";
-const TABLE: &str =
-    "id Utf8|name Utf8|price Float64|day Date32\n007|Zoë, \"Z\"|1234.5|2024-01-31\n008|~|-0.25|2024-02-03";
+const CLEAN: &str =
+    "id,name,price,day\n007,\"Zoë, \"\"Z\"\"\",1234.5,2024-01-31\n008,,-0.25,2024-02-03\n";
+const TABLE: &str = "id Utf8|name Utf8|price Float64|day Date32\n007|Zoë, \"Z\"|1234.5|2024-01-31\n008|~|-0.25|2024-02-03";
 
 fn with(text: impl AsRef<[u8]>, options: FileOptions) -> String {
     show(&[("a.csv", text.as_ref())], options, Target::default())
@@ -15,7 +15,9 @@ fn with(text: impl AsRef<[u8]>, options: FileOptions) -> String {
 
 fn column(cells: &[&str]) -> String {
     let rows: String = cells.iter().map(|cell| format!("x,\"{cell}\"\n")).collect();
-    plain("a.csv", format!("k,c\n{rows}")).replace("k Utf8|c ", "").replace("\nx|", " ")
+    plain("a.csv", format!("k,c\n{rows}"))
+        .replace("k Utf8|c ", "")
+        .replace("\nx|", " ")
 }
 
 #[test]
@@ -51,7 +53,10 @@ CLEAN.replace("1234.5", "\"1,234.5\"").replace(",-0", ",\u{2212}0"),
 #[test]
 fn encodings_and_compression_change_nothing() {
     let utf16 = |to_bytes: fn(u16) -> [u8; 2]| {
-        format!("\u{feff}{CLEAN}").encode_utf16().flat_map(to_bytes).collect::<Vec<_>>()
+        format!("\u{feff}{CLEAN}")
+            .encode_utf16()
+            .flat_map(to_bytes)
+            .collect::<Vec<_>>()
     };
     let mut gzip = flate2::write::GzEncoder::new(Vec::new(), Default::default());
     gzip.write_all(CLEAN.as_bytes()).unwrap();
@@ -72,7 +77,16 @@ fn encodings_and_compression_change_nothing() {
         plain("a.csv", &western),
         "a.csv: line 2, column \"name\": the text is not UTF-8; set the option encoding, such as to windows-1252"
     );
-    assert_eq!(with(&western, FileOptions { encoding: Some("latin1".into()), ..Default::default() }), TABLE);
+    assert_eq!(
+        with(
+            &western,
+            FileOptions {
+                encoding: Some("latin1".into()),
+                ..Default::default()
+            }
+        ),
+        TABLE
+    );
 }
 
 #[test]
@@ -85,20 +99,50 @@ fn a_type_holds_every_value_exactly() {
         (&["192.168.100.200"], "Utf8 192.168.100.200"),
         (&["12e345", "1e5"], "Utf8 12e345 1e5"),
         (&["9223372036854775807"], "Int64 9223372036854775807"),
-        (&["9223372036854775808"], "Decimal128(38, 0) 9223372036854775808"),
-        (&["9007199254740993", "0.5"], "Decimal128(38, 1) 9007199254740993.0 0.5"),
-        (&["9007199254740993", "1.5e3"], "Utf8 9007199254740993 1.5e3"),
-        (&["1", "2.5", "1e-3", "NaN", "-inf"], "Float64 1.0 2.5 0.001 NaN -inf"),
+        (
+            &["9223372036854775808"],
+            "Decimal128(38, 0) 9223372036854775808",
+        ),
+        (
+            &["9007199254740993", "0.5"],
+            "Decimal128(38, 1) 9007199254740993.0 0.5",
+        ),
+        (
+            &["9007199254740993", "1.5e3"],
+            "Utf8 9007199254740993 1.5e3",
+        ),
+        (
+            &["1", "2.5", "1e-3", "NaN", "-inf"],
+            "Float64 1.0 2.5 0.001 NaN -inf",
+        ),
         (&["Nan", "NA"], "Utf8 Nan NA"),
-        (&["12345678901234.567"], "Decimal128(38, 3) 12345678901234.567"),
+        (
+            &["12345678901234.567"],
+            "Decimal128(38, 3) 12345678901234.567",
+        ),
         (&["TRUE", "false"], "Boolean true false"),
-        (&["2024-01-31 9:05 PM", "2024-02-01"], "Timestamp(µs) 2024-01-31T21:05:00 2024-02-01T00:00:00"),
-        (&["2024-01-31T10:00:00.5+0530"], "Timestamp(µs, \"UTC\") 2024-01-31T04:30:00.500Z"),
-        (&["2024-01-31T10:00Z", "2024-01-31T10:00"], "Utf8 2024-01-31T10:00Z 2024-01-31T10:00"),
+        (
+            &["2024-01-31 9:05 PM", "2024-02-01"],
+            "Timestamp(µs) 2024-01-31T21:05:00 2024-02-01T00:00:00",
+        ),
+        (
+            &["2024-01-31T10:00:00.5+0530"],
+            "Timestamp(µs, \"UTC\") 2024-01-31T04:30:00.500Z",
+        ),
+        (
+            &["2024-01-31T10:00Z", "2024-01-31T10:00"],
+            "Utf8 2024-01-31T10:00Z 2024-01-31T10:00",
+        ),
         (&["+12024-01-31"], "Date32 +12024-01-31"),
         (&["2024-02-30", "1.2.10"], "Utf8 2024-02-30 1.2.10"),
-        (&["[0.1, 2]", "", "[3, 4]"], "FixedSizeList(2 x Float32) [0.1, 2.0] ~ [3.0, 4.0]"),
-        (&["[0.123456789012, 2]"], "FixedSizeList(2 x Float64) [0.123456789012, 2.0]"),
+        (
+            &["[0.1, 2]", "", "[3, 4]"],
+            "FixedSizeList(2 x Float32) [0.1, 2.0] ~ [3.0, 4.0]",
+        ),
+        (
+            &["[0.123456789012, 2]"],
+            "FixedSizeList(2 x Float64) [0.123456789012, 2.0]",
+        ),
         (&["[0.5, 2]", "[3]"], "List(Float64) [0.5, 2.0] [3.0]"),
     ];
     for (cells, expected) in cases {
@@ -108,7 +152,9 @@ fn a_type_holds_every_value_exactly() {
 
 #[test]
 fn a_type_can_change_far_into_a_file() {
-    let rows: String = (0..100_000).map(|row| format!("{row},{row},{row},\"two\nlines\"\n")).collect();
+    let rows: String = (0..100_000)
+        .map(|row| format!("{row},{row},{row},\"two\nlines\"\n"))
+        .collect();
     let text = format!("a,b,c,d\n{rows}1.5,x,3,\n");
     let shown = plain("a.csv", &text);
     assert!(
@@ -119,48 +165,89 @@ fn a_type_can_change_far_into_a_file() {
 
     let integers = ["a", "b", "c"].map(|name| (name, DataType::Int32));
     assert_eq!(
-        show(&[("a.csv", text.as_bytes())], FileOptions::default(), table("c", &integers)),
+        show(
+            &[("a.csv", text.as_bytes())],
+            FileOptions::default(),
+            table("c", &integers)
+        ),
         "a.csv: line 200002, column \"a\": \"1.5\" is not an integer that fits int32"
     );
 }
 
 #[test]
 fn what_is_in_doubt_is_an_error_until_an_option_settles_it() {
-    let (dates, short, numbers) = ("a,d\nx,2/2/2024\nx,1/2/2024\n", "a,d\nx,1/31/24\n", "a;n\nx;1.234\n");
+    let (dates, short, numbers) = (
+        "a,d\nx,2/2/2024\nx,1/2/2024\n",
+        "a,d\nx,1/31/24\n",
+        "a;n\nx;1.234\n",
+    );
     assert_eq!(
         plain("a.csv", dates),
         "a.csv: line 3, column \"d\": \"1/2/2024\" may have the day or the month first; set the option date-order to dmy or mdy"
     );
     assert!(plain("a.csv", short).contains("line 2, column \"d\": \"1/31/24\" has no full year"));
-    assert!(column(&["13/1/2024", "1/13/2024"]).contains("has the day first, but \"1/13/2024\" on line 3"));
     assert!(
-        plain("a.csv", numbers).contains("line 2, column \"n\": \"1.234\" may have decimals or thousands")
+        column(&["13/1/2024", "1/13/2024"])
+            .contains("has the day first, but \"1/13/2024\" on line 3")
+    );
+    assert!(
+        plain("a.csv", numbers)
+            .contains("line 2, column \"n\": \"1.234\" may have decimals or thousands")
     );
     assert!(column(&["1,234"]).contains("may have decimals or thousands"));
 
-    let ordered = |order| FileOptions { date_order: Some(order), ..Default::default() };
+    let ordered = |order| FileOptions {
+        date_order: Some(order),
+        ..Default::default()
+    };
     assert!(with(dates, ordered(DateOrder::Dmy)).ends_with("x|2024-02-01"));
     assert!(with(short, ordered(DateOrder::Mdy)).ends_with("x|2024-01-31"));
     assert!(with(short, ordered(DateOrder::Dmy)).ends_with("\"1/31/24\" is not a date"));
     assert!(
-        with(numbers, FileOptions { decimal_mark: Some(DecimalMark::Comma), ..Default::default() })
-            .ends_with("x|1234")
+        with(
+            numbers,
+            FileOptions {
+                decimal_mark: Some(DecimalMark::Comma),
+                ..Default::default()
+            }
+        )
+        .ends_with("x|1234")
     );
     assert!(plain("a.csv", "m;n\n0,5;1.234\n").ends_with("0.5|1234"));
-    let strings =
-        FileOptions { types: vec![Field::new("d", DataType::Utf8, true)].into(), ..Default::default() };
+    let strings = FileOptions {
+        types: vec![Field::new("d", DataType::Utf8, true)].into(),
+        ..Default::default()
+    };
     assert!(with(dates, strings).ends_with("x|1/2/2024"));
 }
 
 #[test]
 fn a_broken_file_is_refused_at_its_line() {
     let cases = [
-        ("a,b\n1,\"x\n2,y\n", "line 2, column 2: a quote is not closed"),
-        ("a,b\n1,\"x\n2,\"y\"\n3,z\n", "line 2, column 2: text follows the closing quote"),
-        ("a,b\r\n1,\"x\r\ny\"\r\n2\r\n", "line 4: expected 2 values, but found 1"),
-        ("a,b\n1,x\n2,y,z\n", "line 3: expected 2 values, but found 3; a value with ',' in it needs quotes"),
-        ("name\nSmith,John\nDoe,Jane\n", "line 2: expected 1 values, but found 2"),
-        ("a,b\nx,y,z\nu,v,w\n", "line 2: expected 2 values, but found 3"),
+        (
+            "a,b\n1,\"x\n2,y\n",
+            "line 2, column 2: a quote is not closed",
+        ),
+        (
+            "a,b\n1,\"x\n2,\"y\"\n3,z\n",
+            "line 2, column 2: text follows the closing quote",
+        ),
+        (
+            "a,b\r\n1,\"x\r\ny\"\r\n2\r\n",
+            "line 4: expected 2 values, but found 1",
+        ),
+        (
+            "a,b\n1,x\n2,y,z\n",
+            "line 3: expected 2 values, but found 3; a value with ',' in it needs quotes",
+        ),
+        (
+            "name\nSmith,John\nDoe,Jane\n",
+            "line 2: expected 1 values, but found 2",
+        ),
+        (
+            "a,b\nx,y,z\nu,v,w\n",
+            "line 2: expected 2 values, but found 3",
+        ),
         ("a,b,a\n1,2,3\n", "line 1: column 3 repeats the name \"a\""),
         ("a,,c\n1,2,3\n", "line 2: column 2 has a value but no name"),
         ("1,x\n2,y\n", "line 1: \"1\" looks like a value"),
@@ -178,9 +265,15 @@ fn a_broken_file_is_refused_at_its_line() {
 
 #[test]
 fn text_stays_as_it_is_written() {
-    assert_eq!(plain("a.csv", "a,b\n x ,\"\"\nNA,5\" disk\n"), "a Utf8|b Utf8\n x |\nNA|5\" disk");
+    assert_eq!(
+        plain("a.csv", "a,b\n x ,\"\"\nNA,5\" disk\n"),
+        "a Utf8|b Utf8\n x |\nNA|5\" disk"
+    );
     assert_eq!(plain("a.csv", "note\na; b\nc\n"), "note Utf8\na; b\nc");
-    assert_eq!(plain("a.csv", ",2023,2024\n0,1,2\n"), "column_1 Int64|2023 Int64|2024 Int64\n0|1|2");
+    assert_eq!(
+        plain("a.csv", ",2023,2024\n0,1,2\n"),
+        "column_1 Int64|2023 Int64|2024 Int64\n0|1|2"
+    );
     let options = FileOptions {
         names: Some(vec!["a".into(), "b".into()]),
         null_text: Some("\\N".into()),
@@ -192,11 +285,29 @@ fn text_stays_as_it_is_written() {
 #[test]
 fn a_key_is_an_integer_only_if_it_is_written_as_one() {
     let keyed = |text: &str, columns| {
-        show(&[("a.csv", text.as_bytes())], FileOptions::default(), table("id", columns))
+        show(
+            &[("a.csv", text.as_bytes())],
+            FileOptions::default(),
+            table("id", columns),
+        )
     };
-    assert_eq!(keyed(" ID \n1234567890123456789\n", &[]), "id Int64\n1234567890123456789");
-    for key in ["007", "99999999999999999999", "1.0", "1.23457E+18", "2024-01-31", "NA", "true"] {
-        assert_eq!(keyed(&format!("id\n7\n{key}\n"), &[]), format!("id Utf8\n7\n{key}"));
+    assert_eq!(
+        keyed(" ID \n1234567890123456789\n", &[]),
+        "id Int64\n1234567890123456789"
+    );
+    for key in [
+        "007",
+        "99999999999999999999",
+        "1.0",
+        "1.23457E+18",
+        "2024-01-31",
+        "NA",
+        "true",
+    ] {
+        assert_eq!(
+            keyed(&format!("id\n7\n{key}\n"), &[]),
+            format!("id Utf8\n7\n{key}")
+        );
     }
     let integer = [("id", DataType::Int64)];
     assert!(
@@ -218,9 +329,16 @@ fn a_table_gives_its_names_and_types() {
     ];
     let shown = |row: &str| {
         let text = format!("ID,Unit Price,sold,at,took,image\n{row}\n");
-        show(&[("a.csv", text.as_bytes())], FileOptions::default(), table("id", &columns))
+        show(
+            &[("a.csv", text.as_bytes())],
+            FileOptions::default(),
+            table("id", &columns),
+        )
     };
-    assert!(shown("1,-1.5e1,yes,1:02 pm,PT1M-0.5S,aGk=").ends_with("\n1|-15.00|true|13:02:00|PT59.5S|6869"));
+    assert!(
+        shown("1,-1.5e1,yes,1:02 pm,PT1M-0.5S,aGk=")
+            .ends_with("\n1|-15.00|true|13:02:00|PT59.5S|6869")
+    );
     assert!(
         shown("1,0.125,,,,")
             .ends_with("column \"unit_price\": \"0.125\" is not a number that fits decimal(5,2)")
@@ -233,7 +351,10 @@ fn a_table_gives_its_names_and_types() {
 fn the_files_of_a_folder_share_their_types() {
     let files: [(&str, &[u8]); 5] = [
         ("year=2023/a.csv", b"id,n,code\n1,1,5\n"),
-        ("year=__HIVE_DEFAULT_PARTITION__/b.jsonl", b"{\"ID\": 2, \"n\": 2.5, \"code\": \"x\"}"),
+        (
+            "year=__HIVE_DEFAULT_PARTITION__/b.jsonl",
+            b"{\"ID\": 2, \"n\": 2.5, \"code\": \"x\"}",
+        ),
         ("_SUCCESS", b"1"),
         ("README.md", b"# Data"),
         ("empty.csv", b""),
@@ -261,8 +382,14 @@ fn a_row_is_never_taken_for_the_header() {
         plain("a.csv", ",land\nDE,Germany\nFR,France\n"),
         "column_1 Utf8|land Utf8\nDE|Germany\nFR|France"
     );
-    assert_eq!(plain("a.csv", "# id,name\na,Ann\n"), "# id Utf8|name Utf8\na|Ann");
-    assert_eq!(plain("a.csv", "Exported:,today\n\nid,name\na,Ann\n"), "id Utf8|name Utf8\na|Ann");
+    assert_eq!(
+        plain("a.csv", "# id,name\na,Ann\n"),
+        "# id Utf8|name Utf8\na|Ann"
+    );
+    assert_eq!(
+        plain("a.csv", "Exported:,today\n\nid,name\na,Ann\n"),
+        "id Utf8|name Utf8\na|Ann"
+    );
     assert_eq!(plain("a.csv", "Report\n\nid\n1\n"), "id Int64\n1");
     assert_eq!(plain("a.csv", "id\n\n1\n\n2\n"), "id Int64\n1\n2");
 }
@@ -270,25 +397,49 @@ fn a_row_is_never_taken_for_the_header() {
 #[test]
 fn one_column_does_not_make_thousands_of_another() {
     let text = "id,kg,sizes\n1,1.250,\"8,10\"\n";
-    assert!(plain("a.csv", text).contains("column \"kg\": \"1.250\" may have decimals or thousands"));
+    assert!(
+        plain("a.csv", text).contains("column \"kg\": \"1.250\" may have decimals or thousands")
+    );
     let columns = [("kg", DataType::Float64), ("sizes", DataType::Utf8)];
     assert!(
-        show(&[("a.csv", text.as_bytes())], FileOptions::default(), table("id", &columns))
-            .ends_with("1|1.25|8,10")
+        show(
+            &[("a.csv", text.as_bytes())],
+            FileOptions::default(),
+            table("id", &columns)
+        )
+        .ends_with("1|1.25|8,10")
     );
 }
 
 #[test]
 fn other_ways_of_quoting_and_wrong_encodings() {
-    let quoted = |quoting| FileOptions { quoting: Some(quoting), ..Default::default() };
+    let quoted = |quoting| FileOptions {
+        quoting: Some(quoting),
+        ..Default::default()
+    };
     assert_eq!(
-        with("a,b\n\"say \\\"hi\\\", \\\\\",1\n", quoted(Quoting::Backslash)),
+        with(
+            "a,b\n\"say \\\"hi\\\", \\\\\",1\n",
+            quoted(Quoting::Backslash)
+        ),
         "a Utf8|b Int64\nsay \"hi\", \\|1"
     );
-    assert_eq!(with("a\tb\n\"x\t1\ny\"\t2\n", quoted(Quoting::None)), "a Utf8|b Int64\n\"x|1\ny\"|2");
+    assert_eq!(
+        with("a\tb\n\"x\t1\ny\"\t2\n", quoted(Quoting::None)),
+        "a Utf8|b Int64\n\"x|1\ny\"|2"
+    );
     assert_eq!(plain("a.csv", "a\nx\n\"\"\ny\n"), "a Utf8\nx\n\ny");
-    let japanese = FileOptions { encoding: Some("shift_jis".into()), ..Default::default() };
-    assert_eq!(with(b"a,b\n1,caf\xe9 x\n", japanese), "a.csv: line 2, column 2: the text is not shift_jis");
+    let japanese = FileOptions {
+        encoding: Some("shift_jis".into()),
+        ..Default::default()
+    };
+    assert_eq!(
+        with(b"a,b\n1,caf\xe9 x\n", japanese),
+        "a.csv: line 2, column 2: the text is not shift_jis"
+    );
     let parts: [(&str, &[u8]); 2] = [("_a.csv", b"x,y\n5,1\n"), ("b.csv", b"x,y\nNA,1\n")];
-    assert_eq!(show(&parts, FileOptions::default(), Target::default()), "x Int64|y Int64\n5|1\n~|1");
+    assert_eq!(
+        show(&parts, FileOptions::default(), Target::default()),
+        "x Int64|y Int64\n5|1\n~|1"
+    );
 }

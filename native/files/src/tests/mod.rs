@@ -31,9 +31,18 @@ fn read(path: &Path, options: FileOptions, target: Target) -> Result<Vec<RecordB
             stand_in: None,
         };
         let stores = Registry::new(&limits, &metrics)?;
-        let sources =
-            find(path.to_str().unwrap(), &stores, &Storage::default(), &std::env::temp_dir()).await?;
-        import(sources, options, target, metrics).await?.into_stream().try_collect().await
+        let sources = find(
+            path.to_str().unwrap(),
+            &stores,
+            &Storage::default(),
+            &std::env::temp_dir(),
+        )
+        .await?;
+        import(sources, options, target, metrics)
+            .await?
+            .into_stream()
+            .try_collect()
+            .await
     })
 }
 
@@ -44,12 +53,18 @@ fn show(files: &[(&str, &[u8])], options: FileOptions, target: Target) -> String
         fs::create_dir_all(folder.path().join(name).parent().unwrap()).unwrap();
         fs::write(folder.path().join(name), bytes).unwrap();
     }
-    let path = if let [(name, _)] = files { folder.path().join(name) } else { folder.path().to_owned() };
+    let path = if let [(name, _)] = files {
+        folder.path().join(name)
+    } else {
+        folder.path().to_owned()
+    };
     let batches = match read(&path, options, target) {
         Ok(batches) => batches,
         Err(error) => {
             assert_eq!(error.kind(), ErrorKind::InvalidInput, "{error}");
-            return error.to_string().replace(&format!("{}/", folder.path().display()), "");
+            return error
+                .to_string()
+                .replace(&format!("{}/", folder.path().display()), "");
         }
     };
     let (mut lines, mut last_header) = (Vec::new(), String::new());
@@ -71,20 +86,39 @@ fn show(files: &[(&str, &[u8])], options: FileOptions, target: Target) -> String
 
 fn shown_rows(batch: &RecordBatch) -> Vec<String> {
     let style = FormatOptions::new().with_null("~");
-    let columns: Vec<_> =
-        batch.columns().iter().map(|array| ArrayFormatter::try_new(array, &style).unwrap()).collect();
-    let line = |row| columns.iter().map(|column| column.value(row).to_string()).collect::<Vec<_>>().join("|");
+    let columns: Vec<_> = batch
+        .columns()
+        .iter()
+        .map(|array| ArrayFormatter::try_new(array, &style).unwrap())
+        .collect();
+    let line = |row| {
+        columns
+            .iter()
+            .map(|column| column.value(row).to_string())
+            .collect::<Vec<_>>()
+            .join("|")
+    };
     (0..batch.num_rows()).map(line).collect()
 }
 
 fn plain(name: &str, bytes: impl AsRef<[u8]>) -> String {
-    show(&[(name, bytes.as_ref())], FileOptions::default(), Target::default())
+    show(
+        &[(name, bytes.as_ref())],
+        FileOptions::default(),
+        Target::default(),
+    )
 }
 
 fn table(key: &str, columns: &[(&str, DataType)]) -> Target {
-    let columns =
-        columns.iter().map(|(name, data_type)| Field::new(*name, data_type.clone(), true)).collect();
-    Target { columns, key: Some(key.to_owned()), keeps_omissions: false }
+    let columns = columns
+        .iter()
+        .map(|(name, data_type)| Field::new(*name, data_type.clone(), true))
+        .collect();
+    Target {
+        columns,
+        key: Some(key.to_owned()),
+        keeps_omissions: false,
+    }
 }
 
 /// `show` holds that an error blames the input, and this that no panic of Tarn's own is behind it.
@@ -92,8 +126,10 @@ fn survives_damage(name: &str, bytes: &[u8], may_panic: bool) {
     for seed in 0..400 {
         let (mut random, mut damaged) = (SmallRng::seed_from_u64(seed), bytes.to_vec());
         for _ in 0..random.random_range(1..4) {
-            let (at, other) =
-                (random.random_range(0..damaged.len()), bytes[random.random_range(0..bytes.len())]);
+            let (at, other) = (
+                random.random_range(0..damaged.len()),
+                bytes[random.random_range(0..bytes.len())],
+            );
             match random.random_range(0..8) {
                 0 => damaged.truncate(at + 1),
                 1..=3 => damaged.insert(at, other),
@@ -102,6 +138,9 @@ fn survives_damage(name: &str, bytes: &[u8], may_panic: bool) {
             }
         }
         let shown = plain(name, &damaged);
-        assert!(may_panic || !shown.contains("may be damaged"), "seed {seed}: {shown}");
+        assert!(
+            may_panic || !shown.contains("may be damaged"),
+            "seed {seed}: {shown}"
+        );
     }
 }

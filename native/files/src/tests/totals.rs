@@ -16,13 +16,17 @@ const ID: usize = 0;
 const LIST: usize = 1;
 
 fn rows(ids: std::ops::Range<i64>) -> RecordBatch {
-    let lists = ListArray::from_iter_primitive::<Int64Type, _, _>(ids.clone().map(|id| Some([Some(id); 2])));
+    let lists = ListArray::from_iter_primitive::<Int64Type, _, _>(
+        ids.clone().map(|id| Some([Some(id); 2])),
+    );
     let ids: ArrayRef = Arc::new(Int64Array::from_iter_values(ids));
     RecordBatch::try_from_iter([("id", ids), ("list", Arc::new(lists))]).unwrap()
 }
 
 fn all_twelve() -> String {
-    (0..12).fold("id Int64|list List(Int64)".to_owned(), |shown, id| format!("{shown}\n{id}|[{id}, {id}]"))
+    (0..12).fold("id Int64|list List(Int64)".to_owned(), |shown, id| {
+        format!("{shown}\n{id}|[{id}, {id}]")
+    })
 }
 
 /// Twelve rows in two row groups, with three rows to a page, after a change to what the footer says of the groups.
@@ -31,39 +35,63 @@ fn parquet(change: impl Fn(&mut [RowGroupMetaData])) -> Vec<u8> {
         .set_dictionary_enabled(false)
         .set_write_batch_size(1)
         .set_data_page_row_count_limit(3);
-    let mut writer = ArrowWriter::try_new(Vec::new(), rows(0..0).schema(), Some(properties.build())).unwrap();
+    let mut writer =
+        ArrowWriter::try_new(Vec::new(), rows(0..0).schema(), Some(properties.build())).unwrap();
     for ids in [0..6, 6..12] {
         writer.write(&rows(ids)).unwrap();
         writer.flush().unwrap();
     }
     let mut bytes = writer.into_inner().unwrap();
-    let mut footer =
-        ParquetMetaDataReader::new().parse_and_finish(&Bytes::from(bytes.clone())).unwrap().into_builder();
+    let mut footer = ParquetMetaDataReader::new()
+        .parse_and_finish(&Bytes::from(bytes.clone()))
+        .unwrap()
+        .into_builder();
     let mut groups = footer.take_row_groups();
     change(&mut groups);
-    ParquetMetaDataWriter::new(&mut bytes, &footer.set_row_groups(groups).build()).finish().unwrap();
+    ParquetMetaDataWriter::new(&mut bytes, &footer.set_row_groups(groups).build())
+        .finish()
+        .unwrap();
     bytes
 }
 
 fn say_rows(group: &mut RowGroupMetaData, rows: i64) {
-    *group = group.clone().into_builder().set_num_rows(rows).build().unwrap();
+    *group = group
+        .clone()
+        .into_builder()
+        .set_num_rows(rows)
+        .build()
+        .unwrap();
 }
 
 fn say_values(chunk: &mut ColumnChunkMetaData, values: i64) {
-    *chunk = chunk.clone().into_builder().set_num_values(values).build().unwrap();
+    *chunk = chunk
+        .clone()
+        .into_builder()
+        .set_num_values(values)
+        .build()
+        .unwrap();
 }
 
 /// Both pages of a chunk have the same size.
 fn leave_out_last_page(chunk: &mut ColumnChunkMetaData) {
     let half = chunk.compressed_size() / 2;
-    *chunk = chunk.clone().into_builder().set_total_compressed_size(half).build().unwrap();
+    *chunk = chunk
+        .clone()
+        .into_builder()
+        .set_total_compressed_size(half)
+        .build()
+        .unwrap();
 }
 
 #[test]
 fn a_wrong_total_in_the_footer_changes_no_row() {
     // In Thrift's encoding: the next field as an int64 of 12, and then the list of two row groups.
     let (mut bytes, total_and_groups) = (parquet(|_| {}), [0x16, 2 * 12, 0x19, 0x2c]);
-    let at = bytes.windows(4).rposition(|window| window == total_and_groups).unwrap() + 1;
+    let at = bytes
+        .windows(4)
+        .rposition(|window| window == total_and_groups)
+        .unwrap()
+        + 1;
     for total in [0, 1, 11, 13, 63] {
         bytes[at] = 2 * total;
         assert_eq!(plain("a.parquet", &bytes), all_twelve(), "{total}");
@@ -73,7 +101,8 @@ fn a_wrong_total_in_the_footer_changes_no_row() {
 #[test]
 fn pages_are_believed_if_their_row_group_or_their_chunks_agree() {
     for said in [-1, 0, 5, 7, 1 << 40] {
-        let wrong_rows = parquet(|groups| groups.iter_mut().for_each(|group| say_rows(group, said)));
+        let wrong_rows =
+            parquet(|groups| groups.iter_mut().for_each(|group| say_rows(group, said)));
         assert_eq!(plain("a.parquet", wrong_rows), all_twelve(), "{said}");
         let wrong_values = parquet(|groups| say_values(&mut groups[0].columns_mut()[ID], said));
         assert_eq!(plain("a.parquet", wrong_values), all_twelve(), "{said}");
@@ -82,7 +111,12 @@ fn pages_are_believed_if_their_row_group_or_their_chunks_agree() {
 
 #[test]
 fn pages_that_lack_what_the_totals_promise_are_refused() {
-    let lacks_rows = parquet(|groups| groups[1].columns_mut().iter_mut().for_each(leave_out_last_page));
+    let lacks_rows = parquet(|groups| {
+        groups[1]
+            .columns_mut()
+            .iter_mut()
+            .for_each(leave_out_last_page)
+    });
     assert!(
         plain("a.parquet", lacks_rows)
             .ends_with("row group 2, column \"id\" says 6 values, but its pages have 3")
@@ -107,15 +141,22 @@ fn arrow_streams_that_were_joined_are_refused() {
         writer.write(&rows(ids)).unwrap();
         writer.into_inner().unwrap()
     };
-    assert!(plain("a.arrows", [stream(0..6), stream(6..12)].concat()).contains("more follows the end"));
-    assert_eq!(plain("a.arrows", [stream(0..12), vec![0; 8]].concat()), all_twelve());
+    assert!(
+        plain("a.arrows", [stream(0..6), stream(6..12)].concat()).contains("more follows the end")
+    );
+    assert_eq!(
+        plain("a.arrows", [stream(0..12), vec![0; 8]].concat()),
+        all_twelve()
+    );
 }
 
 #[test]
 fn the_footer_of_an_arrow_file_lists_each_batch_once() {
     const BLOCK_BYTES: usize = 24;
     let mut writer = FileWriter::try_new(Vec::new(), &rows(0..0).schema()).unwrap();
-    [0..6, 6..12].into_iter().for_each(|ids| writer.write(&rows(ids)).unwrap());
+    [0..6, 6..12]
+        .into_iter()
+        .for_each(|ids| writer.write(&rows(ids)).unwrap());
     let whole = writer.into_inner().unwrap();
     let (body, trailer) = whole.split_at(whole.len() - 10);
     let footer_bytes = arrow::ipc::reader::read_footer_length(trailer.try_into().unwrap()).unwrap();

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use arrow::array::{
-    ArrayRef, BinaryArray, BooleanArray, FixedSizeListArray, ListArray, MapArray, NullArray, PrimitiveArray,
-    StringArray, StructArray, make_array,
+    ArrayRef, BinaryArray, BooleanArray, FixedSizeListArray, ListArray, MapArray, NullArray,
+    PrimitiveArray, StringArray, StructArray, make_array,
 };
 use arrow::buffer::{NullBuffer, OffsetBuffer};
 use arrow::compute::{CastOptions, cast_with_options};
@@ -42,31 +42,49 @@ pub struct Style {
 }
 
 impl Style {
-    pub const PLAIN: Self =
-        Self { mark: DecimalMark::Point, date_order: None, is_key: false, rounds_any_float: false };
+    pub const PLAIN: Self = Self {
+        mark: DecimalMark::Point,
+        date_order: None,
+        is_key: false,
+        rounds_any_float: false,
+    };
 }
 
 /// How many values even a null of this type takes.
 pub fn values_in(data_type: &DataType) -> usize {
     match data_type {
-        DataType::FixedSizeList(item, size) => values_in(item.data_type()).saturating_mul(*size as usize),
-        DataType::Struct(fields) => {
-            fields.iter().map(|field| values_in(field.data_type())).fold(1, usize::saturating_add)
+        DataType::FixedSizeList(item, size) => {
+            values_in(item.data_type()).saturating_mul(*size as usize)
         }
+        DataType::Struct(fields) => fields
+            .iter()
+            .map(|field| values_in(field.data_type()))
+            .fold(1, usize::saturating_add),
         _ => 1,
     }
 }
 
 pub fn build(values: &[&Value], field: &Field, style: Style) -> Result<ArrayRef, Misfit> {
-    let array = Converter { values, data_type: field.data_type(), style }.array()?;
+    let array = Converter {
+        values,
+        data_type: field.data_type(),
+        style,
+    }
+    .array()?;
     match array
         .logical_nulls()
         .filter(|_| !field.is_nullable())
         .and_then(|nulls| nulls.iter().position(|is_valid| !is_valid))
     {
-        Some(at) => {
-            Err((at, if style.is_key { "the key is missing" } else { "a value is required" }.to_owned()))
-        }
+        Some(at) => Err((
+            at,
+            if style.is_key {
+                "the key is missing"
+            } else {
+                "a value is required"
+            }
+            .to_owned(),
+        )),
         None => Ok(array),
     }
 }
@@ -81,10 +99,12 @@ impl Converter<'_> {
     fn array(&self) -> Result<ArrayRef, Misfit> {
         use DataType::*;
         match self.data_type {
-            Null => {
-                self.each("null", |_, _| None::<()>).map(|nulls| Arc::new(NullArray::new(nulls.len())) as _)
-            }
-            Boolean => Ok(Arc::new(BooleanArray::from(self.each("true or false", |_, text| truth(text))?))),
+            Null => self
+                .each("null", |_, _| None::<()>)
+                .map(|nulls| Arc::new(NullArray::new(nulls.len())) as _),
+            Boolean => Ok(Arc::new(BooleanArray::from(
+                self.each("true or false", |_, text| truth(text))?,
+            ))),
             Int8 => self.integers::<Int8Type>(),
             Int16 => self.integers::<Int16Type>(),
             Int32 => self.integers::<Int32Type>(),
@@ -103,16 +123,18 @@ impl Converter<'_> {
             Decimal256(precision, scale) => {
                 self.decimals::<Decimal256Type>(*precision, *scale, i256::from_string)
             }
-            Utf8 | LargeUtf8 | Utf8View => {
-                self.cast(StringArray::from_iter(self.values.iter().map(|value| value.text())))
-            }
+            Utf8 | LargeUtf8 | Utf8View => self.cast(StringArray::from_iter(
+                self.values.iter().map(|value| value.text()),
+            )),
             Binary | LargeBinary | BinaryView | FixedSizeBinary(_) => self.binaries(),
             Date32 | Date64 => self.dates(),
             Timestamp(unit, zone) => self.timestamps(*unit, zone.is_some()),
-            Time32(unit) | Time64(unit) => {
-                self.spans("a time of day", *unit, |text| Some(date::parse_time(text)? - NaiveTime::MIN))
+            Time32(unit) | Time64(unit) => self.spans("a time of day", *unit, |text| {
+                Some(date::parse_time(text)? - NaiveTime::MIN)
+            }),
+            Duration(unit) => {
+                self.spans("a duration, such as PT1H30M", *unit, date::parse_duration)
             }
-            Duration(unit) => self.spans("a duration, such as PT1H30M", *unit, date::parse_duration),
             List(_) | LargeList(_) | FixedSizeList(..) | Struct(_) | Map(..) => self.nested(),
             other => Err((0, format!("text can't be read as {}", type_name(other)))),
         }
@@ -144,19 +166,32 @@ impl Converter<'_> {
     fn number<'t>(&self, value: &Value, text: &'t str) -> Option<Number<'t>> {
         number::parse(
             text,
-            if matches!(value, Value::Cell(_)) { self.style.mark } else { DecimalMark::Point },
+            if matches!(value, Value::Cell(_)) {
+                self.style.mark
+            } else {
+                DecimalMark::Point
+            },
         )
     }
 
-    fn integers<T: ArrowPrimitiveType<Native: std::str::FromStr>>(&self) -> Result<ArrayRef, Misfit> {
+    fn integers<T: ArrowPrimitiveType<Native: std::str::FromStr>>(
+        &self,
+    ) -> Result<ArrayRef, Misfit> {
         let read = |value: &Value, text: &str| match self.number(value, text)? {
             // 007 and 7 are two keys, and 1.23457E+18 is what a spreadsheet has left of one.
             number if self.style.is_key && (number.may_be_label || number.is_scientific) => None,
             number if number.is_whole() => number.plain.parse().ok(),
             number => number.scaled(0)?.parse().ok(),
         };
-        let expected = if self.style.is_key { "a plain integer that fits" } else { "an integer that fits" };
-        Ok(Arc::new(self.primitives::<T>(&format!("{expected} {}", type_name(self.data_type)), read)?))
+        let expected = if self.style.is_key {
+            "a plain integer that fits"
+        } else {
+            "an integer that fits"
+        };
+        Ok(Arc::new(self.primitives::<T>(
+            &format!("{expected} {}", type_name(self.data_type)),
+            read,
+        )?))
     }
 
     fn floats<T>(&self, greatest: T::Native) -> Result<ArrayRef, Misfit>
@@ -170,12 +205,20 @@ impl Converter<'_> {
             {
                 return Some(float);
             }
-            let number =
-                self.number(value, text).filter(|number| !number.is_whole() || number.fits_float())?;
+            let number = self
+                .number(value, text)
+                .filter(|number| !number.is_whole() || number.fits_float())?;
             let is_spelt_out = number.whole_digits + number.scale == 0;
-            number.plain.parse().ok().filter(|float| is_spelt_out || in_range(float))
+            number
+                .plain
+                .parse()
+                .ok()
+                .filter(|float| is_spelt_out || in_range(float))
         };
-        self.cast(self.primitives::<T>(&format!("a number that fits {}", type_name(self.data_type)), read)?)
+        self.cast(self.primitives::<T>(
+            &format!("a number that fits {}", type_name(self.data_type)),
+            read,
+        )?)
     }
 
     fn decimals<T: DecimalType>(
@@ -188,43 +231,66 @@ impl Converter<'_> {
             parse(&self.number(value, text)?.scaled(scale.into())?)
                 .filter(|digits| T::is_valid_decimal_precision(*digits, precision))
         };
-        let decimals =
-            self.primitives::<T>(&format!("a number that fits {}", type_name(self.data_type)), read)?;
+        let decimals = self.primitives::<T>(
+            &format!("a number that fits {}", type_name(self.data_type)),
+            read,
+        )?;
         Ok(Arc::new(decimals.with_data_type(self.data_type.clone())))
     }
 
     fn binaries(&self) -> Result<ArrayRef, Misfit> {
         let (size, expected) = match self.data_type {
-            DataType::FixedSizeBinary(size) => (Some(*size as usize), format!("{size} bytes in Base64")),
+            DataType::FixedSizeBinary(size) => {
+                (Some(*size as usize), format!("{size} bytes in Base64"))
+            }
             _ => (None, "Base64".to_owned()),
         };
         let read = |(at, value): (usize, &&Value)| {
-            let decode =
-                |text| BASE64.decode(text).ok().filter(|bytes| size.is_none_or(|size| size == bytes.len()));
-            value.text().map(|text| decode(text).ok_or_else(|| misfit(at, text, &expected))).transpose()
+            let decode = |text| {
+                BASE64
+                    .decode(text)
+                    .ok()
+                    .filter(|bytes| size.is_none_or(|size| size == bytes.len()))
+            };
+            value
+                .text()
+                .map(|text| decode(text).ok_or_else(|| misfit(at, text, &expected)))
+                .transpose()
         };
-        self.cast(self.values.iter().enumerate().map(read).collect::<Result<BinaryArray, _>>()?)
+        self.cast(
+            self.values
+                .iter()
+                .enumerate()
+                .map(read)
+                .collect::<Result<BinaryArray, _>>()?,
+        )
     }
 
     fn dates(&self) -> Result<ArrayRef, Misfit> {
         let read = |_: &Value, text: &str| {
             let moment = date::parse_known(text)
                 .filter(|moment| moment.time.is_none_or(|time| time == NaiveTime::MIN))?;
-            moment.day_in(self.style.date_order).map(Date32Type::from_naive_date)
+            moment
+                .day_in(self.style.date_order)
+                .map(Date32Type::from_naive_date)
         };
         self.cast(self.primitives::<Date32Type>("a date", read)?)
     }
 
     fn timestamps(&self, unit: TimeUnit, is_zoned: bool) -> Result<ArrayRef, Misfit> {
         let read = |text: &str| {
-            let moment =
-                date::parse_known(text).filter(|moment| moment.offset_seconds.is_some() == is_zoned)?;
+            let moment = date::parse_known(text)
+                .filter(|moment| moment.offset_seconds.is_some() == is_zoned)?;
             let days = moment.day_in(self.style.date_order)? - NaiveDate::default();
             let offset = TimeDelta::seconds(moment.offset_seconds.unwrap_or(0).into());
             Some(days + (moment.time.unwrap_or_default() - NaiveTime::MIN) - offset)
         };
         self.spans(
-            if is_zoned { "a time with an offset, such as Z" } else { "a time without an offset" },
+            if is_zoned {
+                "a time with an offset, such as Z"
+            } else {
+                "a time without an offset"
+            },
             unit,
             read,
         )
@@ -236,12 +302,17 @@ impl Converter<'_> {
         unit: TimeUnit,
         read: impl Fn(&str) -> Option<TimeDelta>,
     ) -> Result<ArrayRef, Misfit> {
-        let (unit_nanos, is_narrow) =
-            (1000i128.pow(3 - unit as u32), matches!(self.data_type, DataType::Time32(_)));
+        let (unit_nanos, is_narrow) = (
+            1000i128.pow(3 - unit as u32),
+            matches!(self.data_type, DataType::Time32(_)),
+        );
         let count = |_: &Value, text: &str| {
             let span = read(text)?;
-            let nanos = i128::from(span.num_seconds()) * 1_000_000_000 + i128::from(span.subsec_nanos());
-            i64::try_from(nanos / unit_nanos).ok().filter(|_| nanos % unit_nanos == 0)
+            let nanos =
+                i128::from(span.num_seconds()) * 1_000_000_000 + i128::from(span.subsec_nanos());
+            i64::try_from(nanos / unit_nanos)
+                .ok()
+                .filter(|_| nanos % unit_nanos == 0)
         };
         let counts = self.primitives::<Int64Type>(
             &format!("{expected}, that fits {}", type_name(self.data_type)),
@@ -252,7 +323,11 @@ impl Converter<'_> {
         } else {
             arrow::array::ArrayData::from(counts)
         };
-        data.into_builder().data_type(self.data_type.clone()).build().map(make_array).map_err(refused)
+        data.into_builder()
+            .data_type(self.data_type.clone())
+            .build()
+            .map(make_array)
+            .map_err(refused)
     }
 
     fn nested(&self) -> Result<ArrayRef, Misfit> {
@@ -261,7 +336,13 @@ impl Converter<'_> {
         let in_cells: Vec<Option<Value>> = self
             .values
             .iter()
-            .map(|value| if let Value::Cell(text) = value { json::value_of(text) } else { None })
+            .map(|value| {
+                if let Value::Cell(text) = value {
+                    json::value_of(text)
+                } else {
+                    None
+                }
+            })
             .collect();
         let unpack = |(at, (value, in_cell)): (usize, (&&'_ Value, &'_ Option<Value>))| match (
             value.trimmed(),
@@ -270,12 +351,23 @@ impl Converter<'_> {
             (None, _) => Ok(false),
             (_, Value::List(_)) if wants_list => Ok(true),
             (_, Value::Object(_)) if !wants_list => Ok(true),
-            (Some(text), _) => {
-                Err(misfit(at, text, if wants_list { "a JSON array" } else { "a JSON object" }))
-            }
+            (Some(text), _) => Err(misfit(
+                at,
+                text,
+                if wants_list {
+                    "a JSON array"
+                } else {
+                    "a JSON object"
+                },
+            )),
         };
         let nulls = NullBuffer::from(
-            self.values.iter().zip(&in_cells).enumerate().map(unpack).collect::<Result<Vec<_>, _>>()?,
+            self.values
+                .iter()
+                .zip(&in_cells)
+                .enumerate()
+                .map(unpack)
+                .collect::<Result<Vec<_>, _>>()?,
         );
         let values: Vec<&Value> = self
             .values
@@ -283,43 +375,79 @@ impl Converter<'_> {
             .zip(&in_cells)
             .map(|(value, in_cell)| in_cell.as_ref().unwrap_or(value))
             .collect();
-        let style = Style { is_key: false, ..self.style };
+        let style = Style {
+            is_key: false,
+            ..self.style
+        };
         match self.data_type {
             DataType::Struct(fields) => structs(&values, fields, nulls, style),
             DataType::Map(entry, is_sorted) => maps(&values, entry, *is_sorted, nulls, style),
             DataType::FixedSizeList(item, size) => vectors(&values, item, *size, nulls, style),
             DataType::List(item) | DataType::LargeList(item) => {
-                let offsets = OffsetBuffer::from_lengths(values.iter().map(|value| items(value).len()));
+                let offsets =
+                    OffsetBuffer::from_lengths(values.iter().map(|value| items(value).len()));
                 let items = children(
-                    &values.iter().flat_map(|value| items(value)).collect::<Vec<_>>(),
+                    &values
+                        .iter()
+                        .flat_map(|value| items(value))
+                        .collect::<Vec<_>>(),
                     item,
                     &offsets,
                     style,
                 )?;
-                self.cast(ListArray::try_new(item.clone(), offsets, items, Some(nulls)).map_err(refused)?)
+                self.cast(
+                    ListArray::try_new(item.clone(), offsets, items, Some(nulls))
+                        .map_err(refused)?,
+                )
             }
             other => Err((0, format!("text can't be read as {}", type_name(other)))),
         }
     }
 
     fn cast(&self, array: impl arrow::array::Array) -> Result<ArrayRef, Misfit> {
-        cast_with_options(&array, self.data_type, &CastOptions { safe: false, ..Default::default() })
-            .map_err(refused)
+        cast_with_options(
+            &array,
+            self.data_type,
+            &CastOptions {
+                safe: false,
+                ..Default::default()
+            },
+        )
+        .map_err(refused)
     }
 }
 
 fn items<'a>(value: &'a Value<'a>) -> &'a [Value<'a>] {
-    if let Value::List(list) = value { &list.items } else { &[] }
+    if let Value::List(list) = value {
+        &list.items
+    } else {
+        &[]
+    }
 }
 
 fn entries<'a>(value: &'a Value<'a>) -> &'a [(String, Value<'a>)] {
-    if let Value::Object(object) = value { &object.items } else { &[] }
+    if let Value::Object(object) = value {
+        &object.items
+    } else {
+        &[]
+    }
 }
 
 /// Blames the list that a misfit is in.
-fn children(values: &[&Value], field: &Field, offsets: &[i32], style: Style) -> Result<ArrayRef, Misfit> {
+fn children(
+    values: &[&Value],
+    field: &Field,
+    offsets: &[i32],
+    style: Style,
+) -> Result<ArrayRef, Misfit> {
     build(values, field, style).map_err(|(at, problem)| {
-        (offsets.partition_point(|start| *start as usize <= at).clamp(1, offsets.len() - 1) - 1, problem)
+        (
+            offsets
+                .partition_point(|start| *start as usize <= at)
+                .clamp(1, offsets.len() - 1)
+                - 1,
+            problem,
+        )
     })
 }
 
@@ -335,21 +463,41 @@ fn vectors(
         match items(value) {
             _ if nulls.is_null(at) => all.extend((0..size).map(|_| &Value::Null)),
             items if items.len() == size as usize => all.extend(items),
-            items => return Err((at, format!("the list has {} values, and the column {size}", items.len()))),
+            items => {
+                return Err((
+                    at,
+                    format!("the list has {} values, and the column {size}", items.len()),
+                ));
+            }
         }
     }
-    let items = Converter { values: &all, data_type: item.data_type(), style }.array();
+    let items = Converter {
+        values: &all,
+        data_type: item.data_type(),
+        style,
+    }
+    .array();
     let items = items.map_err(|(at, problem)| (at / size.max(1) as usize, problem))?;
-    Ok(Arc::new(FixedSizeListArray::try_new(item.clone(), size, items, Some(nulls)).map_err(refused)?))
+    Ok(Arc::new(
+        FixedSizeListArray::try_new(item.clone(), size, items, Some(nulls)).map_err(refused)?,
+    ))
 }
 
 /// The columns of rows that are JSON objects.
-pub fn build_columns(rows: &[&Value], columns: &Fields, style: Style) -> Result<Vec<ArrayRef>, Misfit> {
+pub fn build_columns(
+    rows: &[&Value],
+    columns: &Fields,
+    style: Style,
+) -> Result<Vec<ArrayRef>, Misfit> {
     let column = |(field, values): (&FieldRef, Vec<&Value>)| {
         build(&values, field, style)
             .map_err(|(at, problem)| (at, format!("column {:?}: {problem}", field.name())))
     };
-    columns.iter().zip(by_field(rows, columns, "column")?).map(column).collect()
+    columns
+        .iter()
+        .zip(by_field(rows, columns, "column")?)
+        .map(column)
+        .collect()
 }
 
 /// For each field, the value that each object has under its name. `what` is a field's word in an error.
@@ -364,25 +512,50 @@ fn by_field<'a>(
         let mut respellings = None;
         for (at, (name, value)) in entries(object).iter().enumerate() {
             let position_of = |name: &String| known.iter().position(|known| known == name);
-            let names = || entries(object).iter().map(|(name, _)| name.as_str()).collect::<Vec<_>>();
+            let names = || {
+                entries(object)
+                    .iter()
+                    .map(|(name, _)| name.as_str())
+                    .collect::<Vec<_>>()
+            };
             let position = (known.get(at) == Some(name))
                 .then_some(at)
                 .or_else(|| position_of(name))
-                .or_else(|| position_of(&respellings.get_or_insert_with(|| respelt(&names(), &known))[at]));
-            let unknown = || (row, unknown_name(what, name, known.iter().map(String::as_str)));
+                .or_else(|| {
+                    position_of(&respellings.get_or_insert_with(|| respelt(&names(), &known))[at])
+                });
+            let unknown = || {
+                (
+                    row,
+                    unknown_name(what, name, known.iter().map(String::as_str)),
+                )
+            };
             values[position.ok_or_else(unknown)?][row] = value;
         }
     }
     Ok(values)
 }
 
-fn structs(values: &[&Value], fields: &Fields, nulls: NullBuffer, style: Style) -> Result<ArrayRef, Misfit> {
+fn structs(
+    values: &[&Value],
+    fields: &Fields,
+    nulls: NullBuffer,
+    style: Style,
+) -> Result<ArrayRef, Misfit> {
     let child = |(field, values): (&FieldRef, Vec<&Value>)| {
-        let array = Converter { values: &values, data_type: field.data_type(), style }.array();
+        let array = Converter {
+            values: &values,
+            data_type: field.data_type(),
+            style,
+        }
+        .array();
         array.map_err(|(at, problem)| (at, format!("field {:?}: {problem}", field.name())))
     };
-    let arrays =
-        fields.iter().zip(by_field(values, fields, "field")?).map(child).collect::<Result<_, _>>()?;
+    let arrays = fields
+        .iter()
+        .zip(by_field(values, fields, "field")?)
+        .map(child)
+        .collect::<Result<_, _>>()?;
     Ok(Arc::new(
         StructArray::try_new_with_length(fields.clone(), arrays, Some(nulls), values.len())
             .map_err(refused)?,
@@ -396,18 +569,27 @@ fn maps(
     nulls: NullBuffer,
     style: Style,
 ) -> Result<ArrayRef, Misfit> {
-    let (DataType::Struct(fields), all) =
-        (entry.data_type(), || values.iter().flat_map(|value| entries(value)))
-    else {
+    let (DataType::Struct(fields), all) = (entry.data_type(), || {
+        values.iter().flat_map(|value| entries(value))
+    }) else {
         return Err((0, "the map has no entries".to_owned()));
     };
     let offsets = OffsetBuffer::from_lengths(values.iter().map(|value| entries(value).len()));
     let keys: Vec<Value> = all().map(|(key, _)| Value::String(key.into())).collect();
-    let halves: [Vec<&Value>; 2] = [keys.iter().collect(), all().map(|(_, value)| value).collect()];
-    let arrays = fields.iter().zip(&halves).map(|(field, half)| children(half, field, &offsets, style));
-    let pairs =
-        StructArray::try_new(fields.clone(), arrays.collect::<Result<_, _>>()?, None).map_err(refused)?;
-    Ok(Arc::new(MapArray::try_new(entry.clone(), offsets, pairs, Some(nulls), is_sorted).map_err(refused)?))
+    let halves: [Vec<&Value>; 2] = [
+        keys.iter().collect(),
+        all().map(|(_, value)| value).collect(),
+    ];
+    let arrays = fields
+        .iter()
+        .zip(&halves)
+        .map(|(field, half)| children(half, field, &offsets, style));
+    let pairs = StructArray::try_new(fields.clone(), arrays.collect::<Result<_, _>>()?, None)
+        .map_err(refused)?;
+    Ok(Arc::new(
+        MapArray::try_new(entry.clone(), offsets, pairs, Some(nulls), is_sorted)
+            .map_err(refused)?,
+    ))
 }
 
 fn truth(text: &str) -> Option<bool> {

@@ -45,9 +45,16 @@ impl Records {
 
 impl<R: BufRead> Reader<R> {
     pub fn new(input: R, delimiter: u8, skip_lines: u64, options: &FileOptions) -> Result<Self> {
-        let (mut builder, quoting) = (csv_core::ReaderBuilder::new(), options.quoting.unwrap_or_default());
+        let (mut builder, quoting) = (
+            csv_core::ReaderBuilder::new(),
+            options.quoting.unwrap_or_default(),
+        );
         let escape = (quoting == Quoting::Backslash).then_some(b'\\');
-        let parser = builder.delimiter(delimiter).quoting(quoting != Quoting::None).escape(escape).build();
+        let parser = builder
+            .delimiter(delimiter)
+            .quoting(quoting != Quoting::None)
+            .escape(escape)
+            .build();
         let mut reader = Self {
             input,
             parser,
@@ -71,7 +78,9 @@ impl<R: BufRead> Reader<R> {
         loop {
             let column = records.fields.len() - first + 1;
             if column > MAX_COLUMNS {
-                return Err(Error::invalid(format_args!("line {line} has over {MAX_COLUMNS} values")));
+                return Err(Error::invalid(format_args!(
+                    "line {line} has over {MAX_COLUMNS} values"
+                )));
             }
             if self.read_field(records, column)? {
                 return Ok(Some(line));
@@ -82,8 +91,15 @@ impl<R: BufRead> Reader<R> {
     /// Whether it was the record's last.
     fn read_field(&mut self, records: &mut Records, column: usize) -> Result<bool> {
         let (line, start, delimiter) = (self.line, records.text.len(), self.delimiter);
-        let fault = |problem| Err(Error::invalid(format_args!("line {line}, column {column}: {problem}")));
-        while delimiter != b' ' && records.text.len() < MAX_ROW_BYTES && self.skip(|byte| byte == b' ')? {
+        let fault = |problem| {
+            Err(Error::invalid(format_args!(
+                "line {line}, column {column}: {problem}"
+            )))
+        };
+        while delimiter != b' '
+            && records.text.len() < MAX_ROW_BYTES
+            && self.skip(|byte| byte == b' ')?
+        {
             records.text.push(b' ');
         }
         let next = self.input.fill_buf().map_err(unreadable)?.first().copied();
@@ -92,10 +108,17 @@ impl<R: BufRead> Reader<R> {
             records.text.truncate(start);
         } else if column == 1 && matches!(next, None | Some(b'\n' | b'\r')) {
             // A line of spaces, which the parser would pass over on its way to the next.
-            records.fields.push(Field { start, end: start, is_quoted });
+            records.fields.push(Field {
+                start,
+                end: start,
+                is_quoted,
+            });
             return Ok(true);
         }
-        let mut quotes = Quotes { has_escapes: self.quoting == Quoting::Backslash, ..Default::default() };
+        let mut quotes = Quotes {
+            has_escapes: self.quoting == Quoting::Backslash,
+            ..Default::default()
+        };
         let is_last = loop {
             let input = self.input.fill_buf().map_err(unreadable)?;
             let (outcome, taken, given) = self.parser.read_field(input, &mut self.piece);
@@ -104,7 +127,11 @@ impl<R: BufRead> Reader<R> {
             if is_quoted {
                 raw.iter().for_each(|byte| quotes.see(*byte, delimiter));
             }
-            for byte in if is_quoted { raw } else { &raw[taken.saturating_sub(1)..] } {
+            for byte in if is_quoted {
+                raw
+            } else {
+                &raw[taken.saturating_sub(1)..]
+            } {
                 count_line(&mut self.line, &mut self.last_byte, *byte);
             }
             self.input.consume(taken);
@@ -126,14 +153,26 @@ impl<R: BufRead> Reader<R> {
                 "text follows the closing quote; unless the file doubles quotes in values, set the option quoting to backslash or none",
             );
         }
-        records.text.truncate(records.text.len() - quotes.spaces_after);
-        records.fields.push(Field { start, end: records.text.len(), is_quoted });
+        records
+            .text
+            .truncate(records.text.len() - quotes.spaces_after);
+        records.fields.push(Field {
+            start,
+            end: records.text.len(),
+            is_quoted,
+        });
         Ok(is_last)
     }
 
     /// Passes over the next byte if it is such a one.
     fn skip(&mut self, is_such: impl Fn(u8) -> bool) -> Result<bool> {
-        let next = self.input.fill_buf().map_err(unreadable)?.first().copied().filter(|byte| is_such(*byte));
+        let next = self
+            .input
+            .fill_buf()
+            .map_err(unreadable)?
+            .first()
+            .copied()
+            .filter(|byte| is_such(*byte));
         let Some(byte) = next else { return Ok(false) };
         count_line(&mut self.line, &mut self.last_byte, byte);
         self.input.consume(1);
@@ -176,8 +215,10 @@ pub fn parse(
     options: &FileOptions,
     take: &mut dyn FnMut(&Chunk) -> Result<()>,
 ) -> Result<()> {
-    let (mut reader, mut records) =
-        (Reader::new(text, dialect.delimiter, dialect.skip_lines, options)?, Records::default());
+    let (mut reader, mut records) = (
+        Reader::new(text, dialect.delimiter, dialect.skip_lines, options)?,
+        Records::default(),
+    );
     if dialect.has_header {
         reader.read(&mut records)?;
     }
@@ -187,16 +228,27 @@ pub fn parse(
         let mut rows = Vec::new();
         while records.text.len() + records.fields.len() < CHUNK_BYTES && rows.len() < max_rows {
             let first = records.fields.len();
-            let Some(line) = reader.read(&mut records)? else { break };
+            let Some(line) = reader.read(&mut records)? else {
+                break;
+            };
             rows.push((line, first..records.fields.len()));
         }
         if rows.is_empty() {
             return Ok(());
         }
-        let mut chunk =
-            Chunk { lines: Vec::new(), columns: vec![Vec::with_capacity(rows.len()); dialect.names.len()] };
+        let mut chunk = Chunk {
+            lines: Vec::new(),
+            columns: vec![Vec::with_capacity(rows.len()); dialect.names.len()],
+        };
         for (line, fields) in rows {
-            add_row(&mut chunk, line, &records, &records.fields[fields], dialect, options)?;
+            add_row(
+                &mut chunk,
+                line,
+                &records,
+                &records.fields[fields],
+                dialect,
+                options,
+            )?;
         }
         take(&chunk)?;
     }
@@ -210,19 +262,26 @@ fn add_row<'a>(
     dialect: &Dialect,
     options: &FileOptions,
 ) -> Result<()> {
-    let (width, trimmed) = (dialect.names.len(), |field: &Field| records.bytes(*field).trim_ascii());
-    let is_empty =
-        |field: &Field| trimmed(field).is_empty() && (!field.is_quoted || dialect.quotes_everything);
+    let (width, trimmed) = (dialect.names.len(), |field: &Field| {
+        records.bytes(*field).trim_ascii()
+    });
+    let is_empty = |field: &Field| {
+        trimmed(field).is_empty() && (!field.is_quoted || dialect.quotes_everything)
+    };
     let is_blank = |fields: &[Field]| fields.iter().all(is_empty);
     // Files that were joined end to end repeat their header, and their byte order mark.
     let is_name = |(field, name): (&Field, &String)| {
         let marked = trimmed(field).strip_prefix("\u{feff}".as_bytes());
         let unquoted = |bytes: &'a [u8]| {
-            bytes.strip_prefix(b"\"").and_then(|rest| rest.strip_suffix(b"\"")).unwrap_or(bytes)
+            bytes
+                .strip_prefix(b"\"")
+                .and_then(|rest| rest.strip_suffix(b"\""))
+                .unwrap_or(bytes)
         };
         marked.map_or(trimmed(field), unquoted) == name.as_bytes()
     };
-    let is_header = width > 1 && fields.len() == width && fields.iter().zip(&dialect.names).all(is_name);
+    let is_header =
+        width > 1 && fields.len() == width && fields.iter().zip(&dialect.names).all(is_name);
     if is_blank(fields) || is_header {
         return Ok(());
     }
@@ -246,15 +305,25 @@ fn add_row<'a>(
             values.push(Value::Null);
             continue;
         };
-        let bytes =
-            if dialect.is_padded && !field.is_quoted { trimmed(field) } else { records.bytes(*field) };
+        let bytes = if dialect.is_padded && !field.is_quoted {
+            trimmed(field)
+        } else {
+            records.bytes(*field)
+        };
         let text = str::from_utf8(bytes);
         let text = text.map_err(|_| {
-            Error::invalid(format_args!("line {line}, column {:?}: {NOT_UTF8}", dialect.names[at]))
+            Error::invalid(format_args!(
+                "line {line}, column {:?}: {NOT_UTF8}",
+                dialect.names[at]
+            ))
         })?;
         let is_null = text.is_empty() && is_empty(field)
             || !field.is_quoted && options.null_text.as_deref() == Some(text);
-        values.push(if is_null { Value::Null } else { Value::Cell(text) });
+        values.push(if is_null {
+            Value::Null
+        } else {
+            Value::Cell(text)
+        });
     }
     Ok(())
 }

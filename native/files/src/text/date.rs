@@ -30,7 +30,10 @@ impl Moment {
 
     pub fn is_ambiguous(&self) -> bool {
         let mut days = self.days.iter().flatten();
-        self.has_short_year || days.next().is_some_and(|first| days.any(|other| other != first))
+        self.has_short_year
+            || days
+                .next()
+                .is_some_and(|first| days.any(|other| other != first))
     }
 }
 
@@ -44,8 +47,12 @@ struct Scanner<'a>(&'a str);
 
 impl<'a> Scanner<'a> {
     fn take(&mut self, is_wanted: impl Fn(u8) -> bool) -> &'a str {
-        let (taken, rest) =
-            self.0.split_at(self.0.bytes().take_while(|byte| byte.is_ascii() && is_wanted(*byte)).count());
+        let (taken, rest) = self.0.split_at(
+            self.0
+                .bytes()
+                .take_while(|byte| byte.is_ascii() && is_wanted(*byte))
+                .count(),
+        );
         self.0 = rest;
         taken
     }
@@ -65,17 +72,28 @@ impl<'a> Scanner<'a> {
         match self.take(|byte| byte.is_ascii_digit()) {
             "" => {
                 let name = self.take(|byte| byte.is_ascii_alphabetic());
-                let name = if name.eq_ignore_ascii_case("sept") { "sep" } else { name };
+                let name = if name.eq_ignore_ascii_case("sept") {
+                    "sep"
+                } else {
+                    name
+                };
                 Some(Part::Month(name.parse::<Month>().ok()?.number_from_month()))
             }
-            digits => Some(Part::Number { value: digits.parse().ok()?, digits: digits.len() }),
+            digits => Some(Part::Number {
+                value: digits.parse().ok()?,
+                digits: digits.len(),
+            }),
         }
     }
 
     fn time(&mut self) -> Option<NaiveTime> {
         let mut hour = self.number(1..=2)?;
         let minute = self.eat(&[':']).then(|| self.number(2..=2))??;
-        let second = if self.eat(&[':']) { self.number(2..=2)? } else { 0 };
+        let second = if self.eat(&[':']) {
+            self.number(2..=2)?
+        } else {
+            0
+        };
         let mut nanos = 0;
         if self.eat(&['.', ',']) {
             let fraction =
@@ -83,11 +101,14 @@ impl<'a> Scanner<'a> {
             nanos = fraction.parse::<u32>().ok()? * 10u32.pow(9 - fraction.len() as u32);
         }
         self.eat(&[' ', '\u{202f}']);
-        if let Some(half) = ["am", "pm"]
-            .iter()
-            .position(|half| self.0.get(..2).is_some_and(|own| own.eq_ignore_ascii_case(half)))
-        {
-            hour = (1..=12).contains(&hour).then_some(hour % 12 + 12 * half as u32)?;
+        if let Some(half) = ["am", "pm"].iter().position(|half| {
+            self.0
+                .get(..2)
+                .is_some_and(|own| own.eq_ignore_ascii_case(half))
+        }) {
+            hour = (1..=12)
+                .contains(&hour)
+                .then_some(hour % 12 + 12 * half as u32)?;
             self.0 = self.0[2..].trim_start();
         }
         NaiveTime::from_hms_nano_opt(hour, minute, second, nanos)
@@ -95,7 +116,12 @@ impl<'a> Scanner<'a> {
 
     /// Reads all that follows a date.
     fn moment_on(&mut self, days: [Option<NaiveDate>; 3], has_short_year: bool) -> Option<Moment> {
-        let mut moment = Moment { days, has_short_year, time: None, offset_seconds: None };
+        let mut moment = Moment {
+            days,
+            has_short_year,
+            time: None,
+            offset_seconds: None,
+        };
         if !self.0.is_empty() {
             self.eat(&[',']);
             moment.time = Some(self.eat(&['T', ' ']).then(|| self.time())??);
@@ -108,13 +134,27 @@ impl<'a> Scanner<'a> {
 
     /// All that is left.
     fn offset_seconds(&mut self) -> Option<i32> {
-        if ["Z", "UTC", "GMT"].iter().any(|name| name.eq_ignore_ascii_case(self.0)) {
+        if ["Z", "UTC", "GMT"]
+            .iter()
+            .any(|name| name.eq_ignore_ascii_case(self.0))
+        {
             return Some(0);
         }
-        let sign = if self.eat(&['-']) { -1 } else { self.eat(&['+']).then_some(1)? };
+        let sign = if self.eat(&['-']) {
+            -1
+        } else {
+            self.eat(&['+']).then_some(1)?
+        };
         let digits = self.0.replacen(':', "", 1);
-        let number = digits.parse::<u16>().ok().filter(|_| !digits.starts_with('+'))?;
-        let (hours, minutes) = if digits.len() == 2 { (number, 0) } else { (number / 100, number % 100) };
+        let number = digits
+            .parse::<u16>()
+            .ok()
+            .filter(|_| !digits.starts_with('+'))?;
+        let (hours, minutes) = if digits.len() == 2 {
+            (number, 0)
+        } else {
+            (number / 100, number % 100)
+        };
         ([2, 4].contains(&digits.len()) && hours < 24 && minutes < 60)
             .then(|| sign * 60 * i32::from(hours * 60 + minutes))
     }
@@ -127,13 +167,17 @@ pub fn parse(text: &str) -> Option<Moment> {
     let is_separator = |byte| matches!(byte, b'-' | b'/' | b'.' | b',' | b' ');
     let (first, between) = (scanner.part()?, scanner.take(is_separator));
     let first = match first {
-        Part::Number { value, digits } if year_digits.contains(&digits) => Part::Number { value, digits: 4 },
+        Part::Number { value, digits } if year_digits.contains(&digits) => {
+            Part::Number { value, digits: 4 }
+        }
         _ if *year_digits.start() > 4 => return None,
         other => other,
     };
     let (second, again) = (scanner.part()?, scanner.take(is_separator));
-    let (days, has_short_year) =
-        days([first, second, scanner.part()?], (between == again).then_some(between))?;
+    let (days, has_short_year) = days(
+        [first, second, scanner.part()?],
+        (between == again).then_some(between),
+    )?;
     scanner.moment_on(days, has_short_year)
 }
 
@@ -143,7 +187,9 @@ pub fn parse_known(text: &str) -> Option<Moment> {
     parse(text).or_else(|| {
         let text = text.to_ascii_uppercase();
         let has_full_year = text.trim_start_matches(['-', '+']).find('-')? >= 4;
-        let (day, rest) = NaiveDate::parse_and_remainder(&text, "%Y-%m-%d").ok().filter(|_| has_full_year)?;
+        let (day, rest) = NaiveDate::parse_and_remainder(&text, "%Y-%m-%d")
+            .ok()
+            .filter(|_| has_full_year)?;
         let offset = rest.rfind(['-', '+']).map_or("", |sign| &rest[sign..]);
         let (rest, seconds) = match offset.matches(':').count() {
             2 => rest.rsplit_once(':')?,
@@ -152,7 +198,11 @@ pub fn parse_known(text: &str) -> Option<Moment> {
         let seconds = i32::from(seconds.parse::<u8>().ok().filter(|seconds| *seconds < 60)?);
         let mut moment = Scanner(rest).moment_on([Some(day); 3], false)?;
         if let Some(offset_seconds) = &mut moment.offset_seconds {
-            *offset_seconds += if offset.starts_with('-') { -seconds } else { seconds };
+            *offset_seconds += if offset.starts_with('-') {
+                -seconds
+            } else {
+                seconds
+            };
         }
         Some(moment)
     })
@@ -166,31 +216,94 @@ fn days(parts: [Part; 3], separator: Option<&str>) -> Option<([Option<NaiveDate>
     let is_numeric = matches!(separator, Some("-" | "/" | "."));
     Some(match parts {
         [
-            Number { value: y, digits: 4 },
-            Number { value: m, digits: ..=2 },
-            Number { value: d, digits: ..=2 },
+            Number {
+                value: y,
+                digits: 4,
+            },
+            Number {
+                value: m,
+                digits: ..=2,
+            },
+            Number {
+                value: d,
+                digits: ..=2,
+            },
         ] if is_numeric => ([day(y, m, d); 3], false),
-        [Number { value: y, digits: 4 }, Month(m), Number { value: d, digits: ..=2 }]
-        | [Number { value: d, digits: ..=2 }, Month(m), Number { value: y, digits: 4 }]
-        | [Month(m), Number { value: d, digits: ..=2 }, Number { value: y, digits: 4 }] => {
-            ([day(y, m, d); 3], false)
-        }
         [
-            Number { value: a, digits: ..=2 },
-            Number { value: b, digits: ..=2 },
-            Number { value: y, digits: 4 },
+            Number {
+                value: y,
+                digits: 4,
+            },
+            Month(m),
+            Number {
+                value: d,
+                digits: ..=2,
+            },
+        ]
+        | [
+            Number {
+                value: d,
+                digits: ..=2,
+            },
+            Month(m),
+            Number {
+                value: y,
+                digits: 4,
+            },
+        ]
+        | [
+            Month(m),
+            Number {
+                value: d,
+                digits: ..=2,
+            },
+            Number {
+                value: y,
+                digits: 4,
+            },
+        ] => ([day(y, m, d); 3], false),
+        [
+            Number {
+                value: a,
+                digits: ..=2,
+            },
+            Number {
+                value: b,
+                digits: ..=2,
+            },
+            Number {
+                value: y,
+                digits: 4,
+            },
         ] if is_numeric => ([day(y, b, a), day(y, a, b), None], false),
         // With dots or dashes, single digits are more often a version or a part number.
         [
-            Number { value: a, digits: first @ ..=2 },
-            Number { value: b, digits: second @ ..=2 },
-            Number { value: c, digits: 2 },
+            Number {
+                value: a,
+                digits: first @ ..=2,
+            },
+            Number {
+                value: b,
+                digits: second @ ..=2,
+            },
+            Number {
+                value: c,
+                digits: 2,
+            },
         ] if separator == Some("/") || is_numeric && first + second == 4 => {
             ([short(c, b, a), short(c, a, b), short(a, b, c)], true)
         }
-        [Number { value: a, digits: ..=2 }, Month(m), Number { value: c, digits: 2 }] => {
-            ([short(c, m, a), short(c, m, a), short(a, m, c)], true)
-        }
+        [
+            Number {
+                value: a,
+                digits: ..=2,
+            },
+            Month(m),
+            Number {
+                value: c,
+                digits: 2,
+            },
+        ] => ([short(c, m, a), short(c, m, a), short(a, m, c)], true),
         _ => return None,
     })
 }
@@ -203,7 +316,10 @@ pub fn parse_time(text: &str) -> Option<NaiveTime> {
 /// In ISO 8601 as Java reads it, such as `PT1H-2.5S` or `-P2DT3H`.
 pub fn parse_duration(text: &str) -> Option<TimeDelta> {
     let text = text.to_ascii_uppercase().replace(',', ".");
-    let parts = text.strip_prefix(['-', '+']).unwrap_or(&text).strip_prefix('P')?;
+    let parts = text
+        .strip_prefix(['-', '+'])
+        .unwrap_or(&text)
+        .strip_prefix('P')?;
     let (days, time) = parts.split_once('T').unwrap_or((parts, ""));
     if parts.is_empty() || parts.ends_with('T') {
         return None;
@@ -217,12 +333,19 @@ pub fn parse_duration(text: &str) -> Option<TimeDelta> {
 fn sum_of_parts(parts: &str, units: &[(char, i128)]) -> Option<TimeDelta> {
     let mut total = TimeDelta::zero();
     for part in parts.split_inclusive(|letter| units.iter().any(|unit| unit.0 == letter)) {
-        let (amount, unit_seconds) =
-            units.iter().find_map(|unit| Some((part.strip_suffix(unit.0)?, unit.1)))?;
-        let nanos: i128 = super::number::parse(amount, crate::DecimalMark::Point)?.scaled(9)?.parse().ok()?;
+        let (amount, unit_seconds) = units
+            .iter()
+            .find_map(|unit| Some((part.strip_suffix(unit.0)?, unit.1)))?;
+        let nanos: i128 = super::number::parse(amount, crate::DecimalMark::Point)?
+            .scaled(9)?
+            .parse()
+            .ok()?;
         let nanos = nanos.checked_mul(unit_seconds)?;
         let seconds = i64::try_from(nanos.div_euclid(1_000_000_000)).ok()?;
-        total = total.checked_add(&TimeDelta::new(seconds, nanos.rem_euclid(1_000_000_000) as u32)?)?;
+        total = total.checked_add(&TimeDelta::new(
+            seconds,
+            nanos.rem_euclid(1_000_000_000) as u32,
+        )?)?;
     }
     Some(total)
 }

@@ -11,7 +11,8 @@ use super::CHUNK_BYTES;
 use crate::FileOptions;
 use crate::source::Pass;
 
-pub const NOT_UTF8: &str = "the text is not UTF-8; set the option encoding, such as to windows-1252";
+pub const NOT_UTF8: &str =
+    "the text is not UTF-8; set the option encoding, such as to windows-1252";
 
 pub fn open(pass: &Arc<Pass>, options: &FileOptions) -> Result<impl BufRead + use<>> {
     pass.expect_cursors(1);
@@ -25,16 +26,28 @@ pub fn open(pass: &Arc<Pass>, options: &FileOptions) -> Result<impl BufRead + us
         Encoding::for_label_no_replacement(label.as_bytes()).ok_or_else(unknown)
     };
     // As a named encoding, UTF-8 would have its faults replaced in silence.
-    let encoding = options.encoding.as_ref().map(known).transpose()?.filter(|encoding| *encoding != UTF_8);
+    let encoding = options
+        .encoding
+        .as_ref()
+        .map(known)
+        .transpose()?
+        .filter(|encoding| *encoding != UTF_8);
     let mut builder = DecodeReaderBytesBuilder::new();
-    builder.encoding(encoding).bom_override(true).strip_bom(true).utf8_passthru(true);
+    builder
+        .encoding(encoding)
+        .bom_override(true)
+        .strip_bom(true)
+        .utf8_passthru(true);
     Ok(BufReader::with_capacity(64 << 10, builder.build(unpacked)))
 }
 
 /// Enough of the text to tell its format and dialect by.
 pub fn start(pass: &Arc<Pass>, options: &FileOptions) -> Result<Vec<u8>> {
     let mut start = Vec::new();
-    open(pass, options)?.take(CHUNK_BYTES as u64).read_to_end(&mut start).map_err(unreadable)?;
+    open(pass, options)?
+        .take(CHUNK_BYTES as u64)
+        .read_to_end(&mut start)
+        .map_err(unreadable)?;
     if start.iter().take(4).any(|byte| *byte == 0) {
         return Err(Error::invalid(
             "line 1: this is not UTF-8 text; if it is UTF-16 without a byte order mark, set the option encoding to utf-16le or utf-16be",

@@ -48,7 +48,10 @@ impl Line {
 
     /// A cell that no header would have. Years name columns often enough.
     fn value(&self) -> Option<&String> {
-        let is_year = |cell: &str| cell.parse().is_ok_and(|year: u32| (1800..2200).contains(&year));
+        let is_year = |cell: &str| {
+            cell.parse()
+                .is_ok_and(|year: u32| (1800..2200).contains(&year))
+        };
         let is_number = |cell: &str| {
             let has_digit = cell.contains(|c: char| c.is_ascii_digit());
             has_digit
@@ -56,12 +59,17 @@ impl Line {
                     .iter()
                     .any(|mark| number::parse(cell, *mark).is_some())
         };
-        self.cells.iter().find(|cell| is_number(cell) && !is_year(cell) || date::parse(cell).is_some())
+        self.cells
+            .iter()
+            .find(|cell| is_number(cell) && !is_year(cell) || date::parse(cell).is_some())
     }
 }
 
 fn width(cells: &[String]) -> usize {
-    cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1)
+    cells
+        .iter()
+        .rposition(|cell| !cell.is_empty())
+        .map_or(0, |last| last + 1)
 }
 
 impl Dialect {
@@ -86,12 +94,25 @@ impl Dialect {
                 quotes_everything: false,
             });
         }
-        let titles = if options.skip_lines.is_some() { 0 } else { title_lines(&lines) };
-        let header =
-            lines.get(titles).ok_or_else(|| fault.unwrap_or_else(|| Error::invalid("it has no header")))?;
-        let refusal =
-            |problem: String| Err(Error::invalid(format_args!("line {}: {problem}", header.number)));
-        if header.cells.iter().any(|name| name.contains(char::REPLACEMENT_CHARACTER)) {
+        let titles = if options.skip_lines.is_some() {
+            0
+        } else {
+            title_lines(&lines)
+        };
+        let header = lines
+            .get(titles)
+            .ok_or_else(|| fault.unwrap_or_else(|| Error::invalid("it has no header")))?;
+        let refusal = |problem: String| {
+            Err(Error::invalid(format_args!(
+                "line {}: {problem}",
+                header.number
+            )))
+        };
+        if header
+            .cells
+            .iter()
+            .any(|name| name.contains(char::REPLACEMENT_CHARACTER))
+        {
             return refusal(NOT_UTF8.to_owned());
         }
         if let Some(value) = header.value().filter(|_| options.skip_lines.is_none()) {
@@ -127,15 +148,25 @@ impl Dialect {
 }
 
 /// The first records, and the fault that ended them, if one did.
-fn sample(start: &[u8], delimiter: u8, skip_lines: u64, options: &FileOptions) -> (Vec<Line>, Option<Error>) {
+fn sample(
+    start: &[u8],
+    delimiter: u8,
+    skip_lines: u64,
+    options: &FileOptions,
+) -> (Vec<Line>, Option<Error>) {
     let mut lines = Vec::new();
     let mut read = || {
         let mut reader = Reader::new(start, delimiter, skip_lines, options)?;
         while lines.len() < SAMPLE_RECORDS {
             let mut record = Records::default();
-            let Some(number) = reader.read(&mut record)? else { break };
-            let cells: Vec<_> =
-                record.fields.iter().map(|field| String::from_utf8_lossy(record.bytes(*field))).collect();
+            let Some(number) = reader.read(&mut record)? else {
+                break;
+            };
+            let cells: Vec<_> = record
+                .fields
+                .iter()
+                .map(|field| String::from_utf8_lossy(record.bytes(*field)))
+                .collect();
             let line = Line {
                 number,
                 is_padded: cells.iter().any(|cell| cell.trim_ascii() != cell),
@@ -154,18 +185,35 @@ fn sample(start: &[u8], delimiter: u8, skip_lines: u64, options: &FileOptions) -
 }
 
 /// The one under which most lines have the same number of cells, and more than one.
-fn likeliest_delimiter(start: &[u8], skip_lines: u64, file_name: &str, options: &FileOptions) -> u8 {
+fn likeliest_delimiter(
+    start: &[u8],
+    skip_lines: u64,
+    file_name: &str,
+    options: &FileOptions,
+) -> u8 {
     let fit = |delimiter: &u8| {
         let (lines, _) = sample(start, *delimiter, skip_lines, options);
         let titles = title_lines(&lines);
-        let Some(header) = lines.get(titles).filter(|header| header.cells.len() > 1) else { return 0 };
+        let Some(header) = lines.get(titles).filter(|header| header.cells.len() > 1) else {
+            return 0;
+        };
         let widths = header.width().max(2)..=header.cells.len() + 1;
-        let fitting = lines.iter().filter(|line| widths.contains(&line.cells.len())).count();
+        let fitting = lines
+            .iter()
+            .filter(|line| widths.contains(&line.cells.len()))
+            .count();
         // In a file of one column, a value with a comma is no header under a title.
-        if titles > 0 && 2 * fitting <= lines.len() - titles { 0 } else { fitting }
+        if titles > 0 && 2 * fitting <= lines.len() - titles {
+            0
+        } else {
+            fitting
+        }
     };
-    let best =
-        DELIMITERS.iter().rev().map(|delimiter| (fit(delimiter), *delimiter)).max_by_key(|(fit, _)| *fit);
+    let best = DELIMITERS
+        .iter()
+        .rev()
+        .map(|delimiter| (fit(delimiter), *delimiter))
+        .max_by_key(|(fit, _)| *fit);
     match best {
         Some((1.., delimiter)) => delimiter,
         _ if file_name.to_ascii_lowercase().contains(".tsv") => b'\t',
@@ -175,10 +223,21 @@ fn likeliest_delimiter(start: &[u8], skip_lines: u64, file_name: &str, options: 
 
 /// How many lines come before the header. In doubt there are none, since a row must never be taken for the header.
 fn title_lines(lines: &[Line]) -> usize {
-    let mut widths: Vec<usize> = lines.iter().filter(|line| !line.is_comment()).map(Line::width).collect();
+    let mut widths: Vec<usize> = lines
+        .iter()
+        .filter(|line| !line.is_comment())
+        .map(Line::width)
+        .collect();
     widths.sort_unstable();
-    let usual_width = widths.get(widths.len() * 3 / 4).copied().unwrap_or_default();
-    let has_gap_after = |at: usize| lines.get(at + 1).is_some_and(|next| next.number > lines[at].number + 1);
+    let usual_width = widths
+        .get(widths.len() * 3 / 4)
+        .copied()
+        .unwrap_or_default();
+    let has_gap_after = |at: usize| {
+        lines
+            .get(at + 1)
+            .is_some_and(|next| next.number > lines[at].number + 1)
+    };
     let has_values = |line: Option<&Line>| line.is_some_and(|line| line.value().is_some());
     let is_label = |line: &Line| line.cells[0].ends_with(':');
     let is_above = |at: usize| match &lines[at] {
@@ -186,10 +245,14 @@ fn title_lines(lines: &[Line]) -> usize {
         line if usual_width == 1 => {
             line.value().is_none() && has_gap_after(at) && has_values(lines.get(at + 2))
         }
-        line if line.width() >= usual_width => line.filled() <= 2 && is_label(line) && has_gap_after(at),
+        line if line.width() >= usual_width => {
+            line.filled() <= 2 && is_label(line) && has_gap_after(at)
+        }
         _ => true,
     };
-    let header = (0..lines.len()).find(|at| !is_above(*at)).filter(|at| lines[*at].value().is_none());
+    let header = (0..lines.len())
+        .find(|at| !is_above(*at))
+        .filter(|at| lines[*at].value().is_none());
     let Some(header @ 1..) = header else { return 0 };
     let is_set_off = has_gap_after(header - 1);
     let is_title = |line: &Line| match line.filled() {
@@ -204,5 +267,9 @@ fn title_lines(lines: &[Line]) -> usize {
         2 => is_set_off || is_label(line),
         _ => false,
     };
-    if lines[..header].iter().all(is_title) { header } else { 0 }
+    if lines[..header].iter().all(is_title) {
+        header
+    } else {
+        0
+    }
 }

@@ -34,7 +34,10 @@ impl From<JiterError> for Fault {
         use JsonErrorType::*;
         match error.error_type {
             JiterErrorType::JsonError(
-                EofWhileParsingList | EofWhileParsingObject | EofWhileParsingString | EofWhileParsingValue,
+                EofWhileParsingList
+                | EofWhileParsingObject
+                | EofWhileParsingString
+                | EofWhileParsingValue,
             ) => Self::Cut,
             other => Self::At(error.index, format!("not JSON: {other}")),
         }
@@ -49,7 +52,10 @@ struct Parser<'a> {
 impl<'a> Parser<'a> {
     fn new(text: &'a str) -> Self {
         // Python writes NaN and Infinity.
-        Self { text, json: Jiter::new(text.as_bytes()).with_allow_inf_nan() }
+        Self {
+            text,
+            json: Jiter::new(text.as_bytes()).with_allow_inf_nan(),
+        }
     }
 
     fn next(&mut self, depth: usize) -> Result<Value<'a>, Fault> {
@@ -60,7 +66,10 @@ impl<'a> Parser<'a> {
     fn value(&mut self, peek: Peek, depth: usize) -> Result<Value<'a>, Fault> {
         let start = self.json.current_index();
         if depth > MAX_DEPTH {
-            return Err(Fault::At(start, format!("values nest over {MAX_DEPTH} deep")));
+            return Err(Fault::At(
+                start,
+                format!("values nest over {MAX_DEPTH} deep"),
+            ));
         }
         Ok(match peek {
             Peek::Array => {
@@ -69,7 +78,10 @@ impl<'a> Parser<'a> {
                     items.push(self.value(peek, depth + 1)?);
                     next = self.json.array_step()?;
                 }
-                Value::List(Box::new(Nested { json: self.since(start), items }))
+                Value::List(Box::new(Nested {
+                    json: self.since(start),
+                    items,
+                }))
             }
             Peek::Object => Value::Object(self.object(depth + 1)?),
             _ if peek.is_num() => {
@@ -90,7 +102,10 @@ impl<'a> Parser<'a> {
         let (mut items, mut later_names) = (Vec::<(String, Value)>::new(), BTreeSet::new());
         let mut next = self.json.known_object()?.map(str::to_owned);
         while let Some(name) = next {
-            let is_repeat = items.iter().take(FEW_NAMES).any(|(earlier, _)| *earlier == name)
+            let is_repeat = items
+                .iter()
+                .take(FEW_NAMES)
+                .any(|(earlier, _)| *earlier == name)
                 || items.len() >= FEW_NAMES && !later_names.insert(name.clone());
             if is_repeat {
                 return Err(Fault::At(
@@ -101,10 +116,15 @@ impl<'a> Parser<'a> {
             items.push((name, self.next(depth)?));
             next = self.json.next_key()?.map(str::to_owned);
         }
-        Ok(Box::new(Nested { json: self.since(start), items }))
+        Ok(Box::new(Nested {
+            json: self.since(start),
+            items,
+        }))
     }
 
     fn since(&self, start: usize) -> &'a str {
-        self.text.get(start..self.json.current_index()).unwrap_or_default()
+        self.text
+            .get(start..self.json.current_index())
+            .unwrap_or_default()
     }
 }

@@ -15,7 +15,11 @@ const BETWEEN_ROWS: [char; 6] = [',', ' ', '\t', '\r', '\n', '\u{feff}'];
 
 pub fn begins(start: &[u8]) -> bool {
     let start = start.trim_ascii_start();
-    start.strip_prefix(b"[").unwrap_or(start).trim_ascii_start().starts_with(b"{")
+    start
+        .strip_prefix(b"[")
+        .unwrap_or(start)
+        .trim_ascii_start()
+        .starts_with(b"{")
 }
 
 /// As a person counts, from 1.
@@ -32,12 +36,18 @@ impl Position {
                 line: self.line + 1 + above.matches('\n').count() as u64,
                 character: last.chars().count() + 1,
             },
-            None => Self { character: self.character + text.chars().count(), ..self },
+            None => Self {
+                character: self.character + text.chars().count(),
+                ..self
+            },
         }
     }
 
     fn fault(self, problem: impl Into<String>) -> RowFault {
-        RowFault { position: self, problem: problem.into() }
+        RowFault {
+            position: self,
+            problem: problem.into(),
+        }
     }
 }
 
@@ -49,8 +59,15 @@ pub struct RowFault {
 /// As an import words it, which has an option for other encodings.
 impl From<RowFault> for Error {
     fn from(RowFault { position, problem }: RowFault) -> Self {
-        let problem = if problem == GARBLED { NOT_UTF8 } else { &problem };
-        Error::invalid(format_args!("line {}, character {}: {problem}", position.line, position.character))
+        let problem = if problem == GARBLED {
+            NOT_UTF8
+        } else {
+            &problem
+        };
+        Error::invalid(format_args!(
+            "line {}, character {}: {problem}",
+            position.line, position.character
+        ))
     }
 }
 
@@ -64,7 +81,14 @@ pub struct Place {
 
 impl Default for Place {
     fn default() -> Self {
-        Self { offset: 0, position: Position { line: 1, character: 1 }, is_in_array: false }
+        Self {
+            offset: 0,
+            position: Position {
+                line: 1,
+                character: 1,
+            },
+            is_in_array: false,
+        }
     }
 }
 
@@ -88,7 +112,8 @@ impl JsonText {
         self.parsed_bytes = self.parsed_bytes.saturating_sub(read_bytes);
         let is_in_long_row = self.parsed_bytes > CHUNK_BYTES;
         self.bytes.extend_from_slice(piece);
-        self.is_waiting = is_in_long_row && self.bytes.len() < 2 * self.parsed_bytes && !may_end_row(piece);
+        self.is_waiting =
+            is_in_long_row && self.bytes.len() < 2 * self.parsed_bytes && !may_end_row(piece);
         if !self.is_waiting {
             self.parsed_bytes = self.bytes.len();
         }
@@ -101,15 +126,27 @@ impl JsonText {
 
     /// Reads on from the last place that was given to [`Self::go_to`].
     pub fn rows(&self) -> Rows<'_> {
-        let unread = if self.is_waiting { &[] } else { &self.bytes[self.place.offset..] };
+        let unread = if self.is_waiting {
+            &[]
+        } else {
+            &self.bytes[self.place.offset..]
+        };
         let (rest, is_garbled) = match str::from_utf8(unread) {
             Ok(text) => (text, false),
             Err(error) => (
-                unread.utf8_chunks().next().map_or("", |chunk| chunk.valid()),
+                unread
+                    .utf8_chunks()
+                    .next()
+                    .map_or("", |chunk| chunk.valid()),
                 self.has_ended || error.error_len().is_some(),
             ),
         };
-        Rows { rest, place: self.place, is_garbled, has_ended: self.has_ended }
+        Rows {
+            rest,
+            place: self.place,
+            is_garbled,
+            has_ended: self.has_ended,
+        }
     }
 
     pub fn go_to(&mut self, place: Place) {
@@ -119,7 +156,8 @@ impl JsonText {
 
 /// Inside a row, a brace is nearly always followed by a comma or another bracket.
 fn may_end_row(piece: &[u8]) -> bool {
-    let ends_row = |pair: &[u8]| pair[0] == b'}' && (pair[1].is_ascii_whitespace() || pair[1] == b'{');
+    let ends_row =
+        |pair: &[u8]| pair[0] == b'}' && (pair[1].is_ascii_whitespace() || pair[1] == b'{');
     piece.ends_with(b"}") || piece.windows(2).any(ends_row)
 }
 
@@ -181,7 +219,10 @@ impl<'a> Rows<'a> {
         if at.line == start.line {
             return at.fault(problem);
         }
-        at.fault(format!("{problem}, in the row that begins on line {}", start.line))
+        at.fault(format!(
+            "{problem}, in the row that begins on line {}",
+            start.line
+        ))
     }
 }
 
@@ -195,7 +236,11 @@ pub fn parse(
     let (mut text, mut piece) = (JsonText::default(), Vec::new());
     while !text.has_ended {
         piece.clear();
-        input.by_ref().take(CHUNK_BYTES as u64).read_to_end(&mut piece).map_err(unreadable)?;
+        input
+            .by_ref()
+            .take(CHUNK_BYTES as u64)
+            .read_to_end(&mut piece)
+            .map_err(unreadable)?;
         text.push(&piece);
         if piece.len() < CHUNK_BYTES {
             text.end();
@@ -214,16 +259,27 @@ fn next_chunk<'a>(
     names: &mut Vec<String>,
     max_rows: usize,
 ) -> Result<Option<Chunk<'a>>> {
-    let mut chunk = Chunk { lines: Vec::new(), columns: vec![Vec::new(); names.len()] };
+    let mut chunk = Chunk {
+        lines: Vec::new(),
+        columns: vec![Vec::new(); names.len()],
+    };
     while chunk.lines.len() < max_rows && chunk.lines.len() * names.len() < MAX_CHUNK_VALUES {
-        let Some((start, object)) = rows.next_row()? else { break };
+        let Some((start, object)) = rows.next_row()? else {
+            break;
+        };
         let row = chunk.lines.len();
         for (at, (name, value)) in object.items.into_iter().enumerate() {
             let is_in_order = names.get(at) == Some(&name);
-            let known = if is_in_order { Some(at) } else { names.iter().position(|known| *known == name) };
+            let known = if is_in_order {
+                Some(at)
+            } else {
+                names.iter().position(|known| *known == name)
+            };
             if known.is_none() {
                 if names.len() == MAX_COLUMNS {
-                    return Err(start.fault(format!("the rows have over {MAX_COLUMNS} names")).into());
+                    return Err(start
+                        .fault(format!("the rows have over {MAX_COLUMNS} names"))
+                        .into());
                 }
                 names.push(name);
                 chunk.columns.push(vec![Value::Absent; row]);
@@ -231,7 +287,10 @@ fn next_chunk<'a>(
             chunk.columns[known.unwrap_or(names.len() - 1)].push(value);
         }
         chunk.lines.push(start.line);
-        chunk.columns.iter_mut().for_each(|values| values.resize_with(row + 1, || Value::Absent));
+        chunk
+            .columns
+            .iter_mut()
+            .for_each(|values| values.resize_with(row + 1, || Value::Absent));
     }
     Ok((!chunk.lines.is_empty()).then_some(chunk))
 }

@@ -24,7 +24,10 @@ pub struct JsonStream {
 
 impl Default for JsonStream {
     fn default() -> Self {
-        Self { decoder: Some(UTF_8.new_decoder()), text: JsonText::default() }
+        Self {
+            decoder: Some(UTF_8.new_decoder()),
+            text: JsonText::default(),
+        }
     }
 }
 
@@ -46,9 +49,17 @@ impl JsonStream {
     }
 
     fn decode(&mut self, bytes: &[u8], is_last: bool) {
-        let Some(decoder) = &mut self.decoder else { return };
-        let mut utf8 = vec![0; decoder.max_utf8_buffer_length_without_replacement(bytes.len()).unwrap_or(0)];
-        let (outcome, _, length) = decoder.decode_to_utf8_without_replacement(bytes, &mut utf8, is_last);
+        let Some(decoder) = &mut self.decoder else {
+            return;
+        };
+        let mut utf8 = vec![
+            0;
+            decoder
+                .max_utf8_buffer_length_without_replacement(bytes.len())
+                .unwrap_or(0)
+        ];
+        let (outcome, _, length) =
+            decoder.decode_to_utf8_without_replacement(bytes, &mut utf8, is_last);
         self.text.push(&utf8[..length]);
         let is_text = outcome == DecoderResult::InputEmpty;
         if !is_text {
@@ -99,7 +110,10 @@ impl JsonStream {
 /// Halves the rows until they fit, since a misfit that is found need not be the first. Fails if the first row is one.
 fn first_that_fit(objects: &[Value], columns: &Fields) -> Result<RecordBatch, String> {
     let mut objects: Vec<&Value> = objects.iter().collect();
-    let style = Style { rounds_any_float: true, ..Style::PLAIN };
+    let style = Style {
+        rounds_any_float: true,
+        ..Style::PLAIN
+    };
     let arrays = loop {
         match convert::build_columns(&objects, columns, style) {
             Ok(arrays) => break arrays,
@@ -107,8 +121,14 @@ fn first_that_fit(objects: &[Value], columns: &Fields) -> Result<RecordBatch, St
             Err(_) => objects.truncate(objects.len() / 2),
         }
     };
-    let fields = columns.iter().map(|column| Field::new(column.name(), column.data_type().clone(), true));
+    let fields = columns
+        .iter()
+        .map(|column| Field::new(column.name(), column.data_type().clone(), true));
     let options = RecordBatchOptions::new().with_row_count(Some(objects.len()));
-    RecordBatch::try_new_with_options(Arc::new(Schema::new(fields.collect::<Fields>())), arrays, &options)
-        .map_err(|error| error.to_string())
+    RecordBatch::try_new_with_options(
+        Arc::new(Schema::new(fields.collect::<Fields>())),
+        arrays,
+        &options,
+    )
+    .map_err(|error| error.to_string())
 }

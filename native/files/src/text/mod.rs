@@ -66,9 +66,18 @@ impl TextFile {
         options: &FileOptions,
     ) -> Result<Self> {
         let start = decode::start(pass, options)?;
-        let is_json = format.map_or_else(|| json_rows::begins(&start), |format| format == Format::Json);
-        let dialect = if is_json { None } else { Some(Dialect::sniff(&start, name, options)?) };
-        let mut names = dialect.as_ref().map_or(Vec::new(), |dialect| dialect.names.clone());
+        let is_json = format.map_or_else(
+            || json_rows::begins(&start),
+            |format| format == Format::Json,
+        );
+        let dialect = if is_json {
+            None
+        } else {
+            Some(Dialect::sniff(&start, name, options)?)
+        };
+        let mut names = dialect
+            .as_ref()
+            .map_or(Vec::new(), |dialect| dialect.names.clone());
         let (mut surveys, mut rows) = (Vec::<(Survey, usize)>::new(), 0);
         let mut oddities = Oddities::default();
         parse(
@@ -82,7 +91,10 @@ impl TextFile {
                 rows += chunk.lines.len();
                 oddities.note(chunk, dialect.as_ref(), options)?;
                 for ((survey, present), values) in surveys.iter_mut().zip(&chunk.columns) {
-                    *present += values.iter().filter(|value| !matches!(value, Value::Absent)).count();
+                    *present += values
+                        .iter()
+                        .filter(|value| !matches!(value, Value::Absent))
+                        .count();
                     values
                         .iter()
                         .zip(&chunk.lines)
@@ -107,7 +119,13 @@ impl TextFile {
                     )));
                 }
             };
-            columns.push(Column { name, position, survey, style: Style::PLAIN, is_omitted: present < rows });
+            columns.push(Column {
+                name,
+                position,
+                survey,
+                style: Style::PLAIN,
+                is_omitted: present < rows,
+            });
         }
         if columns.is_empty() {
             return Err(Error::invalid("it has no columns"));
@@ -116,7 +134,10 @@ impl TextFile {
     }
 
     pub fn names(&self) -> Vec<&str> {
-        self.columns.iter().map(|column| column.name.as_str()).collect()
+        self.columns
+            .iter()
+            .map(|column| column.name.as_str())
+            .collect()
     }
 
     /// Decides how numbers and dates are spelt, and gives the columns under these names. `given` says a column's
@@ -139,7 +160,11 @@ impl TextFile {
                 .any(|(column, _)| column.survey.proves(mark))
         };
         let delimiter = self.dialect.as_ref().map(|dialect| dialect.delimiter);
-        let usual = if delimiter == Some(b';') { DecimalMark::Comma } else { DecimalMark::Point };
+        let usual = if delimiter == Some(b';') {
+            DecimalMark::Comma
+        } else {
+            DecimalMark::Point
+        };
         let proved = match (is_proved(DecimalMark::Point), is_proved(DecimalMark::Comma)) {
             (true, true) => Some(usual),
             (true, false) => Some(DecimalMark::Point),
@@ -166,15 +191,26 @@ impl TextFile {
                 );
             }
             let is_text_key = is_key && !survey.is_plain_integers();
-            let data_type =
-                given.unwrap_or_else(|| if is_text_key { DataType::Utf8 } else { survey.data_type(mark) });
-            let doubt =
-                |(line, problem)| Error::invalid(format_args!("line {line}, column {name:?}: {problem}"));
+            let data_type = given.unwrap_or_else(|| {
+                if is_text_key {
+                    DataType::Utf8
+                } else {
+                    survey.data_type(mark)
+                }
+            });
+            let doubt = |(line, problem)| {
+                Error::invalid(format_args!("line {line}, column {name:?}: {problem}"))
+            };
             if !is_mark_sure && data_type.is_numeric() {
                 survey.ensure_clear_number(mark).map_err(doubt)?;
             }
             let date_order = survey.date_order(&data_type, options).map_err(doubt)?;
-            column.style = Style { mark, date_order, is_key, ..Style::PLAIN };
+            column.style = Style {
+                mark,
+                date_order,
+                is_key,
+                ..Style::PLAIN
+            };
             column.is_omitted &= keeps_omissions;
             fields.push(Field::new(name, data_type, true));
         }
@@ -183,7 +219,9 @@ impl TextFile {
 
     /// Whether some batches lack the column.
     pub fn may_omit(&self, column: usize) -> bool {
-        self.columns.get(column).is_some_and(|column| column.is_omitted)
+        self.columns
+            .get(column)
+            .is_some_and(|column| column.is_omitted)
     }
 
     pub fn read(
@@ -193,8 +231,11 @@ impl TextFile {
         options: &FileOptions,
         emit: Emit,
     ) -> Result<()> {
-        let mut names = vec![String::new(); self.columns.last().map_or(0, |last| last.position + 1)];
-        self.columns.iter().for_each(|column| names[column.position].clone_from(&column.name));
+        let mut names =
+            vec![String::new(); self.columns.last().map_or(0, |last| last.position + 1)];
+        self.columns
+            .iter()
+            .for_each(|column| names[column.position].clone_from(&column.name));
         let max_rows = max_chunk_rows(fields);
         parse(
             decode::open(pass, options)?,
@@ -210,15 +251,19 @@ impl TextFile {
                         .zip(fields)
                         .filter(|(column, _)| !omitted.contains(&column.position));
                     let build = |(column, field): (&Column, &FieldRef)| {
-                        let values: Vec<&Value> =
-                            rows.iter().map(|row| &chunk.columns[column.position][*row]).collect();
-                        let array = convert::build(&values, field, column.style).map_err(|(at, problem)| {
-                            Error::invalid(format_args!(
-                                "line {}, column {:?}: {problem}",
-                                chunk.lines[rows[at]],
-                                field.name()
-                            ))
-                        });
+                        let values: Vec<&Value> = rows
+                            .iter()
+                            .map(|row| &chunk.columns[column.position][*row])
+                            .collect();
+                        let array = convert::build(&values, field, column.style).map_err(
+                            |(at, problem)| {
+                                Error::invalid(format_args!(
+                                    "line {}, column {:?}: {problem}",
+                                    chunk.lines[rows[at]],
+                                    field.name()
+                                ))
+                            },
+                        );
                         Ok((field.clone(), array?))
                     };
                     emit(kept.map(build).collect::<Result<_>>()?, rows.len())?;
@@ -230,12 +275,18 @@ impl TextFile {
 
     /// A chunk's rows, by the positions of the columns that they leave out.
     fn by_omissions(&self, chunk: &Chunk) -> BTreeMap<Vec<usize>, Vec<usize>> {
-        let optional: Vec<usize> =
-            self.columns.iter().filter(|column| column.is_omitted).map(|column| column.position).collect();
+        let optional: Vec<usize> = self
+            .columns
+            .iter()
+            .filter(|column| column.is_omitted)
+            .map(|column| column.position)
+            .collect();
         let mut groups = BTreeMap::<_, Vec<_>>::new();
         for row in 0..chunk.lines.len() {
-            let omitted =
-                optional.iter().copied().filter(|at| matches!(chunk.columns[*at][row], Value::Absent));
+            let omitted = optional
+                .iter()
+                .copied()
+                .filter(|at| matches!(chunk.columns[*at][row], Value::Absent));
             groups.entry(omitted.collect()).or_default().push(row);
         }
         groups
@@ -243,7 +294,10 @@ impl TextFile {
 }
 
 fn max_chunk_rows(fields: &[FieldRef]) -> usize {
-    let row_values: usize = fields.iter().map(|field| convert::values_in(field.data_type())).sum();
+    let row_values: usize = fields
+        .iter()
+        .map(|field| convert::values_in(field.data_type()))
+        .sum();
     (MAX_CHUNK_VALUES / row_values.max(1)).clamp(1, MAX_CHUNK_ROWS)
 }
 
@@ -282,6 +336,13 @@ pub fn parse_cells<'a>(
     let (cells, refusal) = (texts.map(cell).collect::<Vec<_>>(), |(_, problem)| {
         Error::invalid(format_args!("column {:?}: {problem}", field.name()))
     });
-    convert::build(&cells.iter().collect::<Vec<_>>(), field, Style { is_key, ..Style::PLAIN })
-        .map_err(refusal)
+    convert::build(
+        &cells.iter().collect::<Vec<_>>(),
+        field,
+        Style {
+            is_key,
+            ..Style::PLAIN
+        },
+    )
+    .map_err(refusal)
 }

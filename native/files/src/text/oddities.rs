@@ -14,10 +14,18 @@ pub struct Oddities {
 }
 
 impl Oddities {
-    pub fn note(&mut self, chunk: &Chunk, dialect: Option<&Dialect>, options: &FileOptions) -> Result<()> {
+    pub fn note(
+        &mut self,
+        chunk: &Chunk,
+        dialect: Option<&Dialect>,
+        options: &FileOptions,
+    ) -> Result<()> {
         let first_with = |is_odd: fn(&str) -> bool| {
-            let row_in =
-                |values: &Vec<Value>| values.iter().position(|value| value.text().is_some_and(is_odd));
+            let row_in = |values: &Vec<Value>| {
+                values
+                    .iter()
+                    .position(|value| value.text().is_some_and(is_odd))
+            };
             let (row, column) = chunk
                 .columns
                 .iter()
@@ -29,20 +37,27 @@ impl Oddities {
         };
         // That is what a decoder makes of bytes that it doesn't know.
         if let Some(encoding) = &options.encoding
-            && let Some((line, column)) = first_with(|text| text.contains(char::REPLACEMENT_CHARACTER))
+            && let Some((line, column)) =
+                first_with(|text| text.contains(char::REPLACEMENT_CHARACTER))
         {
             return Err(Error::invalid(format_args!(
                 "line {line}, column {column}: the text is not {encoding}"
             )));
         }
-        let Some(dialect) = dialect else { return Ok(()) };
-        if dialect.delimiter == b'\t' && options.quoting.is_none() && self.rows_in_a_value.is_none() {
+        let Some(dialect) = dialect else {
+            return Ok(());
+        };
+        if dialect.delimiter == b'\t' && options.quoting.is_none() && self.rows_in_a_value.is_none()
+        {
             self.rows_in_a_value =
                 first_with(|text| text.contains('\n') && text.contains('\t')).map(|(line, _)| line);
         }
         if let Some(line) = chunk.lines.last() {
-            let cells: Vec<_> =
-                chunk.columns.iter().map(|values| values.last().and_then(Value::text)).collect();
+            let cells: Vec<_> = chunk
+                .columns
+                .iter()
+                .map(|values| values.last().and_then(Value::text))
+                .collect();
             self.footer = is_footer(&cells).then_some(*line);
         }
         Ok(())
@@ -50,7 +65,9 @@ impl Oddities {
 
     pub fn warn(&self, file_name: &str) {
         if let Some(line) = self.footer {
-            tracing::warn!("{file_name}: line {line} looks like a total or a note, and is imported as a row");
+            tracing::warn!(
+                "{file_name}: line {line} looks like a total or a note, and is imported as a row"
+            );
         }
         if let Some(line) = self.rows_in_a_value {
             tracing::warn!(
@@ -61,7 +78,9 @@ impl Oddities {
 }
 
 fn is_footer(cells: &[Option<&str>]) -> bool {
-    let [Some(first), rest @ ..] = cells else { return false };
+    let [Some(first), rest @ ..] = cells else {
+        return false;
+    };
     ["total", "totals", "grand total", "sum"]
         .iter()
         .any(|word| word.eq_ignore_ascii_case(first.trim_matches([' ', ':'])))

@@ -105,20 +105,40 @@ impl Survey {
             return;
         }
         self.values += 1;
-        let sample = &|| Sample { line, text: shown(text) };
-        let (is_cell, is_string) = (matches!(value, Value::Cell(_)), matches!(value, Value::String(_)));
-        self.booleans
-            .add(!is_string && ["true", "false"].iter().any(|word| word.eq_ignore_ascii_case(text)), sample);
+        let sample = &|| Sample {
+            line,
+            text: shown(text),
+        };
+        let (is_cell, is_string) = (
+            matches!(value, Value::Cell(_)),
+            matches!(value, Value::String(_)),
+        );
+        self.booleans.add(
+            !is_string
+                && ["true", "false"]
+                    .iter()
+                    .any(|word| word.eq_ignore_ascii_case(text)),
+            sample,
+        );
         let is_number = self.add_number(value, text, sample);
-        let moment = if (is_cell || is_string) && !is_number { date::parse(text) } else { None };
+        let moment = if (is_cell || is_string) && !is_number {
+            date::parse(text)
+        } else {
+            None
+        };
         self.dates.add(moment, options.date_order, sample);
         // A cell is a list only as a vector is written. Any other JSON in it is text.
         let is_numeric = |item: &Value| {
-            matches!(item, Value::Null) || matches!(item, Value::Literal(text) if !text.ends_with('e'))
+            matches!(item, Value::Null)
+                || matches!(item, Value::Literal(text) if !text.ends_with('e'))
         };
-        let in_cell = if is_cell && text.starts_with('[') { json::value_of(text) } else { None };
-        let in_cell =
-            in_cell.filter(|list| matches!(list, Value::List(list) if list.items.iter().all(is_numeric)));
+        let in_cell = if is_cell && text.starts_with('[') {
+            json::value_of(text)
+        } else {
+            None
+        };
+        let in_cell = in_cell
+            .filter(|list| matches!(list, Value::List(list) if list.items.iter().all(is_numeric)));
         self.add_nested(in_cell.as_ref().unwrap_or(value), line, options, sample);
     }
 
@@ -144,40 +164,62 @@ impl Survey {
             _ => None,
         };
         let (point, mut comma) = (read(DecimalMark::Point), None);
-        let is_same =
-            !matches!(value, Value::Cell(_)) || !text.bytes().any(|byte| byte == b'.' || byte == b',');
+        let is_same = !matches!(value, Value::Cell(_))
+            || !text.bytes().any(|byte| byte == b'.' || byte == b',');
         if !is_same {
             comma = read(DecimalMark::Comma);
             if point.is_some() && comma.is_some() {
                 self.first_unclear_number.get_or_insert_with(sample);
             }
         }
-        for (numbers, number) in self.numbers.iter_mut().zip([&point, if is_same { &point } else { &comma }])
+        for (numbers, number) in self
+            .numbers
+            .iter_mut()
+            .zip([&point, if is_same { &point } else { &comma }])
         {
             numbers.tally.add(number.is_some(), sample);
-            number.iter().for_each(|number| numbers.add(number, text, self.is_item));
+            number
+                .iter()
+                .for_each(|number| numbers.add(number, text, self.is_item));
             numbers.has_digits |= matches!(value, Value::Literal(_));
         }
         point.is_some() || comma.is_some()
     }
 
-    fn add_nested(&mut self, value: &Value, line: u64, options: &FileOptions, sample: &impl Fn() -> Sample) {
+    fn add_nested(
+        &mut self,
+        value: &Value,
+        line: u64,
+        options: &FileOptions,
+        sample: &impl Fn() -> Sample,
+    ) {
         self.lists.add(matches!(value, Value::List(_)), sample);
         let is_struct = matches!(value, Value::Object(object) if object.items.len() <= MAX_COLUMNS);
-        self.objects.add(is_struct && self.fields.len() <= MAX_COLUMNS, sample);
+        self.objects
+            .add(is_struct && self.fields.len() <= MAX_COLUMNS, sample);
         match value {
             Value::List(list) => {
                 self.lengths.add(list.items.len());
-                let items =
-                    self.items.get_or_insert_with(|| Box::new(Self { is_item: true, ..Default::default() }));
-                list.items.iter().for_each(|item| items.add(item, line, options));
+                let items = self.items.get_or_insert_with(|| {
+                    Box::new(Self {
+                        is_item: true,
+                        ..Default::default()
+                    })
+                });
+                list.items
+                    .iter()
+                    .for_each(|item| items.add(item, line, options));
             }
             Value::Object(object) if self.objects.is_all() => {
                 for (name, value) in &object.items {
-                    let at = self.fields.iter().position(|(known, _)| known == name).unwrap_or_else(|| {
-                        self.fields.push((name.clone(), Self::default()));
-                        self.fields.len() - 1
-                    });
+                    let at = self
+                        .fields
+                        .iter()
+                        .position(|(known, _)| known == name)
+                        .unwrap_or_else(|| {
+                            self.fields.push((name.clone(), Self::default()));
+                            self.fields.len() - 1
+                        });
                     self.fields[at].1.add(value, line, options);
                 }
             }
@@ -192,13 +234,17 @@ impl Survey {
 
     /// Whether the column has fractions that can be read with this mark alone.
     pub fn proves(&self, mark: DecimalMark) -> bool {
-        let (own, other) = (&self.numbers[mark as usize], &self.numbers[1 - mark as usize]);
+        let (own, other) = (
+            &self.numbers[mark as usize],
+            &self.numbers[1 - mark as usize],
+        );
         own.has_fraction && own.tally.count > other.tally.count && 2 * own.tally.count > self.values
     }
 
     /// Whether integers would print as these values are written.
     pub fn is_plain_integers(&self) -> bool {
-        let is_plain = !self.has_missing_text && !self.numbers[DecimalMark::Point as usize].has_respelt;
+        let is_plain =
+            !self.has_missing_text && !self.numbers[DecimalMark::Point as usize].has_respelt;
         is_plain && self.data_type(DecimalMark::Point) == DataType::Int64
     }
 
@@ -211,19 +257,31 @@ impl Survey {
         } else if let Some(items) = self.items.as_ref().filter(|_| self.lists.is_all()) {
             Some(items.list_type(self.lengths, mark))
         } else if self.objects.is_all() {
-            let field = |(name, field): &(String, Self)| Field::new(name, field.data_type(mark), true);
+            let field =
+                |(name, field): &(String, Self)| Field::new(name, field.data_type(mark), true);
             Some(DataType::Struct(self.fields.iter().map(field).collect()))
         } else {
-            self.numbers[mark as usize].data_type().or_else(|| self.dates.data_type())
+            self.numbers[mark as usize]
+                .data_type()
+                .or_else(|| self.dates.data_type())
         };
         typed.unwrap_or(DataType::Utf8)
     }
 
     fn list_type(&self, lengths: Lengths, mark: DecimalMark) -> DataType {
         let item = |data_type| Arc::new(Field::new_list_field(data_type, true));
-        let (wide, fits_float32) = (self.data_type(mark), !self.numbers[mark as usize].exceeds_float32);
-        let narrow = if wide == DataType::Float64 && fits_float32 { DataType::Float32 } else { wide.clone() };
-        lengths.vector_of(&item(narrow)).unwrap_or_else(|| DataType::List(item(wide)))
+        let (wide, fits_float32) = (
+            self.data_type(mark),
+            !self.numbers[mark as usize].exceeds_float32,
+        );
+        let narrow = if wide == DataType::Float64 && fits_float32 {
+            DataType::Float32
+        } else {
+            wide.clone()
+        };
+        lengths
+            .vector_of(&item(narrow))
+            .unwrap_or_else(|| DataType::List(item(wide)))
     }
 
     /// The value that keeps a column from having the type of most of its values.
@@ -240,7 +298,9 @@ impl Survey {
             .into_iter()
             .filter(|kind| 2 * kind.count > self.values)
             .find_map(|kind| kind.first_other.as_ref());
-        odd.filter(|odd| !odd.text.bytes().all(|byte| byte.is_ascii_digit()) || !odd.text.starts_with('0'))
+        odd.filter(|odd| {
+            !odd.text.bytes().all(|byte| byte.is_ascii_digit()) || !odd.text.starts_with('0')
+        })
     }
 
     /// Where the mark is not sure, it may make a fraction of 1.234, but not thousands.
@@ -275,7 +335,10 @@ impl Survey {
                 return self.dates.order().map(Some);
             }
             DataType::List(item) | DataType::LargeList(item) | DataType::FixedSizeList(item, _) => {
-                self.items.iter().map(|items| (&**items, item.data_type())).collect()
+                self.items
+                    .iter()
+                    .map(|items| (&**items, item.data_type()))
+                    .collect()
             }
             DataType::Struct(fields) => self
                 .fields
@@ -287,7 +350,11 @@ impl Survey {
         // One order serves a whole column, so inside it none is taken on evidence.
         for (survey, data_type) in nested {
             survey.date_order(data_type, options)?;
-            if let Some(sample) = survey.dates.first_unordered().filter(|_| data_type.is_temporal()) {
+            if let Some(sample) = survey
+                .dates
+                .first_unordered()
+                .filter(|_| data_type.is_temporal())
+            {
                 return Err(unclear_order(sample));
             }
         }
@@ -309,19 +376,24 @@ impl Numbers {
         }
         self.rules_out_float64 |= number.overflows_float();
         self.exceeds_float32 = self.exceeds_float32 || !is_item || !number.fits_float32();
-        (self.whole_digits, self.scale) =
-            (self.whole_digits.max(number.whole_digits), self.scale.max(number.scale));
+        (self.whole_digits, self.scale) = (
+            self.whole_digits.max(number.whole_digits),
+            self.scale.max(number.scale),
+        );
     }
 
     fn data_type(&self) -> Option<DataType> {
-        let fits_decimal =
-            !self.has_scientific && self.whole_digits + self.scale <= DECIMAL128_MAX_PRECISION.into();
+        let fits_decimal = !self.has_scientific
+            && self.whole_digits + self.scale <= DECIMAL128_MAX_PRECISION.into();
         if !self.tally.is_all() || !self.has_digits {
             None
         } else if !self.has_fraction && !self.has_scientific && !self.exceeds_int64 {
             Some(DataType::Int64)
         } else if self.exceeds_float64 && fits_decimal {
-            Some(DataType::Decimal128(DECIMAL128_MAX_PRECISION, self.scale as i8))
+            Some(DataType::Decimal128(
+                DECIMAL128_MAX_PRECISION,
+                self.scale as i8,
+            ))
         } else {
             (!self.rules_out_float64).then_some(DataType::Float64)
         }
@@ -329,10 +401,18 @@ impl Numbers {
 }
 
 impl Dates {
-    fn add(&mut self, moment: Option<Moment>, given: Option<DateOrder>, sample: &impl Fn() -> Sample) {
+    fn add(
+        &mut self,
+        moment: Option<Moment>,
+        given: Option<DateOrder>,
+        sample: &impl Fn() -> Sample,
+    ) {
         self.tally.add(moment.is_some(), sample);
         let Some(moment) = moment else { return };
-        for order in ORDERS.into_iter().filter(|order| moment.day(*order).is_none()) {
+        for order in ORDERS
+            .into_iter()
+            .filter(|order| moment.day(*order).is_none())
+        {
             self.refutations[order as usize].get_or_insert_with(sample);
         }
         if moment.has_short_year && given.is_none() {
@@ -341,7 +421,9 @@ impl Dates {
             self.first_ambiguous.get_or_insert_with(sample);
         }
         self.has_time |= moment.time.is_some();
-        self.has_nanos |= moment.time.is_some_and(|time| time.nanosecond() % 1000 != 0);
+        self.has_nanos |= moment
+            .time
+            .is_some_and(|time| time.nanosecond() % 1000 != 0);
         self.zoned.add(moment.offset_seconds.is_some(), sample);
     }
 
@@ -351,12 +433,19 @@ impl Dates {
     }
 
     fn data_type(&self) -> Option<DataType> {
-        let unit = if self.has_nanos { TimeUnit::Nanosecond } else { TimeUnit::Microsecond };
+        let unit = if self.has_nanos {
+            TimeUnit::Nanosecond
+        } else {
+            TimeUnit::Microsecond
+        };
         match self.zoned.count {
             _ if !self.tally.is_all() => None,
             0 if !self.has_time => Some(DataType::Date32),
             0 => Some(DataType::Timestamp(unit, None)),
-            _ => self.zoned.is_all().then(|| DataType::Timestamp(unit, Some("UTC".into()))),
+            _ => self
+                .zoned
+                .is_all()
+                .then(|| DataType::Timestamp(unit, Some("UTC".into()))),
         }
     }
 
@@ -385,5 +474,10 @@ impl Dates {
 }
 
 fn unclear_order(Sample { line, text }: &Sample) -> Doubt {
-    (*line, format!("{text:?} may have the day or the month first; set the option date-order to dmy or mdy"))
+    (
+        *line,
+        format!(
+            "{text:?} may have the day or the month first; set the option date-order to dmy or mdy"
+        ),
+    )
 }

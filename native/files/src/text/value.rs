@@ -56,7 +56,10 @@ impl Value<'_> {
         } else {
             text.trim()
         };
-        let is_missing = text.len() <= 4 && MISSING.iter().any(|missing| missing.eq_ignore_ascii_case(text));
+        let is_missing = text.len() <= 4
+            && MISSING
+                .iter()
+                .any(|missing| missing.eq_ignore_ascii_case(text));
         (!is_missing).then_some(text)
     }
 }

@@ -14,7 +14,9 @@ pub trait Decode<'a>: Sized {
     fn decode(request: &mut Reader<'a>) -> Result<Self>;
 
     fn decode_list(request: &mut Reader<'a>) -> Result<Vec<Self>> {
-        (0..request.size()?).map(|_| Self::decode(request)).collect()
+        (0..request.size()?)
+            .map(|_| Self::decode(request))
+            .collect()
     }
 }
 

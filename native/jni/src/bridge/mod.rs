@@ -18,4 +18,8 @@ pub use wire::{Reader, Reply, malformed};
 pub type Call = fn(u64, Vec<u8>) -> BoxFuture<'static, Result<Reply>>;
 
 /// The release and its declaration. A jar accepts only a library with the text that it was built from.
-pub const BUILD: &str = concat!(env!("CARGO_PKG_VERSION"), "\n", include_str!("declaration.rs"));
+pub const BUILD: &str = concat!(
+    env!("CARGO_PKG_VERSION"),
+    "\n",
+    include_str!("declaration.rs")
+);

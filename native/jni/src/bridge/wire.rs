@@ -65,12 +65,18 @@ impl Reply {
         const MAX_BYTES: usize = i32::MAX as usize - 64;
         let error = match outcome {
             Ok(reply) if reply.0.len() <= MAX_BYTES => return reply.0,
-            Ok(_) => Error::invalid("the rows take over 2 GiB; ask for fewer, or open large values as blobs"),
+            Ok(_) => Error::invalid(
+                "the rows take over 2 GiB; ask for fewer, or open large values as blobs",
+            ),
             Err(error) => error,
         };
         let mut reply = Self(vec![FAILURE]);
         // A code and a text always encode.
-        let _ = Failure { kind: error.kind(), message: error.to_string() }.encode(&mut reply);
+        let _ = Failure {
+            kind: error.kind(),
+            message: error.to_string(),
+        }
+        .encode(&mut reply);
         reply.0
     }
 

@@ -51,13 +51,24 @@ pub async fn write_spool(spool: Arc<Spool>, bytes: &[u8]) -> Result<()> {
     spool.write(bytes)
 }
 
-pub async fn new_export(rows: Arc<Cursor>, format: ExportFormat, schema: SchemaRef) -> Result<Arc<Export>> {
+pub async fn new_export(
+    rows: Arc<Cursor>,
+    format: ExportFormat,
+    schema: SchemaRef,
+) -> Result<Arc<Export>> {
     let encoder = match format {
         ExportFormat::Parquet => Encoder::parquet(schema)?,
         ExportFormat::Arrow => Encoder::arrow(schema)?,
     };
-    let state = ExportState { encoder, unsent: io::Cursor::default(), has_ended: false };
-    Ok(Arc::new(Export { rows, state: Mutex::new(state) }))
+    let state = ExportState {
+        encoder,
+        unsent: io::Cursor::default(),
+        has_ended: false,
+    };
+    Ok(Arc::new(Export {
+        rows,
+        state: Mutex::new(state),
+    }))
 }
 
 pub async fn next_piece(export: Arc<Export>) -> Result<Piece> {

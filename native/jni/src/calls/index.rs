@@ -26,18 +26,30 @@ pub async fn start_index_build(
 
 /// `None` while the build runs.
 pub async fn await_index_build(build: Arc<IndexBuild>) -> Result<Option<u64>> {
-    tokio::time::timeout(MAX_WAIT, build.outcome()).await.ok().transpose()
+    tokio::time::timeout(MAX_WAIT, build.outcome())
+        .await
+        .ok()
+        .transpose()
 }
 
 pub async fn index_build_progress(build: Arc<IndexBuild>) -> Result<(Stage, f64)> {
     Ok(build.progress())
 }
 
-pub async fn train_index(table: Arc<Table>, column: &str, options: IndexOptions) -> Result<Vec<u8>> {
+pub async fn train_index(
+    table: Arc<Table>,
+    column: &str,
+    options: IndexOptions,
+) -> Result<Vec<u8>> {
     table.train_index(column, &options).await
 }
 
-pub async fn build_index_segment(table: Arc<Table>, model: &[u8], part: u32, parts: u32) -> Result<Vec<u8>> {
+pub async fn build_index_segment(
+    table: Arc<Table>,
+    model: &[u8],
+    part: u32,
+    parts: u32,
+) -> Result<Vec<u8>> {
     table.build_index_segment(model, part, parts).await
 }
 

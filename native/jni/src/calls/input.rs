@@ -10,7 +10,12 @@ pub enum GivenRows<'a> {
     Plain(Option<SchemaRef>, Vec<Value<'a>>),
     ArrowStream(u64),
     ArrowIpc(&'a [u8]),
-    Files(Vec<String>, Option<Arc<Spool>>, Option<Storage>, Box<FileOptions>),
+    Files(
+        Vec<String>,
+        Option<Arc<Spool>>,
+        Option<Storage>,
+        Box<FileOptions>,
+    ),
 }
 
 impl<'a> GivenRows<'a> {
@@ -24,7 +29,12 @@ impl<'a> GivenRows<'a> {
             Self::Files(uris, spool, storage, options) => {
                 let spooled = spool.map(|spool| spool.source("the input")).transpose();
                 spooled.map(|spooled| {
-                    Input::Files(Box::new(Files { uris, spooled, storage, options: *options }))
+                    Input::Files(Box::new(Files {
+                        uris,
+                        spooled,
+                        storage,
+                        options: *options,
+                    }))
                 })
             }
         };

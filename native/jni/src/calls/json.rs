@@ -27,6 +27,9 @@ pub async fn push_json(reader: Arc<JsonReader>, bytes: Option<&[u8]>) -> Result<
 }
 
 /// `None` if no further row has arrived whole.
-pub async fn next_json_rows(reader: Arc<JsonReader>, table: Arc<Table>) -> Result<Option<JsonBatch>> {
+pub async fn next_json_rows(
+    reader: Arc<JsonReader>,
+    table: Arc<Table>,
+) -> Result<Option<JsonBatch>> {
     table.read_json(&reader).await
 }

@@ -1,7 +1,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use tarn_table::{Cleanup, Compaction, Maintenance, Result, SetAside, Storage, Table, Verification};
+use tarn_table::{
+    Cleanup, Compaction, Maintenance, Result, SetAside, Storage, Table, Verification,
+};
 
 pub async fn compact(table: Arc<Table>) -> Result<Compaction> {
     table.compact().await

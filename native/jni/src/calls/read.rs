@@ -38,7 +38,10 @@ pub async fn open_blob(
     source: Source,
 ) -> Result<Option<OpenedBlob>> {
     let blob = table.open_blob(key, column, source).await?;
-    Ok(blob.map(|blob| OpenedBlob { size: blob.size() as u64, blob: Arc::new(blob) }))
+    Ok(blob.map(|blob| OpenedBlob {
+        size: blob.size() as u64,
+        blob: Arc::new(blob),
+    }))
 }
 
 pub async fn read_blob(blob: Arc<Blob>, offset: u64, length: usize) -> Result<Bytes> {

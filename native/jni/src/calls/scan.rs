@@ -58,7 +58,11 @@ pub async fn export_scan(table: Arc<Table>, scan: Scan, stream_address: u64) -> 
 pub async fn start_scan(table: Arc<Table>, scan: Scan) -> Result<StartedScan> {
     let Batches { schema, stream } = table.scan(&scan).await?;
     let batches = Mutex::new(stream.fuse().boxed());
-    let cursor = Arc::new(Cursor { batches, pieces: Default::default(), lent: None.into() });
+    let cursor = Arc::new(Cursor {
+        batches,
+        pieces: Default::default(),
+        lent: None.into(),
+    });
     Ok(StartedScan { cursor, schema })
 }
 
@@ -82,8 +86,13 @@ pub async fn next_batch(cursor: Arc<Cursor>, array_address: u64) -> Result<bool>
 
 /// Returns the address of a batch that stays the cursor's, or 0 at the end.
 pub async fn lend_batch(cursor: Arc<Cursor>) -> Result<u64> {
-    let batch = cursor.next().await?.map(|batch| Box::new(arrow_c::to_c(batch)));
-    let address = batch.as_deref().map_or(0, |batch| std::ptr::from_ref(batch).expose_provenance());
+    let batch = cursor
+        .next()
+        .await?
+        .map(|batch| Box::new(arrow_c::to_c(batch)));
+    let address = batch
+        .as_deref()
+        .map_or(0, |batch| std::ptr::from_ref(batch).expose_provenance());
     *cursor.lent.lock() = batch;
     Ok(address as u64)
 }

@@ -29,7 +29,9 @@ pub async fn new_session(settings: SessionSettings) -> Result<Arc<Session>> {
     let mut stores = defaults.stores;
     stores.cache_bytes = settings.cache_bytes.unwrap_or(stores.cache_bytes);
     stores.second_cache = settings.second_cache;
-    stores.second_cache_bytes = settings.second_cache_bytes.unwrap_or(stores.second_cache_bytes);
+    stores.second_cache_bytes = settings
+        .second_cache_bytes
+        .unwrap_or(stores.second_cache_bytes);
     stores.max_requests = settings.max_requests.unwrap_or(stores.max_requests);
     Session::new(SessionOptions {
         stores,
@@ -72,13 +74,20 @@ pub async fn create(
     key: Option<&str>,
     rows: GivenRows<'_>,
 ) -> Result<Arc<Table>> {
-    session.create(uri, options, key, rows.open(uri)?).await.map(Arc::new)
+    session
+        .create(uri, options, key, rows.open(uri)?)
+        .await
+        .map(Arc::new)
 }
 
 pub async fn drop_table(session: Arc<Session>, uri: &str, storage: Storage) -> Result<()> {
     session.drop_table(uri, &storage).await
 }
 
-pub async fn list_tables(session: Arc<Session>, uri: &str, storage: Storage) -> Result<Vec<String>> {
+pub async fn list_tables(
+    session: Arc<Session>,
+    uri: &str,
+    storage: Storage,
+) -> Result<Vec<String>> {
     session.list_tables(uri, &storage).await
 }

@@ -13,7 +13,11 @@ pub async fn overwrite(table: Arc<Table>, rows: GivenRows<'_>) -> Result<Changes
     table.overwrite(rows.open(table.uri())?).await
 }
 
-pub async fn merge_insert(table: Arc<Table>, merge: MergeInsert, source: GivenRows<'_>) -> Result<Changes> {
+pub async fn merge_insert(
+    table: Arc<Table>,
+    merge: MergeInsert,
+    source: GivenRows<'_>,
+) -> Result<Changes> {
     table.merge_insert(&merge, source.open(table.uri())?).await
 }
 
@@ -24,7 +28,13 @@ pub async fn update(
     filter: Option<Sql>,
 ) -> Result<Changes> {
     let values = table.values_to_set(values).await?;
-    table.update(&Update { values, formulas, filter }).await
+    table
+        .update(&Update {
+            values,
+            formulas,
+            filter,
+        })
+        .await
 }
 
 pub async fn delete(table: Arc<Table>, filter: Sql) -> Result<Changes> {

@@ -16,7 +16,11 @@ type Column = Box<dyn Fn(usize, &mut Reply)>;
 /// Writes the column names, the number of rows, and then each row's values.
 impl Encode for RecordBatch {
     fn encode(self, reply: &mut Reply) -> Result<()> {
-        let columns = self.columns().iter().map(column).collect::<Result<Vec<_>>>()?;
+        let columns = self
+            .columns()
+            .iter()
+            .map(column)
+            .collect::<Result<Vec<_>>>()?;
         write_head(&self, self.num_rows(), reply);
         for row in 0..self.num_rows() {
             columns.iter().for_each(|write| write(row, reply));
@@ -37,7 +41,11 @@ impl Encode for EncodedRows {
 
 /// Each piece ends with the row that takes it past `piece_bytes`.
 pub fn encode_in_pieces(batch: &RecordBatch, piece_bytes: usize) -> Result<Vec<EncodedRows>> {
-    let columns = batch.columns().iter().map(column).collect::<Result<Vec<_>>>()?;
+    let columns = batch
+        .columns()
+        .iter()
+        .map(column)
+        .collect::<Result<Vec<_>>>()?;
     let mut pieces = Vec::new();
     let mut values = Reply(Vec::new());
     let mut first_row = 0;
@@ -65,13 +73,13 @@ fn write_head<'a>(batch: &RecordBatch, rows: usize, reply: &'a mut Reply) -> &'a
 fn column(array: &ArrayRef) -> Result<Column> {
     let write = values(array)?;
     Ok(match array.logical_nulls() {
-        Some(nulls) => {
-            Box::new(
-                move |row, reply| {
-                    if nulls.is_null(row) { _ = reply.byte(tag::NULL) } else { write(row, reply) }
-                },
-            )
-        }
+        Some(nulls) => Box::new(move |row, reply| {
+            if nulls.is_null(row) {
+                _ = reply.byte(tag::NULL)
+            } else {
+                write(row, reply)
+            }
+        }),
         None => write,
     })
 }
@@ -89,10 +97,16 @@ fn values(array: &ArrayRef) -> Result<Column> {
     use DataType::*;
     let widened = |data_type| cast(array, &data_type).map_err(Error::internal);
     if let Some((tag, unit_nanos)) = temporal(array.data_type()) {
-        return Ok(tagged(tag, widened(Int64)?.as_primitive::<Int64Type>(), move |units, row, reply| {
-            let nanos = i128::from(units.value(row)) * unit_nanos;
-            reply.long(nanos.div_euclid(SECOND_NANOS) as i64).int(nanos.rem_euclid(SECOND_NANOS) as i32)
-        }));
+        return Ok(tagged(
+            tag,
+            widened(Int64)?.as_primitive::<Int64Type>(),
+            move |units, row, reply| {
+                let nanos = i128::from(units.value(row)) * unit_nanos;
+                reply
+                    .long(nanos.div_euclid(SECOND_NANOS) as i64)
+                    .int(nanos.rem_euclid(SECOND_NANOS) as i32)
+            },
+        ));
     }
     Ok(match array.data_type() {
         Null => Box::new(|_, _| {}),
@@ -101,67 +115,112 @@ fn values(array: &ArrayRef) -> Result<Column> {
         UInt64 => values(&widened(Decimal256(20, 0))?)?,
         Float16 => values(&widened(Float32)?)?,
         Decimal128(precision, scale) => values(&widened(Decimal256(*precision, *scale))?)?,
-        Boolean => {
-            tagged(tag::BOOLEAN, array.as_boolean(), |array, row, reply| reply.byte(array.value(row).into()))
-        }
-        Int32 => tagged(tag::INT, array.as_primitive::<Int32Type>(), |array, row, reply| {
-            reply.int(array.value(row))
+        Boolean => tagged(tag::BOOLEAN, array.as_boolean(), |array, row, reply| {
+            reply.byte(array.value(row).into())
         }),
-        Int64 => tagged(tag::LONG, array.as_primitive::<Int64Type>(), |array, row, reply| {
-            reply.long(array.value(row))
-        }),
-        Float32 => tagged(tag::FLOAT, array.as_primitive::<Float32Type>(), |array, row, reply| {
-            reply.raw(&array.value(row).to_le_bytes())
-        }),
-        Float64 => tagged(tag::DOUBLE, array.as_primitive::<Float64Type>(), |array, row, reply| {
-            reply.raw(&array.value(row).to_le_bytes())
-        }),
-        Decimal256(..) => {
-            tagged(tag::DECIMAL, array.as_primitive::<Decimal256Type>(), |array, row, reply| {
-                reply.int(array.scale().into()).raw(&array.value(row).to_be_bytes())
-            })
-        }
-        Utf8 => {
-            tagged(tag::STRING, array.as_string::<i32>(), |array, row, reply| reply.text(array.value(row)))
-        }
-        LargeUtf8 => {
-            tagged(tag::STRING, array.as_string::<i64>(), |array, row, reply| reply.text(array.value(row)))
-        }
-        Binary => {
-            tagged(tag::BYTES, array.as_binary::<i32>(), |array, row, reply| reply.bytes(array.value(row)))
-        }
-        LargeBinary => {
-            tagged(tag::BYTES, array.as_binary::<i64>(), |array, row, reply| reply.bytes(array.value(row)))
-        }
-        FixedSizeBinary(_) => tagged(tag::BYTES, array.as_fixed_size_binary(), |array, row, reply| {
+        Int32 => tagged(
+            tag::INT,
+            array.as_primitive::<Int32Type>(),
+            |array, row, reply| reply.int(array.value(row)),
+        ),
+        Int64 => tagged(
+            tag::LONG,
+            array.as_primitive::<Int64Type>(),
+            |array, row, reply| reply.long(array.value(row)),
+        ),
+        Float32 => tagged(
+            tag::FLOAT,
+            array.as_primitive::<Float32Type>(),
+            |array, row, reply| reply.raw(&array.value(row).to_le_bytes()),
+        ),
+        Float64 => tagged(
+            tag::DOUBLE,
+            array.as_primitive::<Float64Type>(),
+            |array, row, reply| reply.raw(&array.value(row).to_le_bytes()),
+        ),
+        Decimal256(..) => tagged(
+            tag::DECIMAL,
+            array.as_primitive::<Decimal256Type>(),
+            |array, row, reply| {
+                reply
+                    .int(array.scale().into())
+                    .raw(&array.value(row).to_be_bytes())
+            },
+        ),
+        Utf8 => tagged(
+            tag::STRING,
+            array.as_string::<i32>(),
+            |array, row, reply| reply.text(array.value(row)),
+        ),
+        LargeUtf8 => tagged(
+            tag::STRING,
+            array.as_string::<i64>(),
+            |array, row, reply| reply.text(array.value(row)),
+        ),
+        Binary => tagged(tag::BYTES, array.as_binary::<i32>(), |array, row, reply| {
             reply.bytes(array.value(row))
         }),
-        FixedSizeList(_, size) => fixed_size_lists(array.as_fixed_size_list().values(), *size as usize)?,
+        LargeBinary => tagged(tag::BYTES, array.as_binary::<i64>(), |array, row, reply| {
+            reply.bytes(array.value(row))
+        }),
+        FixedSizeBinary(_) => tagged(
+            tag::BYTES,
+            array.as_fixed_size_binary(),
+            |array, row, reply| reply.bytes(array.value(row)),
+        ),
+        FixedSizeList(_, size) => {
+            fixed_size_lists(array.as_fixed_size_list().values(), *size as usize)?
+        }
         List(item) => values(&widened(LargeList(item.clone()))?)?,
         LargeList(_) => {
-            let (offsets, items) =
-                (array.as_list::<i64>().offsets().clone(), [column(array.as_list::<i64>().values())?]);
+            let (offsets, items) = (
+                array.as_list::<i64>().offsets().clone(),
+                [column(array.as_list::<i64>().values())?],
+            );
             Box::new(move |row, reply| {
-                write_items(tag::LIST, &items, offsets[row] as usize..offsets[row + 1] as usize, reply)
+                write_items(
+                    tag::LIST,
+                    &items,
+                    offsets[row] as usize..offsets[row + 1] as usize,
+                    reply,
+                )
             })
         }
         Map(..) => {
             let maps = array.as_map();
-            let (offsets, entries) = (maps.offsets().clone(), [column(maps.keys())?, column(maps.values())?]);
+            let (offsets, entries) = (
+                maps.offsets().clone(),
+                [column(maps.keys())?, column(maps.values())?],
+            );
             Box::new(move |row, reply| {
-                write_items(tag::MAP, &entries, offsets[row] as usize..offsets[row + 1] as usize, reply)
+                write_items(
+                    tag::MAP,
+                    &entries,
+                    offsets[row] as usize..offsets[row + 1] as usize,
+                    reply,
+                )
             })
         }
         Struct(fields) => {
-            let children = array.as_struct().columns().iter().map(column).collect::<Result<Vec<_>>>()?;
+            let children = array
+                .as_struct()
+                .columns()
+                .iter()
+                .map(column)
+                .collect::<Result<Vec<_>>>()?;
             tagged(tag::ROW, fields, move |fields, row, reply| {
                 reply.size(fields.len());
-                fields.iter().zip(&children).for_each(|(field, write)| write(row, reply.text(field.name())));
+                fields
+                    .iter()
+                    .zip(&children)
+                    .for_each(|(field, write)| write(row, reply.text(field.name())));
                 reply
             })
         }
         other => {
-            return Err(ErrorKind::Unsupported.error(format_args!("a Row can't hold {}", type_name(other))));
+            return Err(
+                ErrorKind::Unsupported.error(format_args!("a Row can't hold {}", type_name(other)))
+            );
         }
     })
 }
@@ -169,14 +228,21 @@ fn values(array: &ArrayRef) -> Result<Column> {
 /// A vector of floats without nulls becomes a `float[]`.
 fn fixed_size_lists(items: &ArrayRef, size: usize) -> Result<Column> {
     let is_vector = matches!(items.data_type(), DataType::Float16 | DataType::Float32);
-    let floats = is_vector.then(|| cast(items, &DataType::Float32)).transpose().map_err(Error::internal)?;
+    let floats = is_vector
+        .then(|| cast(items, &DataType::Float32))
+        .transpose()
+        .map_err(Error::internal)?;
     let floats = floats.map(|floats| floats.as_primitive::<Float32Type>().clone());
     let items = [column(items)?];
     Ok(Box::new(move |row, reply| {
         let range = row * size..(row + 1) * size;
         match &floats {
-            Some(floats) if floats.null_count() == 0 || range.clone().all(|item| floats.is_valid(item)) => {
-                reply.byte(tag::FLOATS).bytes(floats.values()[range].to_byte_slice());
+            Some(floats)
+                if floats.null_count() == 0 || range.clone().all(|item| floats.is_valid(item)) =>
+            {
+                reply
+                    .byte(tag::FLOATS)
+                    .bytes(floats.values()[range].to_byte_slice());
             }
             _ => write_items(tag::LIST, &items, range, reply),
         }

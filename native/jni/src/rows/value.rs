@@ -16,9 +16,10 @@ impl<'a> Decode<'a> for Value<'a> {
             tag::STRING => Self::String(Decode::decode(request)?),
             tag::BYTES => Self::Bytes(request.bytes()?),
             tag::FLOATS => Self::Floats(Decode::decode(request)?),
-            tag::DECIMAL => {
-                Self::Decimal { scale: request.int()?, unscaled: i256::from_be_bytes(request.array()?) }
-            }
+            tag::DECIMAL => Self::Decimal {
+                scale: request.int()?,
+                unscaled: i256::from_be_bytes(request.array()?),
+            },
             tag::DATE => temporal(TimeKind::Date, request)?,
             tag::TIME => temporal(TimeKind::TimeOfDay, request)?,
             tag::INSTANT => temporal(TimeKind::Instant, request)?,

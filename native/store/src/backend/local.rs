@@ -21,7 +21,10 @@ const PAGE_READ_BYTES: u64 = 16 << 10;
 /// Reads each range, or as much of it as the file has.
 pub fn read(path: &str, ranges: &[Range<u64>]) -> Result<Vec<Bytes>> {
     let mut file = File::open(Path::new("/").join(path))?;
-    ranges.iter().map(|range| Ok(read_range(&mut file, range)?)).collect()
+    ranges
+        .iter()
+        .map(|range| Ok(read_range(&mut file, range)?))
+        .collect()
 }
 
 fn read_range(file: &mut File, range: &Range<u64>) -> io::Result<Bytes> {
@@ -53,15 +56,23 @@ pub enum Files {
 
 /// Lists the first `limit` files under `folder` in name order, from the child `start` on.
 pub fn list(folder: &str, start: &str, limit: usize, files: Files) -> Result<Vec<Listed>> {
-    let mut listing = Listing { limit, files, found: Vec::new() };
+    let mut listing = Listing {
+        limit,
+        files,
+        found: Vec::new(),
+    };
     listing.walk(&Path::new("/").join(folder), "", start)?;
     Ok(listing.found)
 }
 
 pub fn subfolders(folder: &str) -> Result<Vec<String>> {
-    let entries = unless_gone(fs::read_dir(Path::new("/").join(folder)))?.into_iter().flatten();
+    let entries = unless_gone(fs::read_dir(Path::new("/").join(folder)))?
+        .into_iter()
+        .flatten();
     let folders = entries.flatten().filter(|entry| entry.path().is_dir());
-    Ok(folders.filter_map(|entry| entry.file_name().into_string().ok()).collect())
+    Ok(folders
+        .filter_map(|entry| entry.file_name().into_string().ok())
+        .collect())
 }
 
 struct Listing {
@@ -72,7 +83,9 @@ struct Listing {
 
 impl Listing {
     fn walk(&mut self, folder: &Path, prefix: &str, start: &str) -> io::Result<()> {
-        let Some(entries) = unless_gone(fs::read_dir(folder))? else { return Ok(()) };
+        let Some(entries) = unless_gone(fs::read_dir(folder))? else {
+            return Ok(());
+        };
         let mut children = Vec::new();
         for entry in entries {
             let entry = entry?;
@@ -89,10 +102,14 @@ impl Listing {
                 break;
             }
             match unless_gone(entry.metadata())? {
-                Some(child) if child.is_dir() => self.walk(&entry.path(), &format!("{prefix}{name}/"), "")?,
-                Some(child) => {
-                    self.found.push(Listed { name: format!("{prefix}{name}"), size: child.len(), etag: None })
+                Some(child) if child.is_dir() => {
+                    self.walk(&entry.path(), &format!("{prefix}{name}/"), "")?
                 }
+                Some(child) => self.found.push(Listed {
+                    name: format!("{prefix}{name}"),
+                    size: child.len(),
+                    etag: None,
+                }),
                 None => {}
             }
         }
@@ -104,7 +121,10 @@ impl Listing {
 pub fn delete(folder: &str, name: &str) -> Result<()> {
     let folder = Path::new("/").join(folder);
     unless_gone(fs::remove_file(folder.join(name)))?;
-    let mut parents = Path::new(name).ancestors().skip(1).filter(|parent| parent.iter().count() > 1);
+    let mut parents = Path::new(name)
+        .ancestors()
+        .skip(1)
+        .filter(|parent| parent.iter().count() > 1);
     parents.all(|parent| fs::remove_dir(folder.join(parent)).is_ok());
     Ok(())
 }
@@ -114,12 +134,19 @@ pub fn lacks_hard_links(error: &object_store::Error) -> bool {
     /// What Linux answers there. A folder that may not be written to gives `EACCES`.
     const EPERM: i32 = 1;
     let mut of_system = causes(error).filter_map(|cause| cause.downcast_ref::<io::Error>());
-    of_system.any(|cause| cause.kind() == io::ErrorKind::Unsupported || cause.raw_os_error() == Some(EPERM))
+    of_system.any(|cause| {
+        cause.kind() == io::ErrorKind::Unsupported || cause.raw_os_error() == Some(EPERM)
+    })
 }
 
 fn unless_gone<T>(outcome: io::Result<T>) -> io::Result<Option<T>> {
     match outcome {
-        Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
+        Err(error)
+            if matches!(
+                error.kind(),
+                io::ErrorKind::NotFound | io::ErrorKind::NotADirectory
+            ) =>
+        {
             Ok(None)
         }
         other => other.map(Some),

@@ -110,13 +110,22 @@ where
     Deleted: Future<Output = Result<()>>,
 {
     const PARALLEL_DELETES: usize = 16;
-    stream::iter(paths).map(Ok).try_for_each_concurrent(PARALLEL_DELETES, delete).await
+    stream::iter(paths)
+        .map(Ok)
+        .try_for_each_concurrent(PARALLEL_DELETES, delete)
+        .await
 }
 
 /// The outermost folder of each name that has one, once.
 fn first_folders(listing: Vec<Listed>) -> Vec<String> {
-    let folders = listing.iter().filter_map(|listed| Some(listed.name.split_once('/')?.0.to_owned()));
-    Vec::from_iter(folders.filter(|name| !name.is_empty()).collect::<BTreeSet<_>>())
+    let folders = listing
+        .iter()
+        .filter_map(|listed| Some(listed.name.split_once('/')?.0.to_owned()));
+    Vec::from_iter(
+        folders
+            .filter(|name| !name.is_empty())
+            .collect::<BTreeSet<_>>(),
+    )
 }
 
 /// Lists a service that gives one folder at a time. `children` ends the name of a folder with a slash.
@@ -131,13 +140,22 @@ where
 {
     /// A link that leads in a circle must not be followed for ever.
     const MAX_DEPTH: usize = 8;
-    let (mut found, mut waiting) = (Vec::new(), vec![Listed { name: String::new(), size: 0, etag: None }]);
+    let (mut found, mut waiting) = (
+        Vec::new(),
+        vec![Listed {
+            name: String::new(),
+            size: 0,
+            etag: None,
+        }],
+    );
     while let Some(next) = waiting.pop().filter(|_| found.len() < limit) {
         if !next.name.is_empty() && !next.name.ends_with('/') {
             found.push(next);
         } else if next.name.matches('/').count() < MAX_DEPTH {
             let mut inside = children([prefix, &next.name].concat()).await?;
-            inside.iter_mut().for_each(|child| child.name.insert_str(0, &next.name));
+            inside
+                .iter_mut()
+                .for_each(|child| child.name.insert_str(0, &next.name));
             inside.retain(|child| child.name.as_str() >= start && child.name != next.name);
             inside.sort_unstable_by(|a, b| b.name.cmp(&a.name));
             waiting.append(&mut inside);

@@ -5,10 +5,14 @@ use bytes::Bytes;
 use futures::{StreamExt, TryStreamExt, stream};
 use object_store::list::{PaginatedListOptions, PaginatedListStore};
 use object_store::path::Path;
-use object_store::{Attribute, GetOptions, ObjectMeta, ObjectStoreExt, PutMode, PutPayload, WriteMultipart};
+use object_store::{
+    Attribute, GetOptions, ObjectMeta, ObjectStoreExt, PutMode, PutPayload, WriteMultipart,
+};
 use tarn_runtime::{Error, ErrorKind, Result};
 
-use super::{Backend, Created, Listed, OneLake, PAGE_KEYS, Part, Parts, delete_each, first_folders, local};
+use super::{
+    Backend, Created, Listed, OneLake, PAGE_KEYS, Part, Parts, delete_each, first_folders, local,
+};
 use super::{PART_BYTES, PARTS_IN_FLIGHT};
 use crate::network::explain;
 
@@ -24,12 +28,21 @@ pub struct ObjectStore {
 
 impl ObjectStore {
     pub fn unordered(objects: Arc<dyn object_store::ObjectStore>) -> Self {
-        Self { objects, ordered: None, directories_in_page: 0, copies: true, one_lake: None }
+        Self {
+            objects,
+            ordered: None,
+            directories_in_page: 0,
+            copies: true,
+            one_lake: None,
+        }
     }
 
     pub fn ordered(client: impl object_store::ObjectStore + PaginatedListStore) -> Self {
         let client = Arc::new(client);
-        Self { ordered: Some(client.clone()), ..Self::unordered(client) }
+        Self {
+            ordered: Some(client.clone()),
+            ..Self::unordered(client)
+        }
     }
 
     pub fn on_azure(self, one_lake: Option<OneLake>) -> Self {
@@ -45,12 +58,25 @@ impl ObjectStore {
 
     /// Folders end in a slash.
     pub(super) async fn children(&self, prefix: &str) -> Result<Vec<Listed>> {
-        let found = self.objects.list_with_delimiter(Some(&location(prefix)?)).await.map_err(translate)?;
+        let found = self
+            .objects
+            .list_with_delimiter(Some(&location(prefix)?))
+            .await
+            .map_err(translate)?;
         let folder = |path: &Path| {
-            Some(Listed { name: format!("{}/", path.as_ref().strip_prefix(prefix)?), size: 0, etag: None })
+            Some(Listed {
+                name: format!("{}/", path.as_ref().strip_prefix(prefix)?),
+                size: 0,
+                etag: None,
+            })
         };
         let folders = found.common_prefixes.iter().filter_map(folder);
-        Ok(found.objects.into_iter().map(|meta| listed(prefix, meta)).chain(folders).collect())
+        Ok(found
+            .objects
+            .into_iter()
+            .map(|meta| listed(prefix, meta))
+            .chain(folders)
+            .collect())
     }
 }
 
@@ -67,23 +93,39 @@ impl Backend for ObjectStore {
     }
 
     async fn read_tagged(&self, path: &str) -> Result<(Bytes, Option<String>)> {
-        let answer = self.objects.get(&location(path)?).await.map_err(translate)?;
+        let answer = self
+            .objects
+            .get(&location(path)?)
+            .await
+            .map_err(translate)?;
         let etag = answer.meta.e_tag.as_ref().map(unquoted);
         Ok((answer.bytes().await.map_err(translate)?, etag))
     }
 
     async fn size(&self, path: &str) -> Result<u64> {
         let head = GetOptions::new().with_head(true);
-        let found = self.objects.get_opts(&location(path)?, head).await.map_err(translate)?;
+        let found = self
+            .objects
+            .get_opts(&location(path)?, head)
+            .await
+            .map_err(translate)?;
         // ADLS Gen2 answers for a directory as for an empty object, with this mark.
-        if found.attributes.get(&Attribute::Metadata("hdi_isfolder".into())).is_some() {
+        if found
+            .attributes
+            .get(&Attribute::Metadata("hdi_isfolder".into()))
+            .is_some()
+        {
             return Err(ErrorKind::ObjectMissing.error("it is a folder"));
         }
         Ok(found.meta.size)
     }
 
     async fn put(&self, path: &str, pieces: Vec<Bytes>) -> Result<()> {
-        self.objects.put(&location(path)?, PutPayload::from_iter(pieces)).await.map(drop).map_err(translate)
+        self.objects
+            .put(&location(path)?, PutPayload::from_iter(pieces))
+            .await
+            .map(drop)
+            .map_err(translate)
     }
 
     async fn create(&self, path: &str, bytes: Bytes) -> Result<Created> {
@@ -98,29 +140,52 @@ impl Backend for ObjectStore {
     }
 
     async fn start_upload(&self, path: &str) -> Result<Box<dyn Parts>> {
-        let started = self.objects.put_multipart(&location(path)?).await.map_err(translate)?;
-        Ok(Box::new(WriteMultipart::new_with_chunk_size(started, PART_BYTES)))
+        let started = self
+            .objects
+            .put_multipart(&location(path)?)
+            .await
+            .map_err(translate)?;
+        Ok(Box::new(WriteMultipart::new_with_chunk_size(
+            started, PART_BYTES,
+        )))
     }
 
     async fn list(&self, prefix: &str, start: &str, limit: usize) -> Result<Vec<Listed>> {
         let is_wanted = |listed: &Listed| listed.name.as_str() >= start;
         let Some(ordered) = &self.ordered else {
-            let all = self.objects.list(Some(&location(prefix)?)).map_ok(|meta| listed(prefix, meta));
+            let all = self
+                .objects
+                .list(Some(&location(prefix)?))
+                .map_ok(|meta| listed(prefix, meta));
             let mut all: Vec<Listed> = all.try_collect().await.map_err(translate)?;
             all.sort_unstable_by(|a, b| a.name.cmp(&b.name));
             return Ok(all.into_iter().filter(is_wanted).take(limit).collect());
         };
         let (mut found, mut page_token) = (Vec::new(), None);
         // OneLake has answered a listing that has an offset with no objects at all.
-        let mut offset = (!start.is_empty() && self.one_lake.is_none()).then(|| [prefix, start].concat());
+        let mut offset =
+            (!start.is_empty() && self.one_lake.is_none()).then(|| [prefix, start].concat());
         loop {
             let max_keys =
                 Some(PAGE_KEYS.min((limit - found.len()).saturating_add(self.directories_in_page)));
-            let options =
-                PaginatedListOptions { offset: offset.take(), max_keys, page_token, ..Default::default() };
-            let page = ordered.list_paginated(Some(prefix), options).await.map_err(translate)?;
+            let options = PaginatedListOptions {
+                offset: offset.take(),
+                max_keys,
+                page_token,
+                ..Default::default()
+            };
+            let page = ordered
+                .list_paginated(Some(prefix), options)
+                .await
+                .map_err(translate)?;
             // Azurite ignores the offset.
-            found.extend(page.result.objects.into_iter().map(|meta| listed(prefix, meta)).filter(is_wanted));
+            found.extend(
+                page.result
+                    .objects
+                    .into_iter()
+                    .map(|meta| listed(prefix, meta))
+                    .filter(is_wanted),
+            );
             page_token = page.page_token;
             if page_token.is_none() || found.len() >= limit {
                 found.truncate(limit);
@@ -141,8 +206,13 @@ impl Backend for ObjectStore {
         if let Some(one_lake) = &self.one_lake {
             return delete_each(paths, |path| one_lake.delete(path)).await;
         }
-        let paths = paths.iter().map(|path| location(path)).collect::<Result<Vec<_>>>()?;
-        let mut outcomes = self.objects.delete_stream(stream::iter(paths).map(Ok).boxed());
+        let paths = paths
+            .iter()
+            .map(|path| location(path))
+            .collect::<Result<Vec<_>>>()?;
+        let mut outcomes = self
+            .objects
+            .delete_stream(stream::iter(paths).map(Ok).boxed());
         while let Some(outcome) = outcomes.next().await {
             match outcome.map_err(translate) {
                 Err(error) if error.kind() != ErrorKind::ObjectMissing => return Err(error),
@@ -156,18 +226,27 @@ impl Backend for ObjectStore {
         if !self.copies {
             return Err(ErrorKind::Unsupported.error("the store does not copy"));
         }
-        self.objects.copy(&location(from)?, &location(to)?).await.map_err(translate)
+        self.objects
+            .copy(&location(from)?, &location(to)?)
+            .await
+            .map_err(translate)
     }
 }
 
 #[async_trait]
 impl Parts for WriteMultipart {
     async fn write(&mut self, bytes: Bytes) -> Result<()> {
-        self.wait_for_capacity(PARTS_IN_FLIGHT).await.map(|()| self.put(bytes)).map_err(translate)
+        self.wait_for_capacity(PARTS_IN_FLIGHT)
+            .await
+            .map(|()| self.put(bytes))
+            .map_err(translate)
     }
 
     async fn finish(self: Box<Self>) -> Result<()> {
-        WriteMultipart::finish(*self).await.map(drop).map_err(translate)
+        WriteMultipart::finish(*self)
+            .await
+            .map(drop)
+            .map_err(translate)
     }
 
     async fn abort(self: Box<Self>) {
@@ -180,8 +259,17 @@ fn location(path: &str) -> Result<Path> {
 }
 
 fn listed(prefix: &str, meta: ObjectMeta) -> Listed {
-    let name = meta.location.as_ref().strip_prefix(prefix).unwrap_or_default().to_owned();
-    Listed { name, size: meta.size, etag: meta.e_tag.map(unquoted) }
+    let name = meta
+        .location
+        .as_ref()
+        .strip_prefix(prefix)
+        .unwrap_or_default()
+        .to_owned();
+    Listed {
+        name,
+        size: meta.size,
+        etag: meta.e_tag.map(unquoted),
+    }
 }
 
 /// Azure quotes an ETag in a header, and not in a listing.

@@ -23,14 +23,22 @@ impl OneLake {
         url.path_segments_mut()
             .map_err(|()| Error::invalid("the endpoint has no path"))?
             .extend(path.split('/'));
-        let mut request =
-            http::Request::delete(url.as_str()).body(HttpRequestBody::empty()).map_err(Error::invalid)?;
+        let mut request = http::Request::delete(url.as_str())
+            .body(HttpRequestBody::empty())
+            .map_err(Error::invalid)?;
         let credential = self.credentials.get_credential().await.map_err(translate)?;
-        AzureAuthorizer::new(&credential, &self.account).try_authorize(&mut request).map_err(translate)?;
+        AzureAuthorizer::new(&credential, &self.account)
+            .try_authorize(&mut request)
+            .map_err(translate)?;
         let answer = self.client.execute(request).await;
-        match answer.map_err(|error| explain(ErrorKind::Storage, &error, error.to_string()))?.status() {
+        match answer
+            .map_err(|error| explain(ErrorKind::Storage, &error, error.to_string()))?
+            .status()
+        {
             status if status.is_success() || status == StatusCode::NOT_FOUND => Ok(()),
-            status => Err(ErrorKind::Storage.error(format_args!("OneLake answers {status} to a delete"))),
+            status => {
+                Err(ErrorKind::Storage.error(format_args!("OneLake answers {status} to a delete")))
+            }
         }
     }
 }

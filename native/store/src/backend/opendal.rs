@@ -23,8 +23,12 @@ impl OpenDal {
     /// The operator sends its HTTP requests through `client`, which retries them. Its own few retries are for
     /// what does not pass there, such as the commands of Redis.
     pub fn new(operator: opendal::Result<Operator>, client: HttpClient) -> Result<Self> {
-        let retry = RetryLayer::new().with_jitter().with_min_delay(FIRST_WAIT).with_max_times(FEW_RETRIES);
-        let context = OperationContext::from_parts(HttpTransporter::new(Transport(client)), Executor::new());
+        let retry = RetryLayer::new()
+            .with_jitter()
+            .with_min_delay(FIRST_WAIT)
+            .with_max_times(FEW_RETRIES);
+        let context =
+            OperationContext::from_parts(HttpTransporter::new(Transport(client)), Executor::new());
         let operator = operator.map_err(|error| Error::invalid(translate(error)))?;
         Ok(Self {
             operator: operator.with_context(context).layer(retry),
@@ -34,16 +38,23 @@ impl OpenDal {
     }
 
     pub fn flat(self) -> Self {
-        Self { is_flat: self.operator.info().capability().list_with_recursive, ..self }
+        Self {
+            is_flat: self.operator.info().capability().list_with_recursive,
+            ..self
+        }
     }
 
     pub fn without_batch_delete(self) -> Self {
-        Self { deletes_in_batches: false, ..self }
+        Self {
+            deletes_in_batches: false,
+            ..self
+        }
     }
 
     /// Folders end in a slash.
     async fn children(&self, folder: String) -> Result<Vec<Listed>> {
-        self.entries(&folder, ListOptions::default(), "", usize::MAX).await
+        self.entries(&folder, ListOptions::default(), "", usize::MAX)
+            .await
     }
 
     async fn entries(
@@ -55,18 +66,35 @@ impl OpenDal {
     ) -> Result<Vec<Listed>> {
         let is_recursive = options.recursive;
         let listed = |entry: Entry| {
-            let name = entry.path().strip_prefix(prefix).unwrap_or_default().to_owned();
+            let name = entry
+                .path()
+                .strip_prefix(prefix)
+                .unwrap_or_default()
+                .to_owned();
             let is_wanted = name.as_str() >= start && !(is_recursive && entry.metadata().is_dir());
             // A file server makes its ETags of the time and the size.
-            let etag = entry.metadata().etag().filter(|_| self.is_flat).map(unquoted);
+            let etag = entry
+                .metadata()
+                .etag()
+                .filter(|_| self.is_flat)
+                .map(unquoted);
             std::future::ready(Ok(is_wanted.then(|| Listed {
                 name,
                 size: entry.metadata().content_length(),
                 etag,
             })))
         };
-        let entries = self.operator.lister_options(prefix, options).await.map_err(translate)?;
-        entries.try_filter_map(listed).take(limit).try_collect().await.map_err(translate)
+        let entries = self
+            .operator
+            .lister_options(prefix, options)
+            .await
+            .map_err(translate)?;
+        entries
+            .try_filter_map(listed)
+            .take(limit)
+            .try_collect()
+            .await
+            .map_err(translate)
     }
 }
 
@@ -91,17 +119,26 @@ impl Backend for OpenDal {
     }
 
     async fn put(&self, path: &str, pieces: Vec<Bytes>) -> Result<()> {
-        self.operator.write(path, pieces).await.map(drop).map_err(translate)
+        self.operator
+            .write(path, pieces)
+            .await
+            .map(drop)
+            .map_err(translate)
     }
 
     async fn create(&self, path: &str, bytes: Bytes) -> Result<Created> {
         use opendal::ErrorKind::{AlreadyExists, ConditionNotMatch, Conflict};
-        let options = WriteOptions { if_not_exists: true, ..Default::default() };
+        let options = WriteOptions {
+            if_not_exists: true,
+            ..Default::default()
+        };
         match self.operator.write_options(path, bytes, options).await {
             Err(error) if matches!(error.kind(), AlreadyExists | ConditionNotMatch | Conflict) => {
                 Ok(Created::AlreadyExists)
             }
-            outcome => Ok(Created::Yes { etag: outcome.map_err(translate)?.etag().map(unquoted) }),
+            outcome => Ok(Created::Yes {
+                etag: outcome.map_err(translate)?.etag().map(unquoted),
+            }),
         }
     }
 
@@ -113,9 +150,17 @@ impl Backend for OpenDal {
                 pieces: Vec::new(),
             }));
         }
-        let options =
-            WriteOptions { chunk: Some(PART_BYTES), concurrent: PARTS_IN_FLIGHT, ..Default::default() };
-        Ok(Box::new(self.operator.writer_options(path, options).await.map_err(translate)?))
+        let options = WriteOptions {
+            chunk: Some(PART_BYTES),
+            concurrent: PARTS_IN_FLIGHT,
+            ..Default::default()
+        };
+        Ok(Box::new(
+            self.operator
+                .writer_options(path, options)
+                .await
+                .map_err(translate)?,
+        ))
     }
 
     async fn list(&self, prefix: &str, start: &str, limit: usize) -> Result<Vec<Listed>> {
@@ -126,7 +171,8 @@ impl Backend for OpenDal {
         let options = ListOptions {
             recursive: true,
             limit: can.list_with_limit.then_some(limit.min(PAGE_KEYS)),
-            start_after: (can.list_with_start_after && !start.is_empty()).then(|| [prefix, start].concat()),
+            start_after: (can.list_with_start_after && !start.is_empty())
+                .then(|| [prefix, start].concat()),
             ..Default::default()
         };
         self.entries(prefix, options, start, limit).await
@@ -144,11 +190,18 @@ impl Backend for OpenDal {
         if self.deletes_in_batches {
             return self.operator.delete_iter(paths).await.map_err(translate);
         }
-        delete_each(paths, |path| async move { self.operator.delete(&path).await.map_err(translate) }).await
+        delete_each(paths, |path| async move {
+            self.operator.delete(&path).await.map_err(translate)
+        })
+        .await
     }
 
     async fn copy(&self, from: &str, to: &str) -> Result<()> {
-        self.operator.copy(from, to).await.map(drop).map_err(translate)
+        self.operator
+            .copy(from, to)
+            .await
+            .map(drop)
+            .map_err(translate)
     }
 }
 
@@ -186,7 +239,11 @@ impl Parts for AllAtOnce {
     }
 
     async fn finish(self: Box<Self>) -> Result<()> {
-        self.operator.write(&self.path, Buffer::from(self.pieces)).await.map(drop).map_err(translate)
+        self.operator
+            .write(&self.path, Buffer::from(self.pieces))
+            .await
+            .map(drop)
+            .map_err(translate)
     }
 
     async fn abort(self: Box<Self>) {}
@@ -204,5 +261,9 @@ fn translate(error: opendal::Error) -> Error {
         _ => ErrorKind::Storage,
     };
     // Its own text has the URL, which can hold a token.
-    explain(kind, &error, format!("{}: {}", error.kind(), error.message()))
+    explain(
+        kind,
+        &error,
+        format!("{}: {}", error.kind(), error.message()),
+    )
 }

@@ -22,7 +22,12 @@ pub struct Web {
 
 impl Web {
     pub fn new(files: ObjectStore, root: Url, client: HttpClient) -> Self {
-        Self { files, root, client, has_index_pages: false.into() }
+        Self {
+            files,
+            root,
+            client,
+            has_index_pages: false.into(),
+        }
     }
 
     async fn children(&self, folder: String) -> Result<Vec<Listed>> {
@@ -33,20 +38,28 @@ impl Web {
             Err(refusal) => refusal,
             listing => return listing,
         };
-        let listing = self.index_page(&folder).await?.ok_or_else(|| match refusal.kind() {
-            ErrorKind::AccessDenied => refusal,
-            _ => ErrorKind::ObjectMissing
-                .error("there is no table here, or the server has neither WebDAV nor index pages"),
-        })?;
+        let listing = self
+            .index_page(&folder)
+            .await?
+            .ok_or_else(|| match refusal.kind() {
+                ErrorKind::AccessDenied => refusal,
+                _ => ErrorKind::ObjectMissing.error(
+                    "there is no table here, or the server has neither WebDAV nor index pages",
+                ),
+            })?;
         self.has_index_pages.store(true, Relaxed);
         Ok(listing)
     }
 
     /// `None` if there is no such page.
     async fn index_page(&self, folder: &str) -> Result<Option<Vec<Listed>>> {
-        let failed =
-            |error: object_store::client::HttpError| explain(ErrorKind::Storage, &error, error.to_string());
-        let (mut page, mut request) = (self.root.clone(), HttpRequest::new(HttpRequestBody::empty()));
+        let failed = |error: object_store::client::HttpError| {
+            explain(ErrorKind::Storage, &error, error.to_string())
+        };
+        let (mut page, mut request) = (
+            self.root.clone(),
+            HttpRequest::new(HttpRequestBody::empty()),
+        );
         page.set_path(&folder.replace('%', "%25"));
         *request.uri_mut() = page.as_str().parse().map_err(Error::invalid)?;
         let answer = self.client.execute(request).await.map_err(failed)?;
@@ -54,12 +67,14 @@ impl Web {
             status if status.is_success() => {}
             http::StatusCode::NOT_FOUND => return Ok(None),
             status => {
-                return Err(
-                    ErrorKind::Storage.error(format_args!("the server answers {status} for a folder"))
-                );
+                return Err(ErrorKind::Storage
+                    .error(format_args!("the server answers {status} for a folder")));
             }
         }
-        Ok(Some(links(&page, &String::from_utf8_lossy(&answer.into_body().bytes().await.map_err(failed)?))))
+        Ok(Some(links(
+            &page,
+            &String::from_utf8_lossy(&answer.into_body().bytes().await.map_err(failed)?),
+        )))
     }
 }
 
@@ -70,8 +85,16 @@ fn links(page: &Url, html: &str) -> Vec<Listed> {
         let name = target.as_str().strip_prefix(page.as_str())?;
         (!name.trim_end_matches('/').contains(['/', '?', '#'])).then(|| name.to_owned())
     };
-    let names: std::collections::BTreeSet<String> = html.split("href=\"").skip(1).filter_map(child).collect();
-    names.into_iter().map(|name| Listed { name, size: 0, etag: None }).collect()
+    let names: std::collections::BTreeSet<String> =
+        html.split("href=\"").skip(1).filter_map(child).collect();
+    names
+        .into_iter()
+        .map(|name| Listed {
+            name,
+            size: 0,
+            etag: None,
+        })
+        .collect()
 }
 
 fn read_only<T>() -> Result<T> {
@@ -87,7 +110,13 @@ impl Backend for Web {
     async fn list(&self, prefix: &str, start: &str, limit: usize) -> Result<Vec<Listed>> {
         let listing = walk(|folder| self.children(folder), prefix, start, limit).await?;
         // A file server makes its ETags of the time and the size.
-        Ok(listing.into_iter().map(|listed| Listed { etag: None, ..listed }).collect())
+        Ok(listing
+            .into_iter()
+            .map(|listed| Listed {
+                etag: None,
+                ..listed
+            })
+            .collect())
     }
 
     async fn folders(&self, prefix: &str) -> Result<Vec<String>> {

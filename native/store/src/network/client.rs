@@ -23,7 +23,11 @@ pub fn build(options: &ClientOptions, dns: Arc<CachedDns>) -> Result<Client> {
         .no_zstd()
         .no_deflate()
         .dns_resolver(dns)
-        .user_agent(settings.text(Key::UserAgent).unwrap_or_else(|| USER_AGENT.to_owned()))
+        .user_agent(
+            settings
+                .text(Key::UserAgent)
+                .unwrap_or_else(|| USER_AGENT.to_owned()),
+        )
         .https_only(!settings.flag(Key::AllowHttp)?)
         .tls_danger_accept_invalid_certs(settings.flag(Key::AllowInvalidCertificates)?)
         .http2_keep_alive_interval(settings.get(Key::Http2KeepAliveInterval, parse_duration)?)
@@ -51,10 +55,13 @@ pub fn build(options: &ClientOptions, dns: Arc<CachedDns>) -> Result<Client> {
     }
     // Without this option, the client takes its proxy from HTTPS_PROXY, HTTP_PROXY and NO_PROXY.
     if let Some(url) = settings.text(Key::ProxyUrl) {
-        let excludes = settings.text(Key::ProxyExcludes).and_then(|hosts| NoProxy::from_string(&hosts));
+        let excludes = settings
+            .text(Key::ProxyExcludes)
+            .and_then(|hosts| NoProxy::from_string(&hosts));
         builder = builder.proxy(Proxy::all(url).map_err(invalid)?.no_proxy(excludes));
         if let Some(pem) = settings.text(Key::ProxyCaCertificate) {
-            builder = builder.tls_certs_merge([Certificate::from_pem(pem.as_bytes()).map_err(invalid)?]);
+            builder =
+                builder.tls_certs_merge([Certificate::from_pem(pem.as_bytes()).map_err(invalid)?]);
         }
     }
     if settings.flag(Key::NoSystemCertificates)? {
@@ -71,7 +78,9 @@ impl Settings<'_> {
     }
 
     fn get<T>(&self, key: Key, parse: fn(&str, &str) -> Result<T>) -> Result<Option<T>> {
-        self.text(key).map(|value| parse(key.as_ref(), &value)).transpose()
+        self.text(key)
+            .map(|value| parse(key.as_ref(), &value))
+            .transpose()
     }
 
     fn flag(&self, key: Key) -> Result<bool> {
@@ -80,12 +89,18 @@ impl Settings<'_> {
 }
 
 fn parse_count(name: &str, value: &str) -> Result<u32> {
-    value
-        .parse()
-        .map_err(|_| Error::invalid(format_args!("option {name:?} is a whole number, not {value:?}")))
+    value.parse().map_err(|_| {
+        Error::invalid(format_args!(
+            "option {name:?} is a whole number, not {value:?}"
+        ))
+    })
 }
 
 fn invalid(error: reqwest::Error) -> Error {
     let error = error.without_url();
-    explain(ErrorKind::InvalidInput, &error, "the options of the HTTP client are wrong".to_owned())
+    explain(
+        ErrorKind::InvalidInput,
+        &error,
+        "the options of the HTTP client are wrong".to_owned(),
+    )
 }

@@ -16,7 +16,12 @@ pub struct CachedDns(Cache<String, Vec<SocketAddr>>);
 
 impl Default for CachedDns {
     fn default() -> Self {
-        Self(Cache::builder().max_capacity(MAX_HOSTS).time_to_live(TIME_TO_LIVE).build())
+        Self(
+            Cache::builder()
+                .max_capacity(MAX_HOSTS)
+                .time_to_live(TIME_TO_LIVE)
+                .build(),
+        )
     }
 }
 
@@ -24,8 +29,9 @@ impl Resolve for CachedDns {
     fn resolve(&self, host: Name) -> Resolving {
         let hosts = self.0.clone();
         Box::pin(async move {
-            let look_up =
-                async { io::Result::Ok(tokio::net::lookup_host((host.as_str(), 0)).await?.collect()) };
+            let look_up = async {
+                io::Result::Ok(tokio::net::lookup_host((host.as_str(), 0)).await?.collect())
+            };
             let mut addresses = hosts.try_get_with_by_ref(host.as_str(), look_up).await?;
             addresses.shuffle(&mut rand::rng());
             Ok(Box::new(addresses.into_iter()) as Addrs)

@@ -32,7 +32,10 @@ type Cause = dyn std::error::Error + 'static;
 pub fn transient(host: &str, method: &Method, answer: &Answer) -> Option<Failure> {
     let status = answer.status();
     let body = report(method, answer)?;
-    let mut codes = body.split("<Code>").skip(1).filter_map(|rest| Some(rest.split_once("</Code>")?.0));
+    let mut codes = body
+        .split("<Code>")
+        .skip(1)
+        .filter_map(|rest| Some(rest.split_once("</Code>")?.0));
     let code = codes.find(|code| TRANSIENT_CODES.contains(code));
     let retry = match status.as_u16() {
         501 => return None,
@@ -42,9 +45,19 @@ pub fn transient(host: &str, method: &Method, answer: &Answer) -> Option<Failure
         408 | 429 | 499 | 500.. => Retry::UntilTheDeadline,
         _ => code.map(|_| Retry::UntilTheDeadline)?,
     };
-    let code = code.or_else(|| xml_element(&body, "Code")).map(|code| format!(" ({})", plain(code)));
-    let said = format_args!("{host} answers {status}{}: {}", code.unwrap_or_default(), reason(&body));
-    Some(Failure { error: ErrorKind::Storage.error(said), retry, silence: Duration::ZERO })
+    let code = code
+        .or_else(|| xml_element(&body, "Code"))
+        .map(|code| format!(" ({})", plain(code)));
+    let said = format_args!(
+        "{host} answers {status}{}: {}",
+        code.unwrap_or_default(),
+        reason(&body)
+    );
+    Some(Failure {
+        error: ErrorKind::Storage.error(said),
+        retry,
+        silence: Duration::ZERO,
+    })
 }
 
 /// The body, if it is the store's own words. That of a successful read is an object or a listing.
@@ -62,9 +75,10 @@ fn reason(body: &str) -> String {
 /// paths of objects. So the words are spelt with character references, which mean the same in XML.
 pub fn without_false_alarms(answer: Answer) -> Answer {
     answer.map(|body| match str::from_utf8(&body) {
-        Ok(text) if text.trim_start().starts_with('<') => {
-            text.replace("InternalError", "&#73;nternalError").replace("SlowDown", "&#83;lowDown").into()
-        }
+        Ok(text) if text.trim_start().starts_with('<') => text
+            .replace("InternalError", "&#73;nternalError")
+            .replace("SlowDown", "&#83;lowDown")
+            .into(),
         _ => body,
     })
 }
@@ -74,7 +88,10 @@ pub fn refusal(host: &str, method: &Method, answer: &Answer) -> Option<Error> {
     let status = answer.status();
     let body = report(method, answer)?;
     // A copy that fails after its 200 was sent has an error as its whole body.
-    let root = body.split_once("?>").map_or(&*body, |(_, rest)| rest).trim_start();
+    let root = body
+        .split_once("?>")
+        .map_or(&*body, |(_, rest)| rest)
+        .trim_start();
     if status.is_success() && !root.starts_with("<Error>") {
         return None;
     }
@@ -82,26 +99,33 @@ pub fn refusal(host: &str, method: &Method, answer: &Answer) -> Option<Error> {
     let code = xml_element(&body, "Code").or_else(|| header("x-ms-error-code"));
     let said = reason(&body);
     let (kind, advice) = match (code.unwrap_or_default(), status) {
-        ("SignatureDoesNotMatch", _) => {
-            (ErrorKind::AccessDenied, "the secret key is not that of the access key".into())
-        }
-        ("InvalidAccessKeyId", _) => {
-            (ErrorKind::AccessDenied, format!("{host} does not know the access key"))
-        }
-        ("ExpiredToken" | "TokenRefreshRequired", _) => {
-            (ErrorKind::AccessDenied, "the session token has expired".into())
-        }
-        ("InvalidToken" | "InvalidTokenId", _) => {
-            (ErrorKind::AccessDenied, "the session token is not valid".into())
-        }
-        ("NoSuchBucket" | "ContainerNotFound", _) => {
-            (ErrorKind::ObjectMissing, format!("{host} has no such bucket"))
-        }
+        ("SignatureDoesNotMatch", _) => (
+            ErrorKind::AccessDenied,
+            "the secret key is not that of the access key".into(),
+        ),
+        ("InvalidAccessKeyId", _) => (
+            ErrorKind::AccessDenied,
+            format!("{host} does not know the access key"),
+        ),
+        ("ExpiredToken" | "TokenRefreshRequired", _) => (
+            ErrorKind::AccessDenied,
+            "the session token has expired".into(),
+        ),
+        ("InvalidToken" | "InvalidTokenId", _) => (
+            ErrorKind::AccessDenied,
+            "the session token is not valid".into(),
+        ),
+        ("NoSuchBucket" | "ContainerNotFound", _) => (
+            ErrorKind::ObjectMissing,
+            format!("{host} has no such bucket"),
+        ),
         ("AuthorizationHeaderMalformed" | "InvalidRegion" | "PermanentRedirect", _)
         | (_, StatusCode::MOVED_PERMANENTLY) => {
             let advice = match (header(BUCKET_REGION), xml_element(&body, "Region")) {
                 (Some(region), _) => {
-                    format!("the bucket is in the region {region}; set aws_region and aws_endpoint to match")
+                    format!(
+                        "the bucket is in the region {region}; set aws_region and aws_endpoint to match"
+                    )
                 }
                 (None, Some(region)) => {
                     format!("the bucket is in the region {region}; set aws_region to that")
@@ -110,21 +134,32 @@ pub fn refusal(host: &str, method: &Method, answer: &Answer) -> Option<Error> {
             };
             (ErrorKind::InvalidInput, advice)
         }
-        ("NoSuchUpload", _) => (ErrorKind::ObjectMissing, "the upload has been finished or aborted".into()),
-        (_, StatusCode::UNAUTHORIZED) => {
-            (ErrorKind::AccessDenied, format!("{host} does not accept the credentials"))
+        ("NoSuchUpload", _) => (
+            ErrorKind::ObjectMissing,
+            "the upload has been finished or aborted".into(),
+        ),
+        (_, StatusCode::UNAUTHORIZED) => (
+            ErrorKind::AccessDenied,
+            format!("{host} does not accept the credentials"),
+        ),
+        (_, StatusCode::FORBIDDEN) => (
+            ErrorKind::AccessDenied,
+            format!("{host} denies these credentials access: {said}"),
+        ),
+        (_, StatusCode::RANGE_NOT_SATISFIABLE) => {
+            return Some(Error::corrupt("the object is truncated"));
         }
-        (_, StatusCode::FORBIDDEN) => {
-            (ErrorKind::AccessDenied, format!("{host} denies these credentials access: {said}"))
-        }
-        (_, StatusCode::RANGE_NOT_SATISFIABLE) => return Some(Error::corrupt("the object is truncated")),
-        (_, StatusCode::NOT_IMPLEMENTED) => {
-            (ErrorKind::Unsupported, format!("{host} does not support the request: {said}"))
-        }
+        (_, StatusCode::NOT_IMPLEMENTED) => (
+            ErrorKind::Unsupported,
+            format!("{host} does not support the request: {said}"),
+        ),
         _ if status.is_success() => (ErrorKind::Storage, said),
         _ => return None,
     };
-    Some(kind.error(format_args!("{}: {advice}", code.map_or_else(|| status.to_string(), plain))))
+    Some(kind.error(format_args!(
+        "{}: {advice}",
+        code.map_or_else(|| status.to_string(), plain)
+    )))
 }
 
 /// `is_known` says whether the host has ever answered. If not, a name or a certificate that is wrong stays so.
@@ -132,31 +167,54 @@ pub fn unanswered(host: &str, reason: Unanswered, is_known: bool) -> Failure {
     let error = match reason {
         Unanswered::Broken(error) => error.without_url(),
         Unanswered::Late { option, silence } => {
-            let said =
-                format_args!("{host} did not answer in time; the option {option:?} sets how long to wait");
-            return Failure { error: ErrorKind::Storage.error(said), retry: Retry::AFewTimes, silence };
+            let said = format_args!(
+                "{host} did not answer in time; the option {option:?} sets how long to wait"
+            );
+            return Failure {
+                error: ErrorKind::Storage.error(said),
+                retry: Retry::AFewTimes,
+                silence,
+            };
         }
     };
-    let cause = causes(&error).last().map(|root| plain(&root.to_string())).unwrap_or_default();
+    let cause = causes(&error)
+        .last()
+        .map(|root| plain(&root.to_string()))
+        .unwrap_or_default();
     let (said, may_pass) = if error.is_connect() {
         let may_pass = is_known || error.is_timeout() || is_turned_away(&error);
-        (format!("cannot connect to {host}: {cause}; is the endpoint right?"), may_pass)
+        (
+            format!("cannot connect to {host}: {cause}; is the endpoint right?"),
+            may_pass,
+        )
     } else {
         let may_pass = !(error.is_timeout() || error.is_builder() || error.is_redirect());
         (format!("a request to {host} failed: {cause}"), may_pass)
     };
-    let retry = if may_pass { Retry::UntilTheDeadline } else { Retry::AFewTimes };
-    Failure { error: ErrorKind::Storage.error(said), retry, silence: Duration::ZERO }
+    let retry = if may_pass {
+        Retry::UntilTheDeadline
+    } else {
+        Retry::AFewTimes
+    };
+    Failure {
+        error: ErrorKind::Storage.error(said),
+        retry,
+        silence: Duration::ZERO,
+    }
 }
 
 /// As by a server that is restarting, or a balancer that has none behind it.
 fn is_turned_away(error: &Cause) -> bool {
     use io::ErrorKind::{ConnectionAborted, ConnectionRefused, ConnectionReset, UnexpectedEof};
     let has_kind = |error: &io::Error| {
-        matches!(error.kind(), ConnectionRefused | ConnectionReset | ConnectionAborted | UnexpectedEof)
-            || error.get_ref().is_some_and(|inner| is_turned_away(inner))
+        matches!(
+            error.kind(),
+            ConnectionRefused | ConnectionReset | ConnectionAborted | UnexpectedEof
+        ) || error.get_ref().is_some_and(|inner| is_turned_away(inner))
     };
-    causes(error).filter_map(|cause| cause.downcast_ref()).any(has_kind)
+    causes(error)
+        .filter_map(|cause| cause.downcast_ref())
+        .any(has_kind)
 }
 
 /// The error of ours that a library has wrapped, or else its `text`, made readable.
@@ -170,7 +228,12 @@ pub fn explain(kind: ErrorKind, error: &Cause, text: String) -> Error {
             xml_element(&text, "Message").unwrap_or("no reason was given")
         )));
     }
-    match causes(error).skip(1).last().map(ToString::to_string).filter(|root| !text.contains(root)) {
+    match causes(error)
+        .skip(1)
+        .last()
+        .map(ToString::to_string)
+        .filter(|root| !text.contains(root))
+    {
         Some(root) => kind.error(format_args!("{}: {}", plain(&text), plain(&root))),
         None => kind.error(plain(&text)),
     }
@@ -182,9 +245,17 @@ pub fn causes(error: &Cause) -> impl Iterator<Item = &Cause> {
 
 /// Up to any markup, and without the query of any URL, which can hold a token.
 fn plain(text: &str) -> String {
-    let words = text.split('<').next().unwrap_or_default().split_whitespace();
+    let words = text
+        .split('<')
+        .next()
+        .unwrap_or_default()
+        .split_whitespace();
     let words: Vec<&str> = words
-        .map(|word| word.split_once('?').filter(|_| word.contains("://")).map_or(word, |(url, _)| url))
+        .map(|word| {
+            word.split_once('?')
+                .filter(|_| word.contains("://"))
+                .map_or(word, |(url, _)| url)
+        })
         .collect();
     words
         .join(" ")

@@ -54,13 +54,19 @@ impl Gate {
     }
 
     pub fn with_signer(&self, signer: Option<impl Signer + 'static>) -> Self {
-        Self { signer: signer.map(|signer| Arc::new(signer) as _), ..self.clone() }
+        Self {
+            signer: signer.map(|signer| Arc::new(signer) as _),
+            ..self.clone()
+        }
     }
 }
 
 impl HttpConnector for Gate {
     fn connect(&self, options: &ClientOptions) -> object_store::Result<HttpClient> {
-        let failed = |error| object_store::Error::Generic { store: "HTTP", source: Box::new(error) };
+        let failed = |error| object_store::Error::Generic {
+            store: "HTTP",
+            source: Box::new(error),
+        };
         Ok(HttpClient::new(Shared(Arc::new(Gated {
             gate: self.clone(),
             client: self.network.pools.client(options).map_err(failed)?,
@@ -87,18 +93,27 @@ impl Gated {
     async fn send(&self, request: HttpRequest) -> Result<Answer> {
         let mut retries = Retries::new(&self.outages, self.gate.retry_deadline);
         let mut answer = self.until_answered(&request, &mut retries).await?;
-        if self.gate.signer.as_ref().is_some_and(|signer| signer.follow_redirect(&answer)) {
+        if self
+            .gate
+            .signer
+            .as_ref()
+            .is_some_and(|signer| signer.follow_redirect(&answer))
+        {
             answer = self.until_answered(&request, &mut retries).await?;
         }
         let refusal = refusal(host_of(&request), request.method(), &answer);
         // A commit takes a refusal as proof that nothing was stored, but an earlier attempt may yet land.
-        let is_taken = matches!(answer.status(), StatusCode::CONFLICT | StatusCode::PRECONDITION_FAILED);
+        let is_taken = matches!(
+            answer.status(),
+            StatusCode::CONFLICT | StatusCode::PRECONDITION_FAILED
+        );
         let is_refused = refusal.is_some() || answer.status().is_client_error() && !is_taken;
         if is_refused && retries.has_failed() && request.method() == Method::PUT {
-            let reason = refusal.map_or_else(|| answer.status().to_string(), |error| error.to_string());
-            return Err(
-                ErrorKind::Storage.error(format_args!("a write failed, and its retry was refused: {reason}"))
-            );
+            let reason =
+                refusal.map_or_else(|| answer.status().to_string(), |error| error.to_string());
+            return Err(ErrorKind::Storage.error(format_args!(
+                "a write failed, and its retry was refused: {reason}"
+            )));
         }
         match refusal {
             Some(error) => Err(error),
@@ -107,13 +122,20 @@ impl Gated {
         }
     }
 
-    async fn until_answered(&self, request: &HttpRequest, retries: &mut Retries<'_>) -> Result<Answer> {
+    async fn until_answered(
+        &self,
+        request: &HttpRequest,
+        retries: &mut Retries<'_>,
+    ) -> Result<Answer> {
         let network = &self.gate.network;
         loop {
             let sent = Instant::now();
             let mut attempt = request.clone();
-            if let Some(signer) =
-                self.gate.signer.as_ref().filter(|signer| retries.has_failed() || signer.is_redirected())
+            if let Some(signer) = self
+                .gate
+                .signer
+                .as_ref()
+                .filter(|signer| retries.has_failed() || signer.is_redirected())
             {
                 attempt = signer.sign_again(attempt).await?;
             }
@@ -136,21 +158,37 @@ impl Gated {
     async fn attempt(&self, request: HttpRequest) -> Result<Answer, Failure> {
         let host = host_of(&request).to_owned();
         let method = request.method().clone();
-        let is_for_metadata =
-            ["metadata", "metadata-flavor"].iter().any(|name| request.headers().contains_key(*name));
+        let is_for_metadata = ["metadata", "metadata-flavor"]
+            .iter()
+            .any(|name| request.headers().contains_key(*name));
         let _place = self.gate.room.acquire().await;
-        let answer = self.gate.limits.send(&self.client, request).await.map_err(|reason| {
-            let failure = unanswered(&host, reason, self.has_been_answered.load(Relaxed));
-            // Outside Google's and Azure's clouds, nothing will ever answer at their metadata addresses.
-            if is_for_metadata { Failure { retry: Retry::AFewTimes, ..failure } } else { failure }
-        })?;
+        let answer = self
+            .gate
+            .limits
+            .send(&self.client, request)
+            .await
+            .map_err(|reason| {
+                let failure = unanswered(&host, reason, self.has_been_answered.load(Relaxed));
+                // Outside Google's and Azure's clouds, nothing will ever answer at their metadata addresses.
+                if is_for_metadata {
+                    Failure {
+                        retry: Retry::AFewTimes,
+                        ..failure
+                    }
+                } else {
+                    failure
+                }
+            })?;
         self.has_been_answered.store(true, Relaxed);
         transient(&host, &method, &answer).map_or(Ok(answer), Err)
     }
 }
 
 fn host_of(request: &HttpRequest) -> &str {
-    request.uri().authority().map_or("", |authority| authority.as_str())
+    request
+        .uri()
+        .authority()
+        .map_or("", |authority| authority.as_str())
 }
 
 impl fmt::Debug for Gate {

@@ -49,7 +49,9 @@ pub struct Outages(Mutex<HashMap<Option<Method>, Outage>>);
 
 impl Outages {
     pub fn end(&self, method: &Method) {
-        self.0.lock().retain(|of, _| of.as_ref().is_some_and(|of| of != method));
+        self.0
+            .lock()
+            .retain(|of, _| of.as_ref().is_some_and(|of| of != method));
     }
 
     /// Returns the start of the longest outage that the failure is a part of.
@@ -90,7 +92,13 @@ pub struct Retries<'a> {
 
 impl<'a> Retries<'a> {
     pub fn new(outages: &'a Outages, deadline: Duration) -> Self {
-        Self { outages, deadline, failing_since: None, next_wait: FIRST_WAIT, few_left: FEW_RETRIES }
+        Self {
+            outages,
+            deadline,
+            failing_since: None,
+            next_wait: FIRST_WAIT,
+            few_left: FEW_RETRIES,
+        }
     }
 
     pub fn has_failed(&self) -> bool {
@@ -102,13 +110,16 @@ impl<'a> Retries<'a> {
         let outage_start = self.outages.join(method, sent, &failure);
         let failing_for = self.failing_since.get_or_insert(outage_start).elapsed();
         if failure.retry == Retry::AFewTimes {
-            self.few_left = self.few_left.checked_sub(1).ok_or_else(|| failure.error.clone())?;
+            self.few_left = self
+                .few_left
+                .checked_sub(1)
+                .ok_or_else(|| failure.error.clone())?;
         }
         let Some(time_left) = self.deadline.checked_sub(failing_for) else {
             let deadline = humantime::format_duration(self.deadline);
-            return Err(failure
-                .error
-                .context(format_args!("still failing after the {RETRY_TIMEOUT} of {deadline}")));
+            return Err(failure.error.context(format_args!(
+                "still failing after the {RETRY_TIMEOUT} of {deadline}"
+            )));
         };
         // At random, so that requests that failed together don't come back together.
         let wait = self.next_wait.mul_f64(rand::random_range(0.5..=1.0));
@@ -126,18 +137,28 @@ mod tests {
     const DEADLINE: Duration = Duration::from_secs(60);
 
     fn failure(retry: Retry, silence: Duration) -> Failure {
-        Failure { error: ErrorKind::Storage.error("503"), retry, silence }
+        Failure {
+            error: ErrorKind::Storage.error("503"),
+            retry,
+            silence,
+        }
     }
 
     fn is_retried(outages: &Outages, method: Method, sent: Instant) -> bool {
         let failure = failure(Retry::UntilTheDeadline, Duration::ZERO);
-        Retries::new(outages, DEADLINE).after(&method, sent, failure).is_ok()
+        Retries::new(outages, DEADLINE)
+            .after(&method, sent, failure)
+            .is_ok()
     }
 
     /// PUTs have been failing for longer than the deadline.
     fn overdue() -> Outages {
         let outages = Outages::default();
-        outages.join(&Method::PUT, Instant::now(), &failure(Retry::UntilTheDeadline, DEADLINE * 2));
+        outages.join(
+            &Method::PUT,
+            Instant::now(),
+            &failure(Retry::UntilTheDeadline, DEADLINE * 2),
+        );
         outages
     }
 
@@ -156,15 +177,26 @@ mod tests {
 
     #[test]
     fn an_outage_is_forgotten_after_a_pause() {
-        assert!(is_retried(&overdue(), Method::PUT, Instant::now() + OUTAGE_GAP * 2));
+        assert!(is_retried(
+            &overdue(),
+            Method::PUT,
+            Instant::now() + OUTAGE_GAP * 2
+        ));
     }
 
     #[test]
     fn only_an_unpromising_failure_is_counted() {
-        for (retry, expected) in [(Retry::AFewTimes, FEW_RETRIES), (Retry::UntilTheDeadline, 100)] {
+        for (retry, expected) in [
+            (Retry::AFewTimes, FEW_RETRIES),
+            (Retry::UntilTheDeadline, 100),
+        ] {
             let outages = Outages::default();
             let mut retries = Retries::new(&outages, DEADLINE);
-            let wait = |_| retries.after(&Method::GET, Instant::now(), failure(retry, Duration::ZERO)).ok();
+            let wait = |_| {
+                retries
+                    .after(&Method::GET, Instant::now(), failure(retry, Duration::ZERO))
+                    .ok()
+            };
             let waits: Vec<Duration> = (0..100).map_while(wait).collect();
             assert_eq!(waits.len(), expected);
             assert!(waits.iter().all(|wait| *wait <= MAX_WAIT));

@@ -45,19 +45,41 @@ impl TimeLimits {
     pub fn new(options: &Options) -> Result<Self> {
         let whole = options.duration(TIMEOUT)?;
         // A caller who gives each request ten minutes does not expect one to be cut off sooner.
-        let default_stall = if whole.is_some() { Duration::MAX } else { DEFAULT_STALL };
+        let default_stall = if whole.is_some() {
+            Duration::MAX
+        } else {
+            DEFAULT_STALL
+        };
         let stall = options.duration(STALL_TIMEOUT)?.unwrap_or(default_stall);
         if stall.is_zero() {
-            return Err(Error::invalid(format_args!("option {STALL_TIMEOUT:?} must be more than zero")));
+            return Err(Error::invalid(format_args!(
+                "option {STALL_TIMEOUT:?} must be more than zero"
+            )));
         }
-        Ok(Self { whole: whole.unwrap_or(Duration::MAX), stall })
+        Ok(Self {
+            whole: whole.unwrap_or(Duration::MAX),
+            stall,
+        })
     }
 
-    pub async fn send(self, client: &reqwest::Client, request: HttpRequest) -> Result<Answer, Unanswered> {
-        let factor = if is_long_server_work(&request) { SERVER_WORK_FACTOR } else { 1 };
+    pub async fn send(
+        self,
+        client: &reqwest::Client,
+        request: HttpRequest,
+    ) -> Result<Answer, Unanswered> {
+        let factor = if is_long_server_work(&request) {
+            SERVER_WORK_FACTOR
+        } else {
+            1
+        };
         let progress = Progress::new(self.stall.saturating_mul(factor));
         // Silence beyond that was allowed for. Counted as an outage, it would leave no time for a retry.
-        let late = |option| Err(Unanswered::Late { option, silence: progress.silence().min(self.stall) });
+        let late = |option| {
+            Err(Unanswered::Late {
+                option,
+                silence: progress.silence().min(self.stall),
+            })
+        };
         tokio::select! {
             biased;
             answer = exchange(client, request, &progress) => answer.map_err(Unanswered::Broken),
@@ -68,8 +90,14 @@ impl TimeLimits {
 }
 
 fn is_long_server_work(request: &HttpRequest) -> bool {
-    let is_copy = request.headers().keys().any(|name| name.as_str().ends_with("-copy-source"));
-    let names_upload = request.uri().query().is_some_and(|query| query.contains("uploadId="));
+    let is_copy = request
+        .headers()
+        .keys()
+        .any(|name| name.as_str().ends_with("-copy-source"));
+    let names_upload = request
+        .uri()
+        .query()
+        .is_some_and(|query| query.contains("uploadId="));
     is_copy || request.method() == "COPY" || request.method() == Method::POST && names_upload
 }
 
@@ -109,7 +137,12 @@ fn watched(body: HttpRequestBody, progress: Arc<Progress>) -> reqwest::Body {
             _ => progress.note(),
         }
     };
-    reqwest::Body::wrap_stream(body.into_data_stream().map_ok(cut).try_flatten().inspect_ok(note))
+    reqwest::Body::wrap_stream(
+        body.into_data_stream()
+            .map_ok(cut)
+            .try_flatten()
+            .inspect_ok(note),
+    )
 }
 
 struct Progress {
@@ -120,7 +153,10 @@ struct Progress {
 
 impl Progress {
     fn new(stall: Duration) -> Arc<Self> {
-        Arc::new(Self { stall, last: Mutex::new((Instant::now(), stall)) })
+        Arc::new(Self {
+            stall,
+            last: Mutex::new((Instant::now(), stall)),
+        })
     }
 
     fn note(&self) {

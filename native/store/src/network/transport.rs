@@ -8,11 +8,17 @@ use opendal::{Buffer, HttpBody, HttpTransport};
 pub struct Transport(pub HttpClient);
 
 impl HttpTransport for Transport {
-    async fn fetch(&self, request: http::Request<Buffer>) -> opendal::Result<http::Response<HttpBody>> {
+    async fn fetch(
+        &self,
+        request: http::Request<Buffer>,
+    ) -> opendal::Result<http::Response<HttpBody>> {
         let request = request.map(|body| PutPayload::from_iter(body).into());
         let (head, body) = self.0.execute(request).await.map_err(failed)?.into_parts();
         let body = Buffer::from(body.bytes().await.map_err(failed)?);
-        Ok(http::Response::from_parts(head, HttpBody::new(stream::iter([Ok(body)]), None)))
+        Ok(http::Response::from_parts(
+            head,
+            HttpBody::new(stream::iter([Ok(body)]), None),
+        ))
     }
 }
 

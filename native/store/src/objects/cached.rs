@@ -27,25 +27,33 @@ impl Object {
         for (_, slot) in ranges {
             values.push(self.peek(*slot).await);
         }
-        let missing: Vec<usize> = (0..ranges.len()).filter(|&index| values[index].is_none()).collect();
+        let missing: Vec<usize> = (0..ranges.len())
+            .filter(|&index| values[index].is_none())
+            .collect();
         if !missing.is_empty() {
-            let wanted: Vec<_> = missing.iter().map(|&index| ranges[index].0.clone()).collect();
+            let wanted: Vec<_> = missing
+                .iter()
+                .map(|&index| ranges[index].0.clone())
+                .collect();
             let Requests { spans, places } = self.plan(&wanted);
             // A request is sent only if this caller is the one to load some range of it.
-            let answers: Vec<_> =
-                spans.into_iter().map(|span| self.read_span(span).boxed().shared()).collect();
+            let answers: Vec<_> = spans
+                .into_iter()
+                .map(|span| self.read_span(span).boxed().shared())
+                .collect();
             let mut loads = Vec::with_capacity(missing.len());
             for (&index, (request, place)) in missing.iter().zip(places) {
                 let (answer, decode, slot) = (answers[request].clone(), &decode, ranges[index].1);
                 let fetch = async move { self.cut(&answer.await?, place) };
-                loads.push(
-                    self.memo(
-                        slot,
-                        self.tiered(slot, fetch, move |bytes| decode(index, bytes).map(Arc::new)),
-                    ),
-                );
+                loads.push(self.memo(
+                    slot,
+                    self.tiered(slot, fetch, move |bytes| decode(index, bytes).map(Arc::new)),
+                ));
             }
-            let loaded: Vec<_> = stream::iter(loads).buffered(PARALLEL_REQUESTS).try_collect().await?;
+            let loaded: Vec<_> = stream::iter(loads)
+                .buffered(PARALLEL_REQUESTS)
+                .try_collect()
+                .await?;
             for (index, value) in missing.into_iter().zip(loaded) {
                 values[index] = Some(value);
             }
@@ -62,7 +70,12 @@ impl Object {
         if let Some(value) = self.peek(extent.into()).await {
             return Ok(value);
         }
-        let decode = |bytes: &Bytes| extent.verify(bytes).and_then(|()| decode(bytes.clone())).map(Arc::new);
+        let decode = |bytes: &Bytes| {
+            extent
+                .verify(bytes)
+                .and_then(|()| decode(bytes.clone()))
+                .map(Arc::new)
+        };
         let load = self.tiered(extent.into(), self.read_span(extent.range()), decode);
         Box::pin(self.memo(extent.into(), load)).await
     }
@@ -73,9 +86,14 @@ impl Object {
         extents: &[Extent],
         decode: impl Fn(usize, &[u8]) -> Result<T>,
     ) -> Result<Vec<Arc<T>>> {
-        let ranges: Vec<_> = extents.iter().map(|&extent| (extent.range(), extent.into())).collect();
+        let ranges: Vec<_> = extents
+            .iter()
+            .map(|&extent| (extent.range(), extent.into()))
+            .collect();
         self.cached_ranges(&ranges, |index, bytes| {
-            extents[index].verify(bytes).and_then(|()| decode(index, bytes))
+            extents[index]
+                .verify(bytes)
+                .and_then(|()| decode(index, bytes))
         })
         .await
     }
@@ -86,7 +104,11 @@ impl Object {
         slot: Slot,
         load: impl Future<Output = Result<Arc<T>>>,
     ) -> Result<Arc<T>> {
-        self.store.caches.first.get_or_load(self.cache_key(slot), load).await
+        self.store
+            .caches
+            .first
+            .get_or_load(self.cache_key(slot), load)
+            .await
     }
 
     pub async fn peek<T: Weigh>(&self, slot: Slot) -> Option<Arc<T>> {
@@ -106,10 +128,17 @@ impl Object {
         decode: impl Fn(&Bytes) -> Result<T>,
     ) -> Result<T> {
         let decode = |bytes: &Bytes| decode(bytes).map_err(|error| self.name_in(error));
-        let Some(tier) = &self.store.caches.second else { return decode(&fetch.await?) };
+        let Some(tier) = &self.store.caches.second else {
+            return decode(&fetch.await?);
+        };
         let through_tier = async {
             let key = digest([
-                &*format!("{} {} {}", self.store.shared_identity().await?, slot.0, slot.1),
+                &*format!(
+                    "{} {} {}",
+                    self.store.shared_identity().await?,
+                    slot.0,
+                    slot.1
+                ),
                 &self.path,
             ]);
             if let Some(value) = tier.get(key, |bytes| decode(bytes).ok()).await {
@@ -124,7 +153,11 @@ impl Object {
     }
 
     fn cache_key(&self, slot: Slot) -> Key {
-        Key { store: self.store.id, path_hash: xxh3_128(self.path.as_bytes()), slot }
+        Key {
+            store: self.store.id,
+            path_hash: xxh3_128(self.path.as_bytes()),
+            slot,
+        }
     }
 }
 

@@ -26,7 +26,10 @@ impl Folder {
         if !prefix.is_empty() {
             prefix.push('/');
         }
-        Self { store, prefix: prefix.into() }
+        Self {
+            store,
+            prefix: prefix.into(),
+        }
     }
 
     pub fn id(&self) -> FolderId {
@@ -55,8 +58,14 @@ impl Folder {
     /// The same folder with an empty cache of its own, for a reader that must see what is really stored.
     pub fn with_own_cache(&self, budget_bytes: u64) -> Self {
         let mut store = Store::clone(&self.store);
-        store.caches = Caches { first: Arc::new(Cache::new(budget_bytes, &store.metrics)), second: None };
-        Self { store: Arc::new(store), prefix: self.prefix.clone() }
+        store.caches = Caches {
+            first: Arc::new(Cache::new(budget_bytes, &store.metrics)),
+            second: None,
+        };
+        Self {
+            store: Arc::new(store),
+            prefix: self.prefix.clone(),
+        }
     }
 
     pub fn child(&self, name: &str) -> Self {
@@ -69,7 +78,9 @@ impl Folder {
 
     /// The object that has the folder's own name. A bucket has none.
     pub fn as_object(&self) -> Option<Object> {
-        self.prefix.strip_suffix('/').map(|path| Object::new(self.store.clone(), "", path))
+        self.prefix
+            .strip_suffix('/')
+            .map(|path| Object::new(self.store.clone(), "", path))
     }
 
     /// The first `limit` objects in name order, at any depth, from the subfolder `start` on.
@@ -79,8 +90,15 @@ impl Folder {
             store.metrics.add(Count::Requests, 1);
             return local::list(&self.prefix, start, limit, Files::Whole);
         }
-        let found = store.request(Latency::StoreList, store.backend.list(&self.prefix, start, limit)).await?;
-        store.metrics.add(Count::Requests, found.len().saturating_sub(1) / PAGE_KEYS);
+        let found = store
+            .request(
+                Latency::StoreList,
+                store.backend.list(&self.prefix, start, limit),
+            )
+            .await?;
+        store
+            .metrics
+            .add(Count::Requests, found.len().saturating_sub(1) / PAGE_KEYS);
         Ok(found)
     }
 
@@ -89,7 +107,9 @@ impl Folder {
         if self.store.reach == Reach::Local {
             return local::subfolders(&self.prefix);
         }
-        self.store.request(Latency::StoreList, self.store.backend.folders(&self.prefix)).await
+        self.store
+            .request(Latency::StoreList, self.store.backend.folders(&self.prefix))
+            .await
     }
 
     /// Every object, and on the local disk also the files of writes that never finished. Those are named
@@ -111,17 +131,23 @@ impl Folder {
     /// Like [`Self::delete_all`], but keeps the order where a listing takes several steps and could tell.
     pub async fn delete_in_order(&self, names: &[String]) -> Result<()> {
         let may_group = self.lists_in_order() || self.store.reach == Reach::Local;
-        self.delete_in_groups(names, if may_group { PAGE_KEYS } else { 1 }).await
+        self.delete_in_groups(names, if may_group { PAGE_KEYS } else { 1 })
+            .await
     }
 
     async fn delete_in_groups(&self, names: &[String], group: usize) -> Result<()> {
         for names in names.chunks(group).map(<[_]>::to_vec) {
             let prefix = self.prefix.clone();
             let delete = match self.store.reach {
-                Reach::Local => {
-                    Box::pin(blocking(move || names.iter().try_for_each(|name| local::delete(&prefix, name))))
-                }
-                _ => self.store.backend.delete(names.iter().map(|name| [&*prefix, name].concat()).collect()),
+                Reach::Local => Box::pin(blocking(move || {
+                    names
+                        .iter()
+                        .try_for_each(|name| local::delete(&prefix, name))
+                })),
+                _ => self
+                    .store
+                    .backend
+                    .delete(names.iter().map(|name| [&*prefix, name].concat()).collect()),
             };
             self.store.request(Latency::StoreDelete, delete).await?;
         }

@@ -33,7 +33,11 @@ pub struct Object {
 
 impl Object {
     pub(super) fn new(store: Arc<Store>, prefix: &str, name: &str) -> Self {
-        Self { store, path: [prefix, name].concat().into(), name_start: prefix.len() }
+        Self {
+            store,
+            path: [prefix, name].concat().into(),
+            name_start: prefix.len(),
+        }
     }
 
     /// The name within the folder that gave this object.
@@ -55,7 +59,11 @@ impl Object {
 
     /// `None` if there is no such object.
     pub async fn size(&self) -> Result<Option<u64>> {
-        match self.store.request(Latency::StoreRead, self.store.backend.size(&self.path)).await {
+        match self
+            .store
+            .request(Latency::StoreRead, self.store.backend.size(&self.path))
+            .await
+        {
             Err(error) if error.kind() == ErrorKind::ObjectMissing => Ok(None),
             size => size.map(Some),
         }
@@ -76,7 +84,10 @@ impl Object {
         if self.store.reach == Reach::Local {
             return Ok((self.read_whole().await?, None));
         }
-        let read = self.store.request(Latency::StoreRead, self.store.backend.read_tagged(&self.path));
+        let read = self.store.request(
+            Latency::StoreRead,
+            self.store.backend.read_tagged(&self.path),
+        );
         let (bytes, etag) = read.await.map_err(|error| self.name_in(error))?;
         self.store.metrics.add(Count::BytesRead, bytes.len());
         Ok((bytes, etag))
@@ -85,9 +96,14 @@ impl Object {
     /// At least the first `length` bytes, or all of a shorter object.
     pub async fn read_start(&self, length: u64) -> Result<Bytes> {
         match self.store.reach {
-            Reach::Local => {
-                Ok(self.fetch(vec![Range { start: 0, end: length }]).await?.pop().unwrap_or_default())
-            }
+            Reach::Local => Ok(self
+                .fetch(vec![Range {
+                    start: 0,
+                    end: length,
+                }])
+                .await?
+                .pop()
+                .unwrap_or_default()),
             _ => self.read_part(Part::Start(length)).await,
         }
     }
@@ -107,7 +123,10 @@ impl Object {
     pub async fn read_ranges(&self, ranges: &[Range<u64>]) -> Result<Vec<Bytes>> {
         let Requests { spans, places } = self.plan(ranges);
         let answers = self.fetch(spans).await?;
-        places.into_iter().map(|(request, place)| self.cut(&answers[request], place)).collect()
+        places
+            .into_iter()
+            .map(|(request, place)| self.cut(&answers[request], place))
+            .collect()
     }
 
     /// Writes a name that no other writer will pick. The object appears whole or not at all.
@@ -119,20 +138,27 @@ impl Object {
             }
             return upload.finish().await.map(drop);
         }
-        self.write(bytes.len(), self.store.backend.put(&self.path, vec![bytes])).await
+        self.write(bytes.len(), self.store.backend.put(&self.path, vec![bytes]))
+            .await
     }
 
     /// Fails as `CommitUnknown` if the object can be read, but may not last.
     pub async fn create(&self, bytes: Bytes) -> Result<Created> {
-        let created = self.write(bytes.len(), self.store.backend.create(&self.path, bytes.clone())).await;
+        let created = self
+            .write(
+                bytes.len(),
+                self.store.backend.create(&self.path, bytes.clone()),
+            )
+            .await;
         // The only step after a local file has its name is the sync of its folder.
         let is_unsynced = || {
             self.store.reach == Reach::Local
                 && local::read_whole(&self.path).is_ok_and(|stored| stored == bytes)
         };
         created.map_err(|error| match is_unsynced() {
-            true => ErrorKind::CommitUnknown
-                .error(format_args!("its folder could not be synced, so a power cut may lose it: {error}")),
+            true => ErrorKind::CommitUnknown.error(format_args!(
+                "its folder could not be synced, so a power cut may lose it: {error}"
+            )),
             false => error,
         })
     }
@@ -143,33 +169,52 @@ impl Object {
 
     pub async fn delete(&self) -> Result<()> {
         let delete = self.store.backend.delete(vec![self.path.to_string()]);
-        self.store.request(Latency::StoreDelete, delete).await.map_err(|error| self.name_in(error))
+        self.store
+            .request(Latency::StoreDelete, delete)
+            .await
+            .map_err(|error| self.name_in(error))
     }
 
     /// Copies an object of `size` bytes: inside the store where it can, and through here otherwise.
     pub async fn copy_to(&self, target: &Object, size: u64) -> Result<()> {
         if self.store.id == target.store.id && size <= MAX_SERVER_COPY_BYTES {
-            match self.write(0, self.store.backend.copy(&self.path, &target.path)).await {
+            match self
+                .write(0, self.store.backend.copy(&self.path, &target.path))
+                .await
+            {
                 Err(error) if error.kind() == ErrorKind::Unsupported => {}
                 // A local copy is a hard link, which can't reach another file system.
-                Err(error) if self.store.reach == Reach::Local && error.kind() == ErrorKind::Storage => {}
+                Err(error)
+                    if self.store.reach == Reach::Local && error.kind() == ErrorKind::Storage => {}
                 outcome => return outcome,
             }
         }
         let mut upload = target.upload();
         for start in (0..size).step_by(CHUNK_BYTES as usize) {
-            upload.write(self.read_span(start..size.min(start + CHUNK_BYTES)).await?).await?;
+            upload
+                .write(self.read_span(start..size.min(start + CHUNK_BYTES)).await?)
+                .await?;
         }
         upload.finish().await.map(drop)
     }
 
     pub(super) async fn write<T>(&self, bytes: usize, call: BoxFuture<'_, Result<T>>) -> Result<T> {
         self.store.metrics.add(Count::BytesWritten, bytes);
-        self.store.request(Latency::StoreWrite, call).await.map_err(|error| self.name_in(error))
+        self.store
+            .request(Latency::StoreWrite, call)
+            .await
+            .map_err(|error| self.name_in(error))
     }
 
     pub(super) fn plan(&self, ranges: &[Range<u64>]) -> Requests {
-        Requests::plan(ranges, if self.is_remote() { MAX_REMOTE_GAP_BYTES } else { 0 })
+        Requests::plan(
+            ranges,
+            if self.is_remote() {
+                MAX_REMOTE_GAP_BYTES
+            } else {
+                0
+            },
+        )
     }
 
     pub(super) fn cut(&self, answer: &Bytes, place: Range<usize>) -> Result<Bytes> {
@@ -181,32 +226,48 @@ impl Object {
 
     pub async fn read_span(&self, span: Range<u64>) -> Result<Bytes> {
         let length = (span.end - span.start) as usize;
-        self.cut(&self.fetch(vec![span]).await?.pop().unwrap_or_default(), 0..length)
+        self.cut(
+            &self.fetch(vec![span]).await?.pop().unwrap_or_default(),
+            0..length,
+        )
     }
 
     /// Sends a request for each span. An answer is short where the object ends early.
     async fn fetch(&self, spans: Vec<Range<u64>>) -> Result<Vec<Bytes>> {
         if self.store.reach != Reach::Local {
             let read = |span: Range<u64>| async move {
-                if span.is_empty() { Ok(Bytes::new()) } else { self.read_part(Part::Range(span)).await }
+                if span.is_empty() {
+                    Ok(Bytes::new())
+                } else {
+                    self.read_part(Part::Range(span)).await
+                }
             };
-            return stream::iter(spans).map(read).buffered(PARALLEL_REQUESTS).try_collect().boxed().await;
+            return stream::iter(spans)
+                .map(read)
+                .buffered(PARALLEL_REQUESTS)
+                .try_collect()
+                .boxed()
+                .await;
         }
         let metrics = &self.store.metrics;
         metrics.add(Count::Requests, spans.len());
-        let answers = if spans.iter().map(|span| span.end - span.start).sum::<u64>() <= MAX_INLINE_BYTES {
-            local::read(&self.path, &spans)
-        } else {
-            let path = self.path.clone();
-            blocking(move || local::read(&path, &spans)).await
-        };
+        let answers =
+            if spans.iter().map(|span| span.end - span.start).sum::<u64>() <= MAX_INLINE_BYTES {
+                local::read(&self.path, &spans)
+            } else {
+                let path = self.path.clone();
+                blocking(move || local::read(&path, &spans)).await
+            };
         let answers = answers.map_err(|error| self.name_in(error))?;
         metrics.add(Count::BytesRead, answers.iter().map(Bytes::len).sum());
         Ok(answers)
     }
 
     async fn read_part(&self, part: Part) -> Result<Bytes> {
-        let read = self.store.request(Latency::StoreRead, self.store.backend.read(&self.path, part));
+        let read = self.store.request(
+            Latency::StoreRead,
+            self.store.backend.read(&self.path, part),
+        );
         let bytes = read.await.map_err(|error| self.name_in(error))?;
         self.store.metrics.add(Count::BytesRead, bytes.len());
         Ok(bytes)

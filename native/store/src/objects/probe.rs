@@ -15,22 +15,32 @@ impl Folder {
     /// Fails as `Unsupported` unless the store has an atomic create-if-absent. It may write and delete the named object.
     pub async fn ensure_atomic_create(&self, probe_name: impl FnOnce() -> String) -> Result<()> {
         let probe = || Box::pin(async { self.object(&probe_name()).probe().await });
-        self.store.create_verdict.get_or_try_init(probe).await?.clone()
+        self.store
+            .create_verdict
+            .get_or_try_init(probe)
+            .await?
+            .clone()
     }
 }
 
 impl Object {
     /// An outer error is no verdict.
     async fn probe(&self) -> Result<Result<()>> {
-        let outcomes = join_all((0..RACERS).map(|_| self.create(Bytes::from_static(b"probe")))).await;
-        let winners = outcomes.iter().filter(|outcome| matches!(outcome, Ok(Created::Yes { .. }))).count();
+        let outcomes =
+            join_all((0..RACERS).map(|_| self.create(Bytes::from_static(b"probe")))).await;
+        let winners = outcomes
+            .iter()
+            .filter(|outcome| matches!(outcome, Ok(Created::Yes { .. })))
+            .count();
         if outcomes.iter().any(Result::is_ok) {
             // Writers need not be allowed to delete, and cleanup takes what is left.
             let _ = self.delete().await;
         }
         let reason = match outcomes.into_iter().find_map(Result::err) {
             _ if winners > 1 => {
-                format!("of {RACERS} requests to create one object if it was absent, {winners} succeeded")
+                format!(
+                    "of {RACERS} requests to create one object if it was absent, {winners} succeeded"
+                )
             }
             Some(error) if error.kind() == ErrorKind::Unsupported => {
                 error.to_string().replace(&format!("{}: ", self.name()), "")

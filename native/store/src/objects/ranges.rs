@@ -21,7 +21,8 @@ impl Requests {
             let range = &ranges[index];
             match spans.last_mut() {
                 Some(span)
-                    if range.start <= span.end + max_gap && range.end - span.start <= MAX_REQUEST_BYTES =>
+                    if range.start <= span.end + max_gap
+                        && range.end - span.start <= MAX_REQUEST_BYTES =>
                 {
                     span.end = span.end.max(range.end);
                 }
@@ -29,7 +30,10 @@ impl Requests {
             }
             let request = spans.len() - 1;
             let origin = spans[request].start;
-            places[index] = (request, (range.start - origin) as usize..(range.end - origin) as usize);
+            places[index] = (
+                request,
+                (range.start - origin) as usize..(range.end - origin) as usize,
+            );
         }
         Self { spans, places }
     }
@@ -43,6 +47,9 @@ mod tests {
     fn near_ranges_share_a_request() {
         let plan = Requests::plan(&[100..110, 0..10, 12..20, 5..8], 2);
         assert_eq!(plan.spans, [0..20, 100..110]);
-        assert_eq!(plan.places, [(1, 0..10), (0, 0..10), (0, 12..20), (0, 5..8)]);
+        assert_eq!(
+            plan.places,
+            [(1, 0..10), (0, 0..10), (0, 12..20), (0, 5..8)]
+        );
     }
 }

@@ -66,7 +66,10 @@ impl Registry {
         Ok(Self {
             stores,
             shared,
-            caches: Caches { first: Arc::new(Cache::new(limits.cache_bytes, metrics)), second },
+            caches: Caches {
+                first: Arc::new(Cache::new(limits.cache_bytes, metrics)),
+                second,
+            },
         })
     }
 
@@ -83,13 +86,25 @@ impl Registry {
         Ok(Store::new(client, self.caches.clone()))
     }
 
-    async fn store(&self, id: u128, build: impl Future<Output = Result<Store>>) -> Result<Arc<Store>> {
-        let entry = self.stores.entry(id).or_try_insert_with(async { build.await.map(Arc::new) }).await;
+    async fn store(
+        &self,
+        id: u128,
+        build: impl Future<Output = Result<Store>>,
+    ) -> Result<Arc<Store>> {
+        let entry = self
+            .stores
+            .entry(id)
+            .or_try_insert_with(async { build.await.map(Arc::new) })
+            .await;
         let entry = entry.map_err(Arc::<Error>::unwrap_or_clone)?;
-        self.shared
-            .network
-            .metrics
-            .add(if entry.is_fresh() { Count::StoresBuilt } else { Count::StoreHits }, 1);
+        self.shared.network.metrics.add(
+            if entry.is_fresh() {
+                Count::StoresBuilt
+            } else {
+                Count::StoreHits
+            },
+            1,
+        );
         Ok(entry.into_value())
     }
 

@@ -22,7 +22,12 @@ impl Upload {
     pub const MEMORY_BYTES: usize = (PARTS_IN_FLIGHT + 1) * PART_BYTES;
 
     pub(super) fn new(object: Object) -> Self {
-        Self { object, size: 0, held: Vec::new(), parts: None }
+        Self {
+            object,
+            size: 0,
+            held: Vec::new(),
+            parts: None,
+        }
     }
 
     pub async fn write(&mut self, bytes: Bytes) -> Result<Extent> {
@@ -30,11 +35,19 @@ impl Upload {
         self.size += bytes.len();
         self.held.push(bytes);
         if self.parts.is_none() && self.size > PART_BYTES {
-            self.parts = Some(object.write(0, object.store.backend.start_upload(&object.path)).await?);
+            self.parts = Some(
+                object
+                    .write(0, object.store.backend.start_upload(&object.path))
+                    .await?,
+            );
         }
         if let Some(parts) = &mut self.parts {
             for piece in mem::take(&mut self.held) {
-                object.store.uncounted(parts.write(piece)).await.map_err(|error| object.name_in(error))?;
+                object
+                    .store
+                    .uncounted(parts.write(piece))
+                    .await
+                    .map_err(|error| object.name_in(error))?;
             }
         }
         Ok(extent)
@@ -45,7 +58,9 @@ impl Upload {
         let Object { store, path, .. } = &self.object;
         let finish = match self.parts.take() {
             Some(parts) => {
-                store.metrics.add(Count::Requests, self.size.div_ceil(PART_BYTES));
+                store
+                    .metrics
+                    .add(Count::Requests, self.size.div_ceil(PART_BYTES));
                 parts.finish()
             }
             None => store.backend.put(path, mem::take(&mut self.held)),
@@ -54,7 +69,11 @@ impl Upload {
         match self.object.write(self.size, finish).await {
             // If the answer to the last request was lost, its retry finds the upload gone and the object there.
             Err(error) if error.kind() == ErrorKind::ObjectMissing && self.object.is_remote() => {
-                self.object.size().await?.filter(|stored| *stored == size).ok_or(error)
+                self.object
+                    .size()
+                    .await?
+                    .filter(|stored| *stored == size)
+                    .ok_or(error)
             }
             outcome => outcome.map(|()| size),
         }

@@ -48,11 +48,16 @@ impl Service for Azure {
     }
 
     async fn build(&self, setup: &Setup<'_>) -> Result<Built> {
-        let convert =
-            |given: &Credentials| AzureCredential::BearerToken(given.token.clone().unwrap_or_default());
-        let given = setup.options.iter().filter_map(|(name, value)| Some((name.parse().ok()?, value)));
-        let mut builder =
-            given.fold(MicrosoftAzureBuilder::new(), |builder, (key, value)| builder.with_config(key, value));
+        let convert = |given: &Credentials| {
+            AzureCredential::BearerToken(given.token.clone().unwrap_or_default())
+        };
+        let given = setup
+            .options
+            .iter()
+            .filter_map(|(name, value)| Some((name.parse().ok()?, value)));
+        let mut builder = given.fold(MicrosoftAzureBuilder::new(), |builder, (key, value)| {
+            builder.with_config(key, value)
+        });
         let leases = setup.given_leases();
         if let Some(leases) = leases.clone() {
             builder = builder.with_credentials(Arc::new(Lent { leases, convert }));
@@ -88,18 +93,27 @@ impl Service for Azure {
 fn one_lake_workspace(options: &Options, authority: &str) -> Result<Option<(String, Url)>> {
     let (container, host) = authority.split_once('@').unwrap_or((authority, ""));
     let endpoint = options.get(ENDPOINT);
-    let is_named = host.ends_with(FABRIC_DOMAIN) || endpoint.is_some_and(|url| url.contains(FABRIC_DOMAIN));
+    let is_named =
+        host.ends_with(FABRIC_DOMAIN) || endpoint.is_some_and(|url| url.contains(FABRIC_DOMAIN));
     if !is_named && options.flag("azure_use_fabric_endpoint")? != Some(true) {
         return Ok(None);
     }
-    let account =
-        host.split_once('.').map(|(account, _)| account).or(options.get(ACCOUNT)).unwrap_or_default();
+    let account = host
+        .split_once('.')
+        .map(|(account, _)| account)
+        .or(options.get(ACCOUNT))
+        .unwrap_or_default();
     let endpoint = match endpoint {
         Some(given) => given.trim_end_matches('/').to_owned(),
         None if host.is_empty() => format!("https://{account}.blob{FABRIC_DOMAIN}"),
         None => format!("https://{}", host.replace(".dfs.", ".blob.")),
     };
-    Ok(Some((account.to_owned(), format!("{endpoint}/{container}").parse().map_err(Error::invalid)?)))
+    Ok(Some((
+        account.to_owned(),
+        format!("{endpoint}/{container}")
+            .parse()
+            .map_err(Error::invalid)?,
+    )))
 }
 
 #[cfg(test)]
@@ -111,8 +125,11 @@ mod tests {
     #[test]
     fn one_lake_is_known_by_its_host() {
         let options = resolve_options(&Azure, &Storage::default()).unwrap();
-        let url =
-            |authority| one_lake_workspace(&options, authority).unwrap().map(|(_, url)| url.to_string());
+        let url = |authority| {
+            one_lake_workspace(&options, authority)
+                .unwrap()
+                .map(|(_, url)| url.to_string())
+        };
         assert_eq!(
             url("sales@onelake.dfs.fabric.microsoft.com").unwrap(),
             "https://onelake.blob.fabric.microsoft.com/sales"

@@ -24,11 +24,23 @@ impl Service for Gcs {
     }
 
     fn option(&self, spelling: &str) -> Option<String> {
-        Some(spelling.parse::<GoogleConfigKey>().ok()?.as_ref().to_owned())
+        Some(
+            spelling
+                .parse::<GoogleConfigKey>()
+                .ok()?
+                .as_ref()
+                .to_owned(),
+        )
     }
 
     fn common_options(&self) -> Vec<String> {
-        owned(&[self.identity_options(), &[ENDPOINT, "google_skip_signature"]].concat())
+        owned(
+            &[
+                self.identity_options(),
+                &[ENDPOINT, "google_skip_signature"],
+            ]
+            .concat(),
+        )
     }
 
     fn identity_options(&self) -> &'static [&'static str] {
@@ -41,10 +53,16 @@ impl Service for Gcs {
     }
 
     async fn build(&self, setup: &Setup<'_>) -> Result<Built> {
-        let convert = |given: &Credentials| GcpCredential { bearer: given.token.clone().unwrap_or_default() };
-        let given = setup.options.iter().filter_map(|(name, value)| Some((name.parse().ok()?, value)));
-        let mut builder = given
-            .fold(GoogleCloudStorageBuilder::new(), |builder, (key, value)| builder.with_config(key, value));
+        let convert = |given: &Credentials| GcpCredential {
+            bearer: given.token.clone().unwrap_or_default(),
+        };
+        let given = setup
+            .options
+            .iter()
+            .filter_map(|(name, value)| Some((name.parse().ok()?, value)));
+        let mut builder = given.fold(GoogleCloudStorageBuilder::new(), |builder, (key, value)| {
+            builder.with_config(key, value)
+        });
         let leases = setup.given_leases();
         if let Some(leases) = leases.clone() {
             builder = builder.with_credentials(Arc::new(Lent { leases, convert }));

@@ -55,6 +55,10 @@ impl Service for Memory {
     }
 
     async fn build(&self, setup: &Setup<'_>) -> Result<Built> {
-        Ok(Built { backend: setup.shared.memory.clone(), leases: None, is_trusted: true })
+        Ok(Built {
+            backend: setup.shared.memory.clone(),
+            leases: None,
+            is_trusted: true,
+        })
     }
 }

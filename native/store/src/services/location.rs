@@ -17,8 +17,9 @@ pub(crate) struct Location {
 
 /// A URI as an error may show it. No URI that works is changed.
 pub fn without_secrets(uri: &str) -> Cow<'_, str> {
-    let Some((scheme, rest)) =
-        uri.split_once("://").filter(|(scheme, _)| !scheme.eq_ignore_ascii_case("memory"))
+    let Some((scheme, rest)) = uri
+        .split_once("://")
+        .filter(|(scheme, _)| !scheme.eq_ignore_ascii_case("memory"))
     else {
         return uri.into();
     };
@@ -26,22 +27,40 @@ pub fn without_secrets(uri: &str) -> Cow<'_, str> {
     // A password may hold a slash, so the authority can't be cut off first. A port is followed by one.
     let has_password = |(user, _): &(&str, &str)| {
         user.split_once(':').is_some_and(|(name, after)| {
-            !name.contains('/') && after.split_once('/').is_none_or(|(port, _)| port.parse::<u16>().is_err())
+            !name.contains('/')
+                && after
+                    .split_once('/')
+                    .is_none_or(|(port, _)| port.parse::<u16>().is_err())
         })
     };
-    format!("{scheme}://{}", rest.rsplit_once('@').filter(has_password).map_or(rest, |(_, host)| host)).into()
+    format!(
+        "{scheme}://{}",
+        rest.rsplit_once('@')
+            .filter(has_password)
+            .map_or(rest, |(_, host)| host)
+    )
+    .into()
 }
 
 impl Location {
     pub fn parse(uri: &str) -> Result<Self> {
         let Some((scheme, rest)) = uri.split_once("://") else {
-            return if uri.starts_with("file:/") { Self::file_uri(uri) } else { Self::local(Path::new(uri)) };
+            return if uri.starts_with("file:/") {
+                Self::file_uri(uri)
+            } else {
+                Self::local(Path::new(uri))
+            };
         };
-        let is_named =
-            |service: &&dyn Service| service.schemes().iter().any(|known| known.eq_ignore_ascii_case(scheme));
+        let is_named = |service: &&dyn Service| {
+            service
+                .schemes()
+                .iter()
+                .any(|known| known.eq_ignore_ascii_case(scheme))
+        };
         let known = || ALL.iter().flat_map(|service| service.schemes()).copied();
         let service = ALL.iter().copied().find(is_named);
-        let service = service.ok_or_else(|| Error::invalid(unknown_name("URI scheme", scheme, known())))?;
+        let service =
+            service.ok_or_else(|| Error::invalid(unknown_name("URI scheme", scheme, known())))?;
         match (service.reach(), rest.split_once('/').unwrap_or((rest, ""))) {
             (Reach::Local, _) => Self::file_uri(uri),
             (Reach::Memory, _) => Self::new(service, "", rest),
@@ -54,7 +73,9 @@ impl Location {
                     .bytes()
                     .all(|byte| byte.is_ascii_alphanumeric() || b"-._@:[]".contains(&byte)) =>
             {
-                Err(Error::invalid(format_args!("{authority:?} is not the name of a bucket or host")))
+                Err(Error::invalid(format_args!(
+                    "{authority:?} is not the name of a bucket or host"
+                )))
             }
             (_, (authority, prefix)) => Self::new(service, authority, prefix),
         }
@@ -71,18 +92,28 @@ impl Location {
     }
 
     fn new(service: &'static dyn Service, authority: &str, prefix: &str) -> Result<Self> {
-        let prefix = object_store::path::Path::parse(prefix.trim_matches('/')).map_err(Error::invalid)?;
-        Ok(Self { service, authority: authority.to_owned(), prefix: prefix.into() })
+        let prefix =
+            object_store::path::Path::parse(prefix.trim_matches('/')).map_err(Error::invalid)?;
+        Ok(Self {
+            service,
+            authority: authority.to_owned(),
+            prefix: prefix.into(),
+        })
     }
 
     fn file_uri(uri: &str) -> Result<Self> {
         let path = Url::parse(uri).ok().and_then(|url| url.to_file_path().ok());
-        Self::local(&path.ok_or_else(|| Error::invalid("a file URI needs an absolute path and no host"))?)
+        Self::local(
+            &path.ok_or_else(|| Error::invalid("a file URI needs an absolute path and no host"))?,
+        )
     }
 
     fn local(path: &Path) -> Result<Self> {
         let mut absolute = PathBuf::new();
-        for component in std::path::absolute(path).map_err(Error::invalid)?.components() {
+        for component in std::path::absolute(path)
+            .map_err(Error::invalid)?
+            .components()
+        {
             if component == Component::ParentDir {
                 // ".." after a link leads to the parent of the link's target.
                 absolute = absolute.canonicalize().unwrap_or(absolute);
@@ -91,7 +122,9 @@ impl Location {
                 absolute.push(component);
             }
         }
-        let absolute = absolute.to_str().ok_or_else(|| Error::invalid("the path is not UTF-8"))?;
+        let absolute = absolute
+            .to_str()
+            .ok_or_else(|| Error::invalid("the path is not UTF-8"))?;
         Self::new(LOCAL, "", &absolute.replace(std::path::MAIN_SEPARATOR, "/"))
     }
 }
@@ -101,30 +134,53 @@ mod tests {
     use super::*;
 
     fn place(uri: &str) -> String {
-        Location::parse(uri).map(|location| location.root_uri() + &location.prefix).unwrap()
+        Location::parse(uri)
+            .map(|location| location.root_uri() + &location.prefix)
+            .unwrap()
     }
 
     #[test]
     fn spellings_of_one_place_are_equal() {
-        for uri in
-            ["/no such/table/", "file:///no%20such/table", "file:/no such/table", "/no such/./x/../table"]
-        {
+        for uri in [
+            "/no such/table/",
+            "file:///no%20such/table",
+            "file:/no such/table",
+            "/no such/./x/../table",
+        ] {
             assert_eq!(place(uri), "/no such/table");
         }
         assert_eq!([place("s3a://b/t/"), place("S3://b/t")], ["s3://b/t"; 2]);
-        for uri in ["az://box@account.dfs.core.windows.net/t", "webdav://host:80/me@home/t", "s3://b/a:b@c"] {
+        for uri in [
+            "az://box@account.dfs.core.windows.net/t",
+            "webdav://host:80/me@home/t",
+            "s3://b/a:b@c",
+        ] {
             assert_eq!(place(uri), uri);
         }
     }
 
     #[test]
     fn bad_uris_are_refused_and_their_secrets_are_not_shown() {
-        for uri in ["", "s3://", "s3://b/a//t", "s3://b/../t", "s3://a b/t", "ftp://host/t", "file://host/t"]
-        {
+        for uri in [
+            "",
+            "s3://",
+            "s3://b/a//t",
+            "s3://b/../t",
+            "s3://a b/t",
+            "ftp://host/t",
+            "file://host/t",
+        ] {
             assert!(Location::parse(uri).is_err(), "{uri}");
         }
-        for uri in ["s3://key:secret@host/t", "s3://key:se/cret@host/t", "s3://host/t?sig=secret"] {
-            assert!(Location::parse(uri).is_err() && without_secrets(uri) == "s3://host/t", "{uri}");
+        for uri in [
+            "s3://key:secret@host/t",
+            "s3://key:se/cret@host/t",
+            "s3://host/t?sig=secret",
+        ] {
+            assert!(
+                Location::parse(uri).is_err() && without_secrets(uri) == "s3://host/t",
+                "{uri}"
+            );
         }
     }
 }

@@ -117,7 +117,11 @@ impl Setup<'_> {
     /// For a service at an endpoint that the options may give.
     fn client_options(&self, endpoint: Option<&str>) -> Result<ClientOptions> {
         let mut client = ClientOptions::new();
-        match endpoint.map(|endpoint| Url::parse(endpoint).ok().filter(|url| url.password().is_none())) {
+        match endpoint.map(|endpoint| {
+            Url::parse(endpoint)
+                .ok()
+                .filter(|url| url.password().is_none())
+        }) {
             None => {}
             Some(Some(url)) if url.scheme() == "https" => {}
             Some(Some(url)) if url.scheme() == "http" => client = client.with_allow_http(true),
@@ -127,8 +131,13 @@ impl Setup<'_> {
                 ));
             }
         }
-        let given = self.options.iter().filter_map(|(name, value)| Some((name.parse().ok()?, value)));
-        Ok(given.fold(client, |client, (key, value)| client.with_config(key, value)))
+        let given = self
+            .options
+            .iter()
+            .filter_map(|(name, value)| Some((name.parse().ok()?, value)));
+        Ok(given.fold(client, |client, (key, value)| {
+            client.with_config(key, value)
+        }))
     }
 
     fn client(&self, options: &ClientOptions) -> Result<HttpClient> {
@@ -137,21 +146,28 @@ impl Setup<'_> {
 
     /// Of the caller's own source, if there is one.
     fn given_leases(&self) -> Option<Arc<Leases>> {
-        self.options.credentials.clone().map(|source| Leases::new(source, &self.shared.network.metrics))
+        self.options
+            .credentials
+            .clone()
+            .map(|source| Leases::new(source, &self.shared.network.metrics))
     }
 
     fn ensure_no_source(&self) -> Result<()> {
         match self.options.credentials {
-            Some(_) => {
-                Err(Error::invalid("a credentials provider serves S3, GCS and Azure, and not this service"))
-            }
+            Some(_) => Err(Error::invalid(
+                "a credentials provider serves S3, GCS and Azure, and not this service",
+            )),
             None => Ok(()),
         }
     }
 }
 
 fn invalid(error: object_store::Error) -> Error {
-    explain(tarn_runtime::ErrorKind::InvalidInput, &error, error.to_string())
+    explain(
+        tarn_runtime::ErrorKind::InvalidInput,
+        &error,
+        error.to_string(),
+    )
 }
 
 fn owned(names: &[&str]) -> Vec<String> {

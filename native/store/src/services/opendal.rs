@@ -19,11 +19,19 @@ pub struct ThroughOpenDal<Config> {
 
 impl<Config: Configurator + Default> ThroughOpenDal<Config> {
     pub const fn of_buckets(schemes: &'static [&'static str]) -> Self {
-        Self { schemes, protocol: None, config: PhantomData }
+        Self {
+            schemes,
+            protocol: None,
+            config: PhantomData,
+        }
     }
 
     pub const fn of_hosts(schemes: &'static [&'static str], protocol: &'static str) -> Self {
-        Self { schemes, protocol: Some(protocol), config: PhantomData }
+        Self {
+            schemes,
+            protocol: Some(protocol),
+            config: PhantomData,
+        }
     }
 
     fn field<'a>(&self, option: &'a str) -> Option<&'a str> {
@@ -39,12 +47,17 @@ impl<Config: Configurator + Default> Service for ThroughOpenDal<Config> {
 
     fn option(&self, spelling: &str) -> Option<String> {
         let field = self.field(spelling).unwrap_or(spelling);
-        self.common_options().into_iter().find(|option| self.field(option) == Some(field))
+        self.common_options()
+            .into_iter()
+            .find(|option| self.field(option) == Some(field))
     }
 
     fn common_options(&self) -> Vec<String> {
         let config = serde_json::to_value(Config::default()).unwrap_or_default();
-        let fields = config.as_object().into_iter().flat_map(|fields| fields.keys());
+        let fields = config
+            .as_object()
+            .into_iter()
+            .flat_map(|fields| fields.keys());
         // The URI has these two.
         fields
             .filter(|field| !["bucket", "root"].contains(&field.as_str()))
@@ -61,16 +74,31 @@ impl<Config: Configurator + Default> Service for ThroughOpenDal<Config> {
         let mut config: std::collections::HashMap<String, String> = given.collect();
         let authority = &setup.location.authority;
         match self.protocol {
-            Some(protocol) => {
-                config.entry("endpoint".into()).or_insert_with(|| format!("{protocol}://{authority}"))
-            }
-            None => config.entry("bucket".into()).or_insert_with(|| authority.clone()),
+            Some(protocol) => config
+                .entry("endpoint".into())
+                .or_insert_with(|| format!("{protocol}://{authority}")),
+            None => config
+                .entry("bucket".into())
+                .or_insert_with(|| authority.clone()),
         };
-        let endpoint =
-            config.get("endpoint").map(String::as_str).filter(|endpoint| endpoint.starts_with("http"));
+        let endpoint = config
+            .get("endpoint")
+            .map(String::as_str)
+            .filter(|endpoint| endpoint.starts_with("http"));
         let client = setup.client(&setup.client_options(endpoint)?)?;
-        let backend = OpenDal::new(Config::from_iter(config).and_then(Operator::from_config), client)?;
-        let backend = Arc::new(if self.protocol.is_none() { backend.flat() } else { backend });
-        Ok(Built { backend, leases: None, is_trusted: false })
+        let backend = OpenDal::new(
+            Config::from_iter(config).and_then(Operator::from_config),
+            client,
+        )?;
+        let backend = Arc::new(if self.protocol.is_none() {
+            backend.flat()
+        } else {
+            backend
+        });
+        Ok(Built {
+            backend,
+            leases: None,
+            is_trusted: false,
+        })
     }
 }

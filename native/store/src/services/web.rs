@@ -18,15 +18,25 @@ impl Service for Http {
 
     async fn build(&self, setup: &Setup<'_>) -> Result<Built> {
         setup.ensure_no_source()?;
-        let (root, builder) =
-            (setup.location.root_uri(), HttpBuilder::new().with_http_connector(setup.gate.clone()));
+        let (root, builder) = (
+            setup.location.root_uri(),
+            HttpBuilder::new().with_http_connector(setup.gate.clone()),
+        );
         let options = setup.client_options(Some(&root))?;
-        let files = builder.with_url(&root).with_client_options(options.clone()).build().map_err(invalid)?;
+        let files = builder
+            .with_url(&root)
+            .with_client_options(options.clone())
+            .build()
+            .map_err(invalid)?;
         let web = Web::new(
             ObjectStore::unordered(Arc::new(files)),
             root.parse().map_err(Error::invalid)?,
             setup.client(&options)?,
         );
-        Ok(Built { backend: Arc::new(web), leases: None, is_trusted: false })
+        Ok(Built {
+            backend: Arc::new(web),
+            leases: None,
+            is_trusted: false,
+        })
     }
 }

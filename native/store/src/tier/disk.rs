@@ -43,16 +43,26 @@ impl Place for Disk {
             opened => opened?,
         };
         let metadata = file.metadata()?;
-        if metadata.modified()?.elapsed().is_ok_and(|age| age > TOUCH_PERIOD) {
+        if metadata
+            .modified()?
+            .elapsed()
+            .is_ok_and(|age| age > TOUCH_PERIOD)
+        {
             let _ = file.set_modified(SystemTime::now());
         }
         let length = metadata.len().min(super::QUEUE_BYTES.into());
         let mut read = move || {
             let mut bytes = Vec::with_capacity(length as usize);
-            Read::by_ref(&mut file).take(length).read_to_end(&mut bytes)?;
+            Read::by_ref(&mut file)
+                .take(length)
+                .read_to_end(&mut bytes)?;
             Ok(Some(bytes.into()))
         };
-        if length <= MAX_INLINE_BYTES { read() } else { blocking(read).await }
+        if length <= MAX_INLINE_BYTES {
+            read()
+        } else {
+            blocking(read).await
+        }
     }
 
     async fn put(&self, key: u128, bytes: Bytes) -> Result<()> {
@@ -71,7 +81,10 @@ impl Disk {
     }
 
     fn write(&self, key: u128, bytes: &[u8]) -> io::Result<()> {
-        let (path, blocks) = (self.folder.join(name_of(key)), blocks_of(bytes.len() as u64));
+        let (path, blocks) = (
+            self.folder.join(name_of(key)),
+            blocks_of(bytes.len() as u64),
+        );
         if blocks > self.share(100 - HIGH) {
             return Ok(());
         }
@@ -79,8 +92,13 @@ impl Disk {
         // It holds rows that the store would not show to everyone.
         #[cfg(unix)]
         std::os::unix::fs::DirBuilderExt::mode(&mut folders, 0o700);
-        folders.recursive(true).create(path.parent().unwrap_or(&self.folder))?;
-        let mut ledger = OpenOptions::new().append(true).create(true).open(self.folder.join("ledger"))?;
+        folders
+            .recursive(true)
+            .create(path.parent().unwrap_or(&self.folder))?;
+        let mut ledger = OpenOptions::new()
+            .append(true)
+            .create(true)
+            .open(self.folder.join("ledger"))?;
         if ledger.metadata()?.len() > self.share(HIGH) && ledger.try_lock().is_ok() {
             self.evict(&ledger)?;
             ledger.unlock()?;
@@ -110,14 +128,18 @@ impl Disk {
     /// When each was last used, its blocks and its path. Files that the cache did not name are not among them.
     fn entries(&self) -> Vec<(SystemTime, u64, PathBuf)> {
         let describe = |entry: io::Result<fs::DirEntry>| {
-            let (path, metadata) = entry.and_then(|entry| Ok((entry.path(), entry.metadata()?))).ok()?;
+            let (path, metadata) = entry
+                .and_then(|entry| Ok((entry.path(), entry.metadata()?)))
+                .ok()?;
             let key = u128::from_str_radix(path.file_stem()?.to_str()?, 16).ok()?;
             let is_ours = path.with_extension("") == self.folder.join(name_of(key))
-                && path.extension().is_none_or(|extension| extension.len() == 16);
+                && path
+                    .extension()
+                    .is_none_or(|extension| extension.len() == 16);
             is_ours.then_some((metadata.modified().ok()?, blocks_of(metadata.len()), path))
         };
-        let folders =
-            (0..=u8::MAX).filter_map(|folder| fs::read_dir(self.folder.join(format!("{folder:02x}"))).ok());
+        let folders = (0..=u8::MAX)
+            .filter_map(|folder| fs::read_dir(self.folder.join(format!("{folder:02x}"))).ok());
         folders.flatten().filter_map(describe).collect()
     }
 
@@ -156,14 +178,22 @@ mod tests {
         disk().get(key(1)).await.unwrap();
         fill(80..100);
         assert_eq!(
-            (disk().get(key(1)).await.unwrap(), disk().get(key(2)).await.unwrap()),
+            (
+                disk().get(key(1)).await.unwrap(),
+                disk().get(key(2)).await.unwrap()
+            ),
             (Some("old".into()), None)
         );
 
         std::thread::scope(|scope| {
-            (1..5).for_each(|writer| _ = scope.spawn(move || fill(writer * 1000..writer * 1000 + 400)))
+            (1..5).for_each(|writer| {
+                _ = scope.spawn(move || fill(writer * 1000..writer * 1000 + 400))
+            })
         });
         let used_blocks: u64 = disk().entries().iter().map(|(_, blocks, _)| blocks).sum();
-        assert!((100..=200 + 4 * 2 * 2).contains(&used_blocks) && foreign.exists(), "{used_blocks}");
+        assert!(
+            (100..=200 + 4 * 2 * 2).contains(&used_blocks) && foreign.exists(),
+            "{used_blocks}"
+        );
     }
 }

@@ -45,10 +45,18 @@ struct Pause(Mutex<Option<Instant>>);
 
 impl SecondTier {
     /// `budget_bytes` bounds a local folder. Any other place keeps its own size.
-    pub fn new(uri: &str, storage: &Storage, budget_bytes: u64, shared: &Arc<Shared>) -> Result<Self> {
+    pub fn new(
+        uri: &str,
+        storage: &Storage,
+        budget_bytes: u64,
+        shared: &Arc<Shared>,
+    ) -> Result<Self> {
         let (location, storage) = remote::parse(uri, storage)?;
         let place: Box<dyn Place> = match location.service.reach() {
-            Reach::Local => Box::new(disk::Disk::new(format!("/{}", location.prefix).into(), budget_bytes)),
+            Reach::Local => Box::new(disk::Disk::new(
+                format!("/{}", location.prefix).into(),
+                budget_bytes,
+            )),
             _ => Box::new(remote::Remote::new(location, &storage, shared)?),
         };
         let (reads, writes) = Default::default();
@@ -65,7 +73,10 @@ impl SecondTier {
         let mut found = None;
         if !self.reads.is_on() {
             let _timer = self.metrics.time(Latency::SecondCacheRead);
-            found = self.attempt(&self.reads, READ_TIMEOUT, self.place.get(key)).await.flatten();
+            found = self
+                .attempt(&self.reads, READ_TIMEOUT, self.place.get(key))
+                .await
+                .flatten();
         }
         let (count, value) = match found.map(|bytes| decode(&bytes)) {
             Some(Some(value)) => (Count::SecondCacheHits, Some(value)),
@@ -82,12 +93,20 @@ impl SecondTier {
         if bytes.len() > QUEUE_BYTES as usize || !is_wanted() {
             return;
         }
-        let room = self.queue.clone().acquire_many_owned(bytes.len().max(MIN_WRITE_BYTES) as u32).await;
+        let room = self
+            .queue
+            .clone()
+            .acquire_many_owned(bytes.len().max(MIN_WRITE_BYTES) as u32)
+            .await;
         if let (Ok(runtime), true) = (io_runtime(), is_wanted()) {
             // It may be a slice of a much larger answer.
             let (tier, bytes) = (self.clone(), Bytes::copy_from_slice(&bytes));
             runtime.spawn(async move {
-                (tier.attempt(&tier.writes, WRITE_TIMEOUT, tier.place.put(key, bytes)).await, drop(room))
+                (
+                    tier.attempt(&tier.writes, WRITE_TIMEOUT, tier.place.put(key, bytes))
+                        .await,
+                    drop(room),
+                )
             });
         }
     }
@@ -103,9 +122,12 @@ impl SecondTier {
         timeout: Duration,
         call: impl Future<Output = Result<T>>,
     ) -> Option<T> {
-        let late =
-            |_| Err::<T, Error>(ErrorKind::Timeout.error(format_args!("no answer within {timeout:?}")));
-        let outcome = tokio::time::timeout(timeout, call).await.unwrap_or_else(late);
+        let late = |_| {
+            Err::<T, Error>(ErrorKind::Timeout.error(format_args!("no answer within {timeout:?}")))
+        };
+        let outcome = tokio::time::timeout(timeout, call)
+            .await
+            .unwrap_or_else(late);
         if let Err(error) = &outcome {
             self.metrics.add(Count::SecondCacheFailures, 1);
             if pause.begin() {
@@ -123,7 +145,10 @@ impl Pause {
 
     /// False if it was on already.
     fn begin(&self) -> bool {
-        self.0.lock().replace(Instant::now()).is_none_or(|since| since.elapsed() >= PAUSE)
+        self.0
+            .lock()
+            .replace(Instant::now())
+            .is_none_or(|since| since.elapsed() >= PAUSE)
     }
 }
 

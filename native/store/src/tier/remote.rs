@@ -32,7 +32,9 @@ pub fn parse(uri: &str, storage: &Storage) -> Result<(Location, Storage)> {
     if let Some(password) = url.password() {
         let user = format!("password={password}&username={}", url.username()).replace('+', "%2B");
         storage.options.extend(
-            url::form_urlencoded::parse(user.as_bytes()).into_owned().filter(|(_, value)| !value.is_empty()),
+            url::form_urlencoded::parse(user.as_bytes())
+                .into_owned()
+                .filter(|(_, value)| !value.is_empty()),
         );
         let _ = (url.set_password(None), url.set_username(""));
     }
@@ -52,7 +54,9 @@ impl Remote {
 
     async fn find(&self, key: u128) -> Result<(&Client, String)> {
         let build = || Client::build(&self.location, self.options.clone(), &self.shared);
-        let path = format!("{}/{}", self.location.prefix, name_of(key)).trim_start_matches('/').to_owned();
+        let path = format!("{}/{}", self.location.prefix, name_of(key))
+            .trim_start_matches('/')
+            .to_owned();
         Ok((self.client.get_or_try_init(build).await?, path))
     }
 }
@@ -61,7 +65,10 @@ impl Remote {
 impl Place for Remote {
     async fn get(&self, key: u128) -> Result<Option<Bytes>> {
         let (client, path) = self.find(key).await?;
-        match client.uncounted(client.backend.read(&path, Part::Whole)).await {
+        match client
+            .uncounted(client.backend.read(&path, Part::Whole))
+            .await
+        {
             Err(error) if error.kind() == ErrorKind::ObjectMissing => Ok(None),
             outcome => outcome.map(Some),
         }
@@ -69,6 +76,8 @@ impl Place for Remote {
 
     async fn put(&self, key: u128, bytes: Bytes) -> Result<()> {
         let (client, path) = self.find(key).await?;
-        client.uncounted(client.backend.put(&path, vec![bytes])).await
+        client
+            .uncounted(client.backend.put(&path, vec![bytes]))
+            .await
     }
 }

@@ -4,7 +4,9 @@ use tarn_runtime::Result;
 
 use super::Table;
 use crate::query;
-use crate::query::{Blob, DataFile, Found, Neighbours, ReadOptions, Scan, ScanPart, Search, VersionInfo};
+use crate::query::{
+    Blob, DataFile, Found, Neighbours, ReadOptions, Scan, ScanPart, Search, VersionInfo,
+};
 use crate::schema::{Batches, Key};
 use crate::snapshot::Source;
 
@@ -14,17 +16,31 @@ impl Table {
     }
 
     pub async fn take(&self, positions: &[u64], columns: Option<&[String]>) -> Result<RecordBatch> {
-        self.run(query::take(self.snapshots(), positions, columns)).await
+        self.run(query::take(self.snapshots(), positions, columns))
+            .await
     }
 
     pub async fn open_blob(&self, key: Key, column: &str, source: Source) -> Result<Option<Blob>> {
-        self.run(query::open_blob(self.snapshots(), self.uri.clone(), key, column, source)).await
+        self.run(query::open_blob(
+            self.snapshots(),
+            self.uri.clone(),
+            key,
+            column,
+            source,
+        ))
+        .await
     }
 
     pub async fn scan(&self, scan: &Scan) -> Result<Batches> {
         let batches = self.run(query::scan(self.snapshots(), scan)).await?;
         let uri = self.uri.clone();
-        Ok(Batches { stream: batches.stream.map_err(move |error| error.context(&uri)).boxed(), ..batches })
+        Ok(Batches {
+            stream: batches
+                .stream
+                .map_err(move |error| error.context(&uri))
+                .boxed(),
+            ..batches
+        })
     }
 
     pub async fn count_scan(&self, scan: Scan) -> Result<u64> {
@@ -32,7 +48,8 @@ impl Table {
     }
 
     pub async fn split_scan(&self, scan: &Scan, part_bytes: u64) -> Result<Vec<ScanPart>> {
-        self.run(query::split_scan(self.snapshots(), scan, part_bytes)).await
+        self.run(query::split_scan(self.snapshots(), scan, part_bytes))
+            .await
     }
 
     pub async fn search(&self, search: &Search) -> Result<Neighbours> {
@@ -40,11 +57,13 @@ impl Table {
     }
 
     pub async fn files(&self) -> Result<Vec<DataFile>> {
-        self.run(self.snapshots().read(Source::Base, query::data_files)).await
+        self.run(self.snapshots().read(Source::Base, query::data_files))
+            .await
     }
 
     pub async fn versions(&self, limit: u64) -> Result<Vec<VersionInfo>> {
-        self.run(query::list_versions(self.snapshots(), limit)).await
+        self.run(query::list_versions(self.snapshots(), limit))
+            .await
     }
 
     pub async fn tags(&self) -> Result<Vec<(String, u64)>> {
@@ -53,12 +72,22 @@ impl Table {
 
     /// The table's URI, in a form that holds from any working directory, and what [`At::Snapshot`] takes.
     pub async fn snapshot(&self) -> Result<(String, Vec<u8>)> {
-        let reference = async { self.snapshots().take(Source::All).await?.to_reference().await };
-        Ok((self.snapshots().store().folder.uri(), self.run(reference).await?))
+        let reference = async {
+            self.snapshots()
+                .take(Source::All)
+                .await?
+                .to_reference()
+                .await
+        };
+        Ok((
+            self.snapshots().store().folder.uri(),
+            self.run(reference).await?,
+        ))
     }
 
     pub async fn prewarm(&self) -> Result<()> {
-        self.run(self.snapshots().read(Source::Base, query::prewarm)).await?;
+        self.run(self.snapshots().read(Source::Base, query::prewarm))
+            .await?;
         self.session.stores.flush().await;
         Ok(())
     }

@@ -39,8 +39,11 @@ pub struct SessionOptions {
 impl SessionOptions {
     /// The cache and the budget each take a quarter of the memory that is left beside a heap of this size.
     pub fn beside_heap(heap_bytes: u64) -> Self {
-        let share_bytes = (memory_limit_bytes().unwrap_or(u64::MAX).saturating_sub(heap_bytes) / 4)
-            .clamp(32 << 20, 1 << 30);
+        let share_bytes = (memory_limit_bytes()
+            .unwrap_or(u64::MAX)
+            .saturating_sub(heap_bytes)
+            / 4)
+        .clamp(32 << 20, 1 << 30);
         Self {
             stores: StoreLimits {
                 cache_bytes: share_bytes,
@@ -76,7 +79,11 @@ pub struct Session {
 
 impl Session {
     pub fn new(options: SessionOptions) -> Result<Arc<Self>> {
-        let metrics = Arc::new(if options.records_latencies { Metrics::timed() } else { Metrics::untimed() });
+        let metrics = Arc::new(if options.records_latencies {
+            Metrics::timed()
+        } else {
+            Metrics::untimed()
+        });
         let compute = Compute::new(
             options.cpu_threads,
             options.memory_budget_bytes,
@@ -105,7 +112,8 @@ impl Session {
         let _timer = self.resources.metrics.time(Latency::Open);
         let open = async {
             let state = self.state(uri, &options.storage).await?;
-            let snapshots = Snapshots::open(state.wal.clone(), &options.at, options.freshness).await?;
+            let snapshots =
+                Snapshots::open(state.wal.clone(), &options.at, options.freshness).await?;
             Ok(Table::new(self, uri, state, options, snapshots))
         };
         naming(uri, open).await
@@ -122,11 +130,20 @@ impl Session {
         let rows = rows.into();
         let create = async {
             if !matches!(options.at, At::Newest) {
-                return Err(Error::invalid("a new table can't be made at a version or tag"));
+                return Err(Error::invalid(
+                    "a new table can't be made at a version or tag",
+                ));
             }
             let state = self.state(uri, &options.storage).await?;
-            let rows = rows.for_new_table(&state.wal.log, self.importer(&options.storage), key).await?;
-            let first = write::create(&state.wal.log, TableSchema::create(&rows.schema, key)?, rows).await?;
+            let rows = rows
+                .for_new_table(&state.wal.log, self.importer(&options.storage), key)
+                .await?;
+            let first = write::create(
+                &state.wal.log,
+                TableSchema::create(&rows.schema, key)?,
+                rows,
+            )
+            .await?;
             let snapshots = Snapshots::following(state.wal.clone(), first, options.freshness);
             Ok(Table::new(self, uri, state, options, snapshots))
         };
@@ -134,11 +151,17 @@ impl Session {
     }
 
     pub async fn drop_table(&self, uri: &str, storage: &Storage) -> Result<()> {
-        naming(uri, async { maintain::drop_table(&self.state(uri, storage).await?.wal.log).await }).await
+        naming(uri, async {
+            maintain::drop_table(&self.state(uri, storage).await?.wal.log).await
+        })
+        .await
     }
 
     pub async fn list_tables(&self, uri: &str, storage: &Storage) -> Result<Vec<String>> {
-        naming(uri, async { query::list_tables(&self.stores.folder(uri, storage).await?).await }).await
+        naming(uri, async {
+            query::list_tables(&self.stores.folder(uri, storage).await?).await
+        })
+        .await
     }
 
     pub fn set_auto_merge(&self, enabled: bool) {
@@ -146,10 +169,15 @@ impl Session {
     }
 
     pub async fn stats(&self) -> SessionStats {
-        let Resources { metrics, compute, .. } = &*self.resources;
+        let Resources {
+            metrics, compute, ..
+        } = &*self.resources;
         let mut gauges = self.stores.gauges().await.to_vec();
         let tables = self.tables.lock();
-        let backlog: usize = tables.values().map(|(state, _)| state.wal.pending_generations()).sum();
+        let backlog: usize = tables
+            .values()
+            .map(|(state, _)| state.wal.pending_generations())
+            .sum();
         let own = [
             ("tables.known", tables.len()),
             ("wal.backlog", backlog),
@@ -158,7 +186,11 @@ impl Session {
             ("cpu.threads", compute.threads()),
         ];
         gauges.extend(own.map(|(name, value)| (name, value as u64)));
-        SessionStats { counts: metrics.counts(), gauges, latencies: metrics.latencies() }
+        SessionStats {
+            counts: metrics.counts(),
+            gauges,
+            latencies: metrics.latencies(),
+        }
     }
 
     /// Calls in progress finish, and later ones on the session's tables fail.
@@ -170,7 +202,11 @@ impl Session {
     }
 
     pub(super) fn importer<'a>(&'a self, table_storage: &'a Storage) -> Importer<'a> {
-        Importer { stores: &self.stores, table_storage, resources: &self.resources }
+        Importer {
+            stores: &self.stores,
+            table_storage,
+            resources: &self.resources,
+        }
     }
 
     /// What the session knows of a location. It is made at the first call.
@@ -188,8 +224,15 @@ impl Session {
         tables.retain(|_, (state, last_opened)| {
             Arc::strong_count(state) > 1 || !is_crowded && last_opened.elapsed() < IDLE_EXPIRY
         });
-        let store = TableStore { folder, resources: self.resources.clone() };
-        let state = Arc::new(TableState::new(store, self.scheduler.clone(), self.auto_merge.clone()));
+        let store = TableStore {
+            folder,
+            resources: self.resources.clone(),
+        };
+        let state = Arc::new(TableState::new(
+            store,
+            self.scheduler.clone(),
+            self.auto_merge.clone(),
+        ));
         tables.insert(id, (state.clone(), now));
         Ok(state)
     }
@@ -197,5 +240,7 @@ impl Session {
 
 /// Puts the URI in front of the operation's error.
 async fn naming<T>(uri: &str, operation: impl Future<Output = Result<T>>) -> Result<T> {
-    operation.await.map_err(|error| error.context(without_secrets(uri)))
+    operation
+        .await
+        .map_err(|error| error.context(without_secrets(uri)))
 }

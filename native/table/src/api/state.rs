@@ -23,6 +23,11 @@ impl TableState {
         let wal = Wal::new(Log::new(Arc::new(store)));
         let merger = WalMerger::new(wal.clone());
         let background_merge = BackgroundMerge::new(merger.clone(), auto_merge);
-        Self { wal, merger, background_merge, index_jobs: IndexJobs::new(scheduler) }
+        Self {
+            wal,
+            merger,
+            background_merge,
+            index_jobs: IndexJobs::new(scheduler),
+        }
     }
 }

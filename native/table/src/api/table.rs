@@ -49,8 +49,17 @@ impl Table {
         options: OpenOptions,
         snapshots: Snapshots,
     ) -> Self {
-        let transactor = Transactor { snapshots, merger: state.merger.clone() };
-        Self { uri: uri.into(), session: session.clone(), state, options, transactor }
+        let transactor = Transactor {
+            snapshots,
+            merger: state.merger.clone(),
+        };
+        Self {
+            uri: uri.into(),
+            session: session.clone(),
+            state,
+            options,
+            transactor,
+        }
     }
 
     pub fn uri(&self) -> &str {
@@ -67,7 +76,11 @@ impl Table {
     }
 
     pub fn key_column(&self) -> Option<String> {
-        self.snapshots().known().schema.key_column().map(|field| field.name().clone())
+        self.snapshots()
+            .known()
+            .schema
+            .key_column()
+            .map(|field| field.name().clone())
     }
 
     pub(crate) fn snapshots(&self) -> &Snapshots {

@@ -27,7 +27,10 @@ impl IndexBuild {
 
     /// The version that has the index.
     pub async fn outcome(&self) -> Result<u64> {
-        self.job.outcome().await.map_err(|error| error.context(&self.table_uri))
+        self.job
+            .outcome()
+            .await
+            .map_err(|error| error.context(&self.table_uri))
     }
 }
 
@@ -38,15 +41,39 @@ impl Table {
         column: &str,
         options: Option<vector::IndexOptions>,
     ) -> Result<IndexBuild> {
-        let job = self.run(self.state.index_jobs.start(&self.transactor, column, options)).await?;
-        Ok(IndexBuild { job, table_uri: self.uri.clone() })
+        let job = self
+            .run(
+                self.state
+                    .index_jobs
+                    .start(&self.transactor, column, options),
+            )
+            .await?;
+        Ok(IndexBuild {
+            job,
+            table_uri: self.uri.clone(),
+        })
     }
 
-    pub async fn train_index(&self, column: &str, options: &vector::IndexOptions) -> Result<Vec<u8>> {
-        self.run(write::train_index(&self.transactor, self.session.scheduler.clone(), column, options)).await
+    pub async fn train_index(
+        &self,
+        column: &str,
+        options: &vector::IndexOptions,
+    ) -> Result<Vec<u8>> {
+        self.run(write::train_index(
+            &self.transactor,
+            self.session.scheduler.clone(),
+            column,
+            options,
+        ))
+        .await
     }
 
-    pub async fn build_index_segment(&self, model: &[u8], part: u32, parts: u32) -> Result<Vec<u8>> {
+    pub async fn build_index_segment(
+        &self,
+        model: &[u8],
+        part: u32,
+        parts: u32,
+    ) -> Result<Vec<u8>> {
         self.run(write::build_index_segment(
             self.snapshots(),
             self.session.scheduler.clone(),
@@ -58,27 +85,41 @@ impl Table {
     }
 
     pub async fn commit_index(&self, model: &[u8], segments: &[&[u8]]) -> Result<u64> {
-        self.run(write::commit_index_segments(&self.transactor, model, segments)).await
+        self.run(write::commit_index_segments(
+            &self.transactor,
+            model,
+            segments,
+        ))
+        .await
     }
 
     pub async fn info(&self) -> Result<TableInfo> {
-        self.run(self.snapshots().read(Source::All, maintain::describe)).await
+        self.run(self.snapshots().read(Source::All, maintain::describe))
+            .await
     }
 
     pub async fn maintain(&self, older_than: Duration) -> Result<Maintenance> {
-        self.run(maintain::maintain(&self.transactor, &self.state.index_jobs, older_than)).await
+        self.run(maintain::maintain(
+            &self.transactor,
+            &self.state.index_jobs,
+            older_than,
+        ))
+        .await
     }
 
     pub async fn compact(&self) -> Result<Compaction> {
-        self.run(maintain::compact(&self.transactor, Policy::THOROUGH)).await
+        self.run(maintain::compact(&self.transactor, Policy::THOROUGH))
+            .await
     }
 
     pub async fn plan_cleanup(&self, older_than: Duration) -> Result<Cleanup> {
-        self.run(maintain::plan_cleanup(&self.transactor, older_than)).await
+        self.run(maintain::plan_cleanup(&self.transactor, older_than))
+            .await
     }
 
     pub async fn clean_up(&self, older_than: Duration) -> Result<Cleanup> {
-        self.run(maintain::clean_up(&self.transactor, older_than)).await
+        self.run(maintain::clean_up(&self.transactor, older_than))
+            .await
     }
 
     pub async fn verify(&self) -> Result<Verification> {
@@ -86,14 +127,19 @@ impl Table {
     }
 
     pub async fn set_aside_corrupt_generations(&self) -> Result<Vec<SetAside>> {
-        self.run(maintain::set_aside_corrupt_generations(&self.transactor)).await
+        self.run(maintain::set_aside_corrupt_generations(&self.transactor))
+            .await
     }
 
     /// `storage` is how to reach the copy. By default, as this table is reached.
     pub async fn copy_to(&self, uri: &str, storage: Option<Storage>) -> Result<()> {
         let name_target = |error: Error| error.context(without_secrets(uri));
         let storage = storage.as_ref().unwrap_or(&self.options.storage);
-        let target = self.session.state(uri, storage).await.map_err(name_target)?;
+        let target = self
+            .session
+            .state(uri, storage)
+            .await
+            .map_err(name_target)?;
         let name_source = |error: Error| error.context(&self.uri);
         maintain::copy(self.snapshots(), name_source, &target.wal.log, name_target).await
     }

@@ -15,7 +15,10 @@ pub struct Writer {
 impl Table {
     pub async fn writer(self: &Arc<Self>) -> Result<Writer> {
         let staged = self.run(StagedWriter::start(self.snapshots())).await?;
-        Ok(Writer { table: self.clone(), staged })
+        Ok(Writer {
+            table: self.clone(),
+            staged,
+        })
     }
 }
 
@@ -29,7 +32,9 @@ impl Writer {
     }
 
     pub async fn write(&self, rows: impl Into<Input<'_>>) -> Result<()> {
-        self.table.run(self.staged.write(rows.into(), self.table.importer())).await
+        self.table
+            .run(self.staged.write(rows.into(), self.table.importer()))
+            .await
     }
 
     pub async fn delete(&self, row_ids: Vec<u64>) -> Result<()> {

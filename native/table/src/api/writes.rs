@@ -19,14 +19,22 @@ impl Table {
         let _timer = self.session.resources.metrics.time(Latency::Ingest);
         let background_merge = &self.state.background_merge;
         let setting = self.options.auto_merge;
-        let backlog =
-            BacklogPolicy { limit: self.options.backlog_limit, merges: background_merge.is_on(setting) };
-        let bytes = self.run(write::ingest(&self.transactor, rows, backlog)).await?;
+        let backlog = BacklogPolicy {
+            limit: self.options.backlog_limit,
+            merges: background_merge.is_on(setting),
+        };
+        let bytes = self
+            .run(write::ingest(&self.transactor, rows, backlog))
+            .await?;
         background_merge.note_write(self.snapshots().table_id(), setting, bytes)
     }
 
     pub async fn ingest_values(&self, rows: Vec<Value<'_>>) -> Result<()> {
-        let batch = self.run(with_schema(self.snapshots(), move |schema| build_whole(&rows, schema))).await?;
+        let batch = self
+            .run(with_schema(self.snapshots(), move |schema| {
+                build_whole(&rows, schema)
+            }))
+            .await?;
         self.ingest(batch).await
     }
 
@@ -37,7 +45,11 @@ impl Table {
 
     /// Returns the version that has all rows that were pending.
     pub async fn merge_wal(&self) -> Result<u64> {
-        Ok(self.run(self.transactor.with_wal_merged()).await?.version.number())
+        Ok(self
+            .run(self.transactor.with_wal_merged())
+            .await?
+            .version
+            .number())
     }
 
     pub async fn append(&self, rows: impl Into<Input<'_>>) -> Result<Changes> {
@@ -50,9 +62,16 @@ impl Table {
         self.run(write::overwrite(&self.transactor, rows)).await
     }
 
-    pub async fn merge_insert(&self, merge: &MergeInsert, source: impl Into<Input<'_>>) -> Result<Changes> {
-        let source = self.batches_of(source.into(), Omitted::KeepsItsValue).await?;
-        self.run(write::merge_insert(&self.transactor, merge, source)).await
+    pub async fn merge_insert(
+        &self,
+        merge: &MergeInsert,
+        source: impl Into<Input<'_>>,
+    ) -> Result<Changes> {
+        let source = self
+            .batches_of(source.into(), Omitted::KeepsItsValue)
+            .await?;
+        self.run(write::merge_insert(&self.transactor, merge, source))
+            .await
     }
 
     pub async fn update(&self, update: &Update) -> Result<Changes> {
@@ -61,8 +80,14 @@ impl Table {
 
     /// Makes [`Update::values`] of a plain row.
     pub async fn values_to_set(&self, row: Value<'_>) -> Result<RecordBatch> {
-        let mut batches = self.batches_of(Input::Rows(vec![row]), Omitted::KeepsItsValue).await?;
-        batches.stream.try_next().await?.ok_or_else(|| Error::internal("one row gave no batch"))
+        let mut batches = self
+            .batches_of(Input::Rows(vec![row]), Omitted::KeepsItsValue)
+            .await?;
+        batches
+            .stream
+            .try_next()
+            .await?
+            .ok_or_else(|| Error::internal("one row gave no batch"))
     }
 
     pub async fn delete(&self, filter: &Sql) -> Result<Changes> {
@@ -79,7 +104,8 @@ impl Table {
         mode: WriteMode,
         once: Option<(&str, u64)>,
     ) -> Result<Changes> {
-        self.run(write::commit_staged(&self.transactor, writes, mode, once)).await
+        self.run(write::commit_staged(&self.transactor, writes, mode, once))
+            .await
     }
 
     pub async fn add_columns(&self, fields: &Fields) -> Result<u64> {
@@ -87,7 +113,8 @@ impl Table {
     }
 
     pub async fn rename_column(&self, name: &str, new_name: &str) -> Result<u64> {
-        self.run(write::rename_column(&self.transactor, name, new_name)).await
+        self.run(write::rename_column(&self.transactor, name, new_name))
+            .await
     }
 
     pub async fn drop_columns(&self, names: &[String]) -> Result<u64> {
@@ -95,15 +122,18 @@ impl Table {
     }
 
     pub async fn set_metric(&self, column: &str, metric: Metric) -> Result<u64> {
-        self.run(write::set_metric(&self.transactor, column, metric)).await
+        self.run(write::set_metric(&self.transactor, column, metric))
+            .await
     }
 
     pub async fn create_tag(&self, name: &str, version: Option<u64>) -> Result<u64> {
-        self.run(write::create_tag(&self.transactor, name, version)).await
+        self.run(write::create_tag(&self.transactor, name, version))
+            .await
     }
 
     pub async fn move_tag(&self, name: &str, version: Option<u64>) -> Result<u64> {
-        self.run(write::move_tag(&self.transactor, name, version)).await
+        self.run(write::move_tag(&self.transactor, name, version))
+            .await
     }
 
     pub async fn delete_tag(&self, name: &str) -> Result<()> {
@@ -115,7 +145,8 @@ impl Table {
     }
 
     pub async fn restore_version(&self, number: u64) -> Result<u64> {
-        self.run(write::restore_version(&self.transactor, number)).await
+        self.run(write::restore_version(&self.transactor, number))
+            .await
     }
 
     pub(super) fn importer(&self) -> Importer<'_> {
@@ -123,6 +154,7 @@ impl Table {
     }
 
     async fn batches_of(&self, input: Input<'_>, omitted: Omitted) -> Result<Batches> {
-        self.run(input.for_table(self.snapshots(), self.importer(), omitted)).await
+        self.run(input.for_table(self.snapshots(), self.importer(), omitted))
+            .await
     }
 }

@@ -45,7 +45,10 @@ impl DeletedRows {
 
     /// How many of the ids are not deleted.
     pub fn live_in(&self, row_ids: Range<u64>) -> u64 {
-        row_ids.end.saturating_sub(row_ids.start).saturating_sub(self.count_in(row_ids))
+        row_ids
+            .end
+            .saturating_sub(row_ids.start)
+            .saturating_sub(self.count_in(row_ids))
     }
 
     /// Of the ids that are not deleted, the one that has `n` before it.
@@ -69,7 +72,12 @@ impl DeletedRows {
     }
 
     /// Writes one file, and gives the files of a version that has deleted `rows` too. `files` are this set's.
-    pub async fn write_with(&self, new_files: &NewFiles, files: &[File], rows: &RowSet) -> Result<Vec<File>> {
+    pub async fn write_with(
+        &self,
+        new_files: &NewFiles,
+        files: &[File],
+        rows: &RowSet,
+    ) -> Result<Vec<File>> {
         let (mut rows, mut kept) = (rows.clone(), files.len());
         let mut bytes = rows.heap_bytes() as u64;
         while kept > 0 && files[kept - 1].size_bytes <= SMALL_BYTES.max(GROWTH * bytes) {
@@ -77,7 +85,9 @@ impl DeletedRows {
             bytes += files[kept].size_bytes;
             rows.0 |= &self.0[kept].0;
         }
-        let file = new_files.write_whole(FileKind::Deletions, rows.encode()?).await?;
+        let file = new_files
+            .write_whole(FileKind::Deletions, rows.encode()?)
+            .await?;
         Ok([&files[..kept], &[file]].concat())
     }
 }

@@ -23,11 +23,19 @@ impl Weigh for FragmentList {
 
 pub async fn load(table: &Folder, list: ListPointer) -> Result<Arc<FragmentList>> {
     let object = FileKind::List.object(table, list.file.id);
-    object.cached(list.file.head, |bytes| FragmentList::decode(bytes).map_err(Error::corrupt)).await
+    object
+        .cached(list.file.head, |bytes| {
+            FragmentList::decode(bytes).map_err(Error::corrupt)
+        })
+        .await
 }
 
 /// In row order, the fragments that have rows from `first_row_id` on.
-pub async fn fragments_from(table: &Folder, content: &Content, first_row_id: u64) -> Result<Vec<Fragment>> {
+pub async fn fragments_from(
+    table: &Folder,
+    content: &Content,
+    first_row_id: u64,
+) -> Result<Vec<Fragment>> {
     let lists = &content.lists[lists_before(content, first_row_id)..];
     let mut fragments = load_all(table, lists).await?;
     fragments.extend_from_slice(&content.fragments);
@@ -37,13 +45,16 @@ pub async fn fragments_from(table: &Folder, content: &Content, first_row_id: u64
 
 pub async fn fragment_of(table: &Folder, content: &Content, row_id: u64) -> Result<Fragment> {
     let search = |fragments: &[Fragment]| {
-        let fragment =
-            fragments.get(fragments.partition_point(|fragment| fragment.row_ids().end <= row_id))?;
+        let fragment = fragments
+            .get(fragments.partition_point(|fragment| fragment.row_ids().end <= row_id))?;
         (fragment.first_row_id <= row_id).then(|| fragment.clone())
     };
     let mut found = search(&content.fragments);
     if found.is_none()
-        && let Some(list) = content.lists.iter().rfind(|list| list.first_row_id <= row_id)
+        && let Some(list) = content
+            .lists
+            .iter()
+            .rfind(|list| list.first_row_id <= row_id)
     {
         found = search(&load(table, *list).await?.fragments);
     }
@@ -51,7 +62,11 @@ pub async fn fragment_of(table: &Folder, content: &Content, row_id: u64) -> Resu
 }
 
 /// Brings the fragments from `first_row_id` on back into the manifest, where they can be changed.
-pub async fn move_into_manifest(table: &Folder, content: &mut Content, first_row_id: u64) -> Result<()> {
+pub async fn move_into_manifest(
+    table: &Folder,
+    content: &mut Content,
+    first_row_id: u64,
+) -> Result<()> {
     let kept = lists_before(content, first_row_id);
     let mut fragments = load_all(table, &content.lists[kept..]).await?;
     fragments.append(&mut content.fragments);
@@ -68,7 +83,9 @@ pub async fn move_into_lists(new_files: &NewFiles, content: &mut Content) -> Res
     }
     let mut count = content.fragments.len();
     let mut kept = content.lists.len();
-    while let Some(last) = content.lists[..kept].last().map(|list| list.fragments as usize)
+    while let Some(last) = content.lists[..kept]
+        .last()
+        .map(|list| list.fragments as usize)
         && last <= count
         && last + count <= MAX_IN_LIST
     {
@@ -86,19 +103,38 @@ pub async fn move_into_lists(new_files: &NewFiles, content: &mut Content) -> Res
 
 /// How many lists surely end before the row.
 fn lists_before(content: &Content, row_id: u64) -> usize {
-    if content.fragments.first().is_some_and(|first| first.first_row_id <= row_id) {
+    if content
+        .fragments
+        .first()
+        .is_some_and(|first| first.first_row_id <= row_id)
+    {
         return content.lists.len();
     }
-    content.lists.partition_point(|list| list.first_row_id <= row_id).saturating_sub(1)
+    content
+        .lists
+        .partition_point(|list| list.first_row_id <= row_id)
+        .saturating_sub(1)
 }
 
 async fn load_all(table: &Folder, lists: &[ListPointer]) -> Result<Vec<Fragment>> {
-    let loads = stream::iter(lists.to_vec()).map(|list| load(table, list)).buffered(PARALLEL_LISTS);
-    loads.map_ok(|list| list.fragments.clone()).try_concat().await
+    let loads = stream::iter(lists.to_vec())
+        .map(|list| load(table, list))
+        .buffered(PARALLEL_LISTS);
+    loads
+        .map_ok(|list| list.fragments.clone())
+        .try_concat()
+        .await
 }
 
 async fn write(new_files: &NewFiles, fragments: &[Fragment]) -> Result<ListPointer> {
-    let bytes = FragmentList { fragments: fragments.to_vec() }.encode_to_vec();
+    let bytes = FragmentList {
+        fragments: fragments.to_vec(),
+    }
+    .encode_to_vec();
     let file = new_files.write_whole(FileKind::List, bytes).await?;
-    Ok(ListPointer { file, first_row_id: fragments[0].first_row_id, fragments: fragments.len() as u32 })
+    Ok(ListPointer {
+        file,
+        first_row_id: fragments[0].first_row_id,
+        fragments: fragments.len() as u32,
+    })
 }

@@ -38,7 +38,10 @@ struct NewFile {
 }
 
 impl NewFiles {
-    pub fn new(store: Arc<TableStore>, cutoff_micros: impl Fn() -> u64 + Send + Sync + 'static) -> Self {
+    pub fn new(
+        store: Arc<TableStore>,
+        cutoff_micros: impl Fn() -> u64 + Send + Sync + 'static,
+    ) -> Self {
         Self {
             store,
             cutoff_micros: Arc::new(cutoff_micros),
@@ -71,7 +74,13 @@ impl NewFiles {
     }
 
     fn add(&self, id: Id, object: Object) {
-        self.files.lock().insert(id, NewFile { object, is_discarded: Arc::default() });
+        self.files.lock().insert(
+            id,
+            NewFile {
+                object,
+                is_discarded: Arc::default(),
+            },
+        );
     }
 
     /// Runs the request that makes a new file appear. It goes on to its end even if the caller is interrupted,
@@ -86,7 +95,11 @@ impl NewFiles {
         let (sender, receiver) = oneshot::channel();
         spawn(async move {
             let is_discarded = file.is_discarded.lock().await;
-            let _ = sender.send(if *is_discarded { Err(given_up()) } else { request.await });
+            let _ = sender.send(if *is_discarded {
+                Err(given_up())
+            } else {
+                request.await
+            });
         })?;
         receiver.await.map_err(Error::internal)?
     }
@@ -94,8 +107,13 @@ impl NewFiles {
     /// Writes a small file in one PUT, with one checksum over all of it.
     pub async fn write_whole(&self, kind: FileKind, bytes: Vec<u8>) -> Result<File> {
         let (id, object) = self.new_file(kind);
-        let file = File { id, size_bytes: bytes.len() as u64, head: Extent::of(0, &bytes) };
-        self.upload(id, async move { object.put(bytes.into()).await }).await?;
+        let file = File {
+            id,
+            size_bytes: bytes.len() as u64,
+            head: Extent::of(0, &bytes),
+        };
+        self.upload(id, async move { object.put(bytes.into()).await })
+            .await?;
         Ok(file)
     }
 
@@ -106,13 +124,18 @@ impl NewFiles {
 
     /// To be set before a manifest that names the files is sent, and cleared only once it has surely lost.
     pub fn set_may_be_committed(&self, may_be_committed: bool) {
-        self.may_be_committed.store(may_be_committed && Rule::FilesInDoubtAreKept.holds(), SeqCst);
+        self.may_be_committed.store(
+            may_be_committed && Rule::FilesInDoubtAreKept.holds(),
+            SeqCst,
+        );
     }
 
     /// Deletes a file, unless it is another operation's. A failure only leaves an orphan, and must not hide the
     /// operation's own outcome.
     pub async fn discard(&self, id: Id) {
-        let Some(file) = self.files.lock().get(&id).cloned() else { return };
+        let Some(file) = self.files.lock().get(&id).cloned() else {
+            return;
+        };
         *file.is_discarded.lock().await = true;
         let _ = file.object.delete().await;
         self.files.lock().remove(&id);
@@ -122,14 +145,19 @@ impl NewFiles {
     pub async fn discard_all(&self) {
         self.set_may_be_committed(false);
         let ids: Vec<Id> = self.files.lock().keys().copied().collect();
-        stream::iter(ids).for_each_concurrent(PARALLEL_DELETES, |id| self.discard(id)).await;
+        stream::iter(ids)
+            .for_each_concurrent(PARALLEL_DELETES, |id| self.discard(id))
+            .await;
     }
 
     /// Runs the operation, and deletes its files if it surely failed, or if this future is dropped first.
     pub async fn guard<T>(&self, operation: impl Future<Output = Result<T>>) -> Result<T> {
         let mut unfinished = DiscardOnDrop(Some(self));
         let outcome = operation.await;
-        if outcome.as_ref().is_err_and(|error| error.kind() != ErrorKind::CommitUnknown) {
+        if outcome
+            .as_ref()
+            .is_err_and(|error| error.kind() != ErrorKind::CommitUnknown)
+        {
             self.discard_all().await;
         }
         unfinished.0.take();
@@ -140,7 +168,10 @@ impl NewFiles {
     pub fn discard_in_background(&self) {
         if !self.may_be_committed.load(SeqCst) && !self.files.lock().is_empty() {
             let new_files = self.clone();
-            self.store.resources.tidying.start(async move { new_files.discard_all().await });
+            self.store
+                .resources
+                .tidying
+                .start(async move { new_files.discard_all().await });
         }
     }
 }

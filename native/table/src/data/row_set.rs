@@ -18,12 +18,15 @@ impl RowSet {
     }
 
     pub fn count_in(&self, row_ids: Range<u64>) -> u64 {
-        self.pieces(row_ids).map(|(_, bitmap, range)| bitmap.range_cardinality(range)).sum()
+        self.pieces(row_ids)
+            .map(|(_, bitmap, range)| bitmap.range_cardinality(range))
+            .sum()
     }
 
     pub fn iter_in(&self, row_ids: Range<u64>) -> impl Iterator<Item = u64> {
-        self.pieces(row_ids)
-            .flat_map(|(base, bitmap, range)| bitmap.range(range).map(move |low| base | u64::from(low)))
+        self.pieces(row_ids).flat_map(|(base, bitmap, range)| {
+            bitmap.range(range).map(move |low| base | u64::from(low))
+        })
     }
 
     pub fn encode(&self) -> Result<Vec<u8>> {
@@ -38,7 +41,9 @@ impl RowSet {
     }
 
     pub fn decode(bytes: &[u8]) -> Result<Self> {
-        RoaringTreemap::deserialize_from(bytes).map(Self).map_err(Error::corrupt)
+        RoaringTreemap::deserialize_from(bytes)
+            .map(Self)
+            .map_err(Error::corrupt)
     }
 
     /// Each 32-bit bitmap that `row_ids` reach into, with its first id and their part of it.
@@ -71,7 +76,13 @@ mod tests {
         let mut set = RowSet::default();
         set.add_all(vec![edge + 1, 0, edge - 1, edge, 3 * edge, edge]);
         let set = RowSet::decode(&set.encode().unwrap()).unwrap();
-        assert_eq!(set.iter_in(1..edge + 1).collect::<Vec<_>>(), [edge - 1, edge]);
-        assert_eq!([0..0, 0..edge, edge..u64::MAX].map(|range| set.count_in(range)), [0, 2, 3]);
+        assert_eq!(
+            set.iter_in(1..edge + 1).collect::<Vec<_>>(),
+            [edge - 1, edge]
+        );
+        assert_eq!(
+            [0..0, 0..edge, edge..u64::MAX].map(|range| set.count_in(range)),
+            [0, 2, 3]
+        );
     }
 }

@@ -40,12 +40,15 @@ impl StagedRows {
     /// Gives the rows the manifest's next ids.
     pub fn added_to(&self, mut manifest: Manifest) -> Manifest {
         let (base, content) = (manifest.next_row_id, &mut manifest.content);
-        let placed =
-            |fragment: &Fragment| Fragment { first_row_id: base + fragment.first_row_id, ..fragment.clone() };
+        let placed = |fragment: &Fragment| Fragment {
+            first_row_id: base + fragment.first_row_id,
+            ..fragment.clone()
+        };
         content.fragments.extend(self.fragments.iter().map(placed));
-        content.key_runs.extend(
-            self.keys.iter().map(|keys| KeyRun { row_id_base: base + keys.run.row_id_base, ..keys.run }),
-        );
+        content.key_runs.extend(self.keys.iter().map(|keys| KeyRun {
+            row_id_base: base + keys.run.row_id_base,
+            ..keys.run
+        }));
         content.rows += self.rows;
         manifest.next_row_id += self.rows;
         manifest
@@ -62,18 +65,29 @@ pub struct Stager {
 
 impl Stager {
     pub fn new(new_files: &NewFiles, schema: &Arc<TableSchema>) -> Self {
-        let keys =
-            schema.key().ok().map(|(position, key_type)| (position, NewKeys::new(new_files, key_type)));
-        Self { schema: schema.clone(), fragments: FragmentWriter::new(new_files, schema), keys, rows: 0 }
+        let keys = schema
+            .key()
+            .ok()
+            .map(|(position, key_type)| (position, NewKeys::new(new_files, key_type)));
+        Self {
+            schema: schema.clone(),
+            fragments: FragmentWriter::new(new_files, schema),
+            keys,
+            rows: 0,
+        }
     }
 
     pub async fn push(&mut self, batch: &RecordBatch) -> Result<()> {
-        let piece_rows =
-            (PIECE_FIXED_BYTES / fixed_row_bytes(self.schema.all.arrow.fields()).max(1)).clamp(1, PIECE_ROWS);
+        let piece_rows = (PIECE_FIXED_BYTES
+            / fixed_row_bytes(self.schema.all.arrow.fields()).max(1))
+        .clamp(1, PIECE_ROWS);
         let mut rest = batch.clone();
         while rest.num_rows() > 0 {
-            let (first_row, piece) =
-                (self.rows, self.schema.conform(&take_fitting(&mut rest, piece_rows, usize::MAX))?);
+            let (first_row, piece) = (
+                self.rows,
+                self.schema
+                    .conform(&take_fitting(&mut rest, piece_rows, usize::MAX))?,
+            );
             self.rows += piece.num_rows() as u64;
             if let Some((position, keys)) = &mut self.keys {
                 keys.add(piece.column(*position), first_row).await?;
@@ -90,6 +104,10 @@ impl Stager {
             Some((_, keys)) => keys.finish().await?,
             None => None,
         };
-        Ok(StagedRows { fragments: self.fragments.finish().await?, rows: self.rows, keys })
+        Ok(StagedRows {
+            fragments: self.fragments.finish().await?,
+            rows: self.rows,
+            keys,
+        })
     }
 }

@@ -30,11 +30,19 @@ pub struct Binder<'a> {
 
 impl<'a> Binder<'a> {
     pub fn new(schema: &'a TableSchema, parameters: &'a [Literal]) -> Self {
-        Self { schema, parameters, is_on_pair: false, columns: Vec::new() }
+        Self {
+            schema,
+            parameters,
+            is_on_pair: false,
+            columns: Vec::new(),
+        }
     }
 
     pub fn on_pair(self) -> Self {
-        Self { is_on_pair: true, ..self }
+        Self {
+            is_on_pair: true,
+            ..self
+        }
     }
 
     /// The columns that paths have named.
@@ -49,10 +57,14 @@ impl<'a> Binder<'a> {
 
     pub fn condition(&mut self, tree: &Expr, depth: usize) -> Result<Predicate> {
         if depth > MAX_NESTING {
-            return Err(Error::invalid(format_args!("conditions nest at most {MAX_NESTING} deep")));
+            return Err(Error::invalid(format_args!(
+                "conditions nest at most {MAX_NESTING} deep"
+            )));
         }
         let mut is = |inner: &Expr, value: bool| {
-            Ok::<_, Error>(Predicate::IsTrue(Box::new(self.condition(inner, depth + 1)?.negated(!value))))
+            Ok::<_, Error>(Predicate::IsTrue(Box::new(
+                self.condition(inner, depth + 1)?.negated(!value),
+            )))
         };
         match tree {
             Expr::IsTrue(inner) => is(inner, true),
@@ -60,15 +72,23 @@ impl<'a> Binder<'a> {
             Expr::IsNotTrue(inner) => Ok(is(inner, true)?.negated(true)),
             Expr::IsNotFalse(inner) => Ok(is(inner, false)?.negated(true)),
             Expr::Nested(inner) => self.condition(inner, depth + 1),
-            Expr::UnaryOp { op: UnaryOperator::Not, expr } => {
-                Ok(self.condition(expr, depth + 1)?.negated(true))
-            }
-            Expr::BinaryOp { op: op @ (BinaryOperator::And | BinaryOperator::Or), .. } => {
+            Expr::UnaryOp {
+                op: UnaryOperator::Not,
+                expr,
+            } => Ok(self.condition(expr, depth + 1)?.negated(true)),
+            Expr::BinaryOp {
+                op: op @ (BinaryOperator::And | BinaryOperator::Or),
+                ..
+            } => {
                 let parts = chain(tree, op)
                     .into_iter()
                     .map(|part| self.condition(part, depth + 1))
                     .collect::<Result<_>>()?;
-                Ok(if *op == BinaryOperator::And { Predicate::All(parts) } else { Predicate::Any(parts) })
+                Ok(if *op == BinaryOperator::And {
+                    Predicate::All(parts)
+                } else {
+                    Predicate::Any(parts)
+                })
             }
             test => self.test(test).map_err(|error| error.context(shown(test))),
         }
@@ -79,14 +99,24 @@ impl<'a> Binder<'a> {
             Expr::IsNull(value) => Ok(Predicate::IsNull(self.path(value)?)),
             Expr::IsNotNull(value) => Ok(Predicate::IsNull(self.path(value)?).negated(true)),
             Expr::BinaryOp { left, op, right } => self.comparison(left, operator(op)?, right),
-            Expr::Between { expr, negated, low, high } => {
+            Expr::Between {
+                expr,
+                negated,
+                low,
+                high,
+            } => {
                 let ends = vec![
                     self.comparison(expr, Operator::AtLeast, low)?,
                     self.comparison(expr, Operator::AtMost, high)?,
                 ];
                 Ok(Predicate::All(ends).negated(*negated))
             }
-            Expr::In { expr, target: InTarget::List(items), negated, .. } => {
+            Expr::In {
+                expr,
+                target: InTarget::List(items),
+                negated,
+                ..
+            } => {
                 let mut constants = Vec::new();
                 for item in items {
                     match self.constant(item)? {
@@ -96,12 +126,22 @@ impl<'a> Binder<'a> {
                 }
                 Ok(compare::with_list(self.path(expr)?, &constants)?.negated(*negated))
             }
-            Expr::Like { negated, any: false, expr, pattern, escape_char: None } => {
-                Ok(self.like(expr, Operator::Like, pattern)?.negated(*negated))
-            }
-            Expr::ILike { negated, any: false, expr, pattern, escape_char: None } => {
-                Ok(self.like(expr, Operator::CaselessLike, pattern)?.negated(*negated))
-            }
+            Expr::Like {
+                negated,
+                any: false,
+                expr,
+                pattern,
+                escape_char: None,
+            } => Ok(self.like(expr, Operator::Like, pattern)?.negated(*negated)),
+            Expr::ILike {
+                negated,
+                any: false,
+                expr,
+                pattern,
+                escape_char: None,
+            } => Ok(self
+                .like(expr, Operator::CaselessLike, pattern)?
+                .negated(*negated)),
             _ => match self.literal(tree)? {
                 Some(Literal::Boolean(value)) => Ok(Predicate::Constant(Some(value))),
                 Some(Literal::Null) => Ok(Predicate::Constant(None)),
@@ -109,9 +149,10 @@ impl<'a> Binder<'a> {
                     path if path.data_type == DataType::Boolean => {
                         compare::with_constant(path, Operator::Equal, &Literal::Boolean(true))
                     }
-                    path => {
-                        Err(Error::invalid(format_args!("{} is not a condition", type_name(&path.data_type))))
-                    }
+                    path => Err(Error::invalid(format_args!(
+                        "{} is not a condition",
+                        type_name(&path.data_type)
+                    ))),
                 },
             },
         }
@@ -124,9 +165,9 @@ impl<'a> Binder<'a> {
                 compare::with_constant(self.path(right)?, operator.mirrored(), &constant)
             }
             (None, None) => compare::columns(self.path(left)?, operator, self.path(right)?),
-            (Some(_), Some(_)) => {
-                Err(Error::invalid("a comparison needs a column; write names bare or in double quotes"))
-            }
+            (Some(_), Some(_)) => Err(Error::invalid(
+                "a comparison needs a column; write names bare or in double quotes",
+            )),
         }
     }
 
@@ -135,14 +176,16 @@ impl<'a> Binder<'a> {
             path if matches!(path.data_type, DataType::Utf8 | DataType::LargeUtf8) => {
                 compare::with_constant(path, operator, &self.constant(pattern)?)
             }
-            path => {
-                Err(Error::invalid(format_args!("LIKE is for strings, not {}", type_name(&path.data_type))))
-            }
+            path => Err(Error::invalid(format_args!(
+                "LIKE is for strings, not {}",
+                type_name(&path.data_type)
+            ))),
         }
     }
 
     fn constant(&self, tree: &Expr) -> Result<Literal> {
-        self.literal(tree)?.ok_or_else(|| Error::invalid(format_args!("{} is not a constant", shown(tree))))
+        self.literal(tree)?
+            .ok_or_else(|| Error::invalid(format_args!("{} is not a constant", shown(tree))))
     }
 
     pub fn path(&mut self, tree: &Expr) -> Result<Path> {
@@ -156,19 +199,32 @@ impl<'a> Binder<'a> {
             [name, fields @ ..] if !self.is_on_pair => (Side::Target, name, fields),
             [side, name, fields @ ..] if side.value == "source" => (Side::Source, name, fields),
             [side, name, fields @ ..] if side.value == "target" => (Side::Target, name, fields),
-            _ => return Err(Error::invalid("write a column as source.NAME or target.NAME")),
+            _ => {
+                return Err(Error::invalid(
+                    "write a column as source.NAME or target.NAME",
+                ));
+            }
         };
         let column = self.schema.column(&name.value)?;
-        let known = self.columns.iter().position(|known| (known.0.id, known.1) == (column.id, side));
+        let known = self
+            .columns
+            .iter()
+            .position(|known| (known.0.id, known.1) == (column.id, side));
         let position = known.unwrap_or_else(|| {
             self.columns.push((column.clone(), side));
             self.columns.len() - 1
         });
-        let mut path =
-            Path { column: position, fields: Vec::new(), data_type: column.field.data_type().clone() };
+        let mut path = Path {
+            column: position,
+            fields: Vec::new(),
+            data_type: column.field.data_type().clone(),
+        };
         for name in fields {
-            let children =
-                if let DataType::Struct(children) = path.data_type { children } else { Default::default() };
+            let children = if let DataType::Struct(children) = path.data_type {
+                children
+            } else {
+                Default::default()
+            };
             let unknown = || {
                 Error::invalid(unknown_name(
                     "field",

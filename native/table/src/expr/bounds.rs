@@ -24,15 +24,29 @@ impl Bounds {
         use DataType::*;
         let ranks = match array.data_type() {
             Boolean => span(array.as_boolean().iter().flatten().map(Rank::from)),
-            Utf8 => {
-                span(array.as_string::<i32>().iter().flatten().map(|text| rank_of_bytes(text.as_bytes(), 0)))
-            }
-            LargeUtf8 => {
-                span(array.as_string::<i64>().iter().flatten().map(|text| rank_of_bytes(text.as_bytes(), 0)))
-            }
+            Utf8 => span(
+                array
+                    .as_string::<i32>()
+                    .iter()
+                    .flatten()
+                    .map(|text| rank_of_bytes(text.as_bytes(), 0)),
+            ),
+            LargeUtf8 => span(
+                array
+                    .as_string::<i64>()
+                    .iter()
+                    .flatten()
+                    .map(|text| rank_of_bytes(text.as_bytes(), 0)),
+            ),
             Float16 | Float32 | Float64 => {
                 let floats = cast(array, &Float64).ok()?;
-                span(floats.as_primitive::<Float64Type>().iter().flatten().map(rank_of_float))
+                span(
+                    floats
+                        .as_primitive::<Float64Type>()
+                        .iter()
+                        .flatten()
+                        .map(rank_of_float),
+                )
             }
             unsigned if unsigned.is_unsigned_integer() => match unsigned.primitive_width()? {
                 1 => integer_span::<u8>(array),
@@ -49,19 +63,30 @@ impl Bounds {
                 _ => return None,
             },
         };
-        Some(Self { has_nulls: array.null_count() > 0, ranks })
+        Some(Self {
+            has_nulls: array.null_count() > 0,
+            ranks,
+        })
     }
 
     pub fn union(self, other: Self) -> Self {
-        let ends = self.ranks.into_iter().chain(other.ranks).flat_map(|(least, most)| [least, most]);
-        Self { has_nulls: self.has_nulls || other.has_nulls, ranks: span(ends) }
+        let ends = self
+            .ranks
+            .into_iter()
+            .chain(other.ranks)
+            .flat_map(|(least, most)| [least, most]);
+        Self {
+            has_nulls: self.has_nulls || other.has_nulls,
+            ranks: span(ends),
+        }
     }
 }
 
 fn span<T: Copy + Ord + Into<Rank>>(mut values: impl Iterator<Item = T>) -> Option<(Rank, Rank)> {
     let first = values.next()?;
-    let (least, most) =
-        values.fold((first, first), |(least, most), value| (least.min(value), most.max(value)));
+    let (least, most) = values.fold((first, first), |(least, most), value| {
+        (least.min(value), most.max(value))
+    });
     Some((least.into(), most.into()))
 }
 
@@ -91,7 +116,11 @@ fn rank_of_float(number: f64) -> i64 {
 
 /// Arrow orders floats by their bits. In SQL both zeros are equal, and so are all NaNs, above the rest.
 pub fn canonical(number: f64) -> f64 {
-    if number.is_nan() { f64::NAN.abs() } else { number + 0.0 }
+    if number.is_nan() {
+        f64::NAN.abs()
+    } else {
+        number + 0.0
+    }
 }
 
 /// A field of a struct, which is null wherever the struct is.

@@ -7,7 +7,8 @@
 use std::sync::Arc;
 
 use arrow::array::{
-    ArrayData, ArrayRef, BooleanArray, Float64Array, LargeBinaryArray, LargeStringArray, Scalar, make_array,
+    ArrayData, ArrayRef, BooleanArray, Float64Array, LargeBinaryArray, LargeStringArray, Scalar,
+    make_array,
 };
 use arrow::buffer::Buffer;
 use arrow::datatypes::{DataType, TimeUnit, i256};
@@ -49,8 +50,12 @@ pub fn with_constant(mut path: Path, operator: Operator, constant: &Literal) -> 
     path.data_type = compared_as(&path.data_type);
     Ok(match (place, operator) {
         (Place::At(value), _) => Predicate::Compare(path, operator, Scalar::new(value)),
-        (Place::JustAbove(value), Less | AtMost) => Predicate::Compare(path, AtMost, Scalar::new(value)),
-        (Place::JustAbove(value), Greater | AtLeast) => Predicate::Compare(path, Greater, Scalar::new(value)),
+        (Place::JustAbove(value), Less | AtMost) => {
+            Predicate::Compare(path, AtMost, Scalar::new(value))
+        }
+        (Place::JustAbove(value), Greater | AtLeast) => {
+            Predicate::Compare(path, Greater, Scalar::new(value))
+        }
         (Place::BelowAll, Greater | AtLeast) | (Place::AboveAll, Less | AtMost) | (_, NotEqual) => {
             Predicate::Known(path, true)
         }
@@ -79,7 +84,11 @@ pub fn with_list(mut path: Path, constants: &[Literal]) -> Result<Predicate> {
 pub fn columns(left: Path, operator: Operator, right: Path) -> Result<Predicate> {
     use DataType::*;
     let scale = |data_type: &DataType| {
-        if let Decimal128(_, scale) | Decimal256(_, scale) = data_type { *scale } else { 0 }
+        if let Decimal128(_, scale) | Decimal256(_, scale) = data_type {
+            *scale
+        } else {
+            0
+        }
     };
     let is_moment = |data_type: &DataType| matches!(data_type, Date32 | Date64 | Timestamp(..));
     let data_type = match (compared_as(&left.data_type), compared_as(&right.data_type)) {
@@ -101,7 +110,10 @@ pub fn columns(left: Path, operator: Operator, right: Path) -> Result<Predicate>
         }
     };
     Ok(Predicate::CompareColumns(
-        Path { data_type: data_type.clone(), ..left },
+        Path {
+            data_type: data_type.clone(),
+            ..left
+        },
         operator,
         Path { data_type, ..right },
     ))
@@ -109,14 +121,20 @@ pub fn columns(left: Path, operator: Operator, right: Path) -> Result<Predicate>
 
 /// The constant as one value of the type that the column is compared as, if the column can hold it.
 pub fn exactly(data_type: &DataType, constant: &Literal) -> Option<ArrayRef> {
-    if let Ok(Place::At(value)) = place_as_written(data_type, constant) { Some(value) } else { None }
+    if let Ok(Place::At(value)) = place_as_written(data_type, constant) {
+        Some(value)
+    } else {
+        None
+    }
 }
 
 /// Like [`place`], but a time parameter is cut to the column's unit, as it is in a row that is written.
 fn place_as_written(data_type: &DataType, constant: &Literal) -> Result<Place> {
     use DataType::*;
-    let (Literal::TimeParameter(time), Timestamp(unit, _) | Time32(unit) | Time64(unit) | Duration(unit)) =
-        (constant, data_type)
+    let (
+        Literal::TimeParameter(time),
+        Timestamp(unit, _) | Time32(unit) | Time64(unit) | Duration(unit),
+    ) = (constant, data_type)
     else {
         return place(data_type, constant);
     };
@@ -133,22 +151,33 @@ fn place_as_written(data_type: &DataType, constant: &Literal) -> Result<Place> {
 fn place(data_type: &DataType, constant: &Literal) -> Result<Place> {
     use DataType::*;
     let in_units = |nanos: i128, unit: &TimeUnit| {
-        among_integers(data_type, (i256::from_i128(nanos), i256::from_i128(unit_nanos(unit))))
+        among_integers(
+            data_type,
+            (i256::from_i128(nanos), i256::from_i128(unit_nanos(unit))),
+        )
     };
     Ok(Place::At(match (data_type, constant) {
         (Boolean, Literal::Boolean(value)) => Arc::new(BooleanArray::from(vec![*value])),
-        (Utf8 | LargeUtf8, Literal::Text(text)) => Arc::new(LargeStringArray::from(vec![text.as_str()])),
+        (Utf8 | LargeUtf8, Literal::Text(text)) => {
+            Arc::new(LargeStringArray::from(vec![text.as_str()]))
+        }
         (Binary | LargeBinary | FixedSizeBinary(_), Literal::Bytes(bytes)) => {
             Arc::new(LargeBinaryArray::from(vec![bytes.as_slice()]))
         }
         (Float16 | Float32 | Float64, Literal::Number(text) | Literal::Text(text)) => {
             let is_finite = text.bytes().any(|byte| byte.is_ascii_digit());
-            return Ok(among_floats(data_type, literal::float(text, data_type)?, is_finite));
+            return Ok(among_floats(
+                data_type,
+                literal::float(text, data_type)?,
+                is_finite,
+            ));
         }
         (Float16 | Float32 | Float64, Literal::Float(number)) => {
             return Ok(among_floats(data_type, *number, number.is_finite()));
         }
-        (_, Literal::Float(number)) => return place(data_type, &Literal::Number(format!("{number:?}"))),
+        (_, Literal::Float(number)) => {
+            return place(data_type, &Literal::Number(format!("{number:?}")));
+        }
         (_, Literal::TimeParameter(time)) => return place(data_type, time),
         (Decimal128(_, scale) | Decimal256(_, scale), Literal::Number(text)) => {
             return among_integers(data_type, literal::scaled(text, *scale)?);
@@ -163,7 +192,10 @@ fn place(data_type: &DataType, constant: &Literal) -> Result<Place> {
             return place(data_type, &Literal::Time(literal::time(text)?));
         }
         (Date32, Literal::Moment(nanos)) => {
-            return among_integers(data_type, (i256::from_i128(*nanos), i256::from_i128(DAY_NANOS)));
+            return among_integers(
+                data_type,
+                (i256::from_i128(*nanos), i256::from_i128(DAY_NANOS)),
+            );
         }
         (Date64, Literal::Moment(nanos)) => return in_units(*nanos, &TimeUnit::Millisecond),
         (Timestamp(unit, _), Literal::Moment(nanos))
@@ -200,11 +232,19 @@ fn among_integers(data_type: &DataType, (numerator, denominator): (i256, i256)) 
         (-top - i256::ONE, top)
     };
     if floor < least || floor > most {
-        return Ok(if floor < least { Place::BelowAll } else { Place::AboveAll });
+        return Ok(if floor < least {
+            Place::BelowAll
+        } else {
+            Place::AboveAll
+        });
     }
     let value = ArrayData::builder(data_type.clone())
         .len(1)
         .add_buffer(Buffer::from_slice_ref(&floor.to_le_bytes()[..width]));
     let value = make_array(value.build().map_err(Error::internal)?);
-    Ok(if remainder == i256::ZERO { Place::At(value) } else { Place::JustAbove(value) })
+    Ok(if remainder == i256::ZERO {
+        Place::At(value)
+    } else {
+        Place::JustAbove(value)
+    })
 }

@@ -34,17 +34,29 @@ impl Filter {
     }
 
     fn bind(sql: &Sql, mut binder: Binder) -> Result<(Self, Vec<Side>)> {
-        let predicate =
-            sql.parse(|tree| binder.condition(tree, 0)).map_err(|error| error.context("filter"))?;
+        let predicate = sql
+            .parse(|tree| binder.condition(tree, 0))
+            .map_err(|error| error.context("filter"))?;
         let (columns, sides) = binder.into_columns();
-        Ok((Self { columns, predicate: Arc::new(predicate) }, sides))
+        Ok((
+            Self {
+                columns,
+                predicate: Arc::new(predicate),
+            },
+            sides,
+        ))
     }
 
     /// For each row of a batch of [`Self::columns`], whether it passes.
     pub fn passing(&self, rows: &RecordBatch) -> Result<BooleanBuffer> {
-        let outcome =
-            self.predicate.evaluate(rows).map_err(|error| Error::invalid(error).context("filter"))?;
-        Ok(outcome.nulls().map_or_else(|| outcome.values().clone(), |known| outcome.values() & known.inner()))
+        let outcome = self
+            .predicate
+            .evaluate(rows)
+            .map_err(|error| Error::invalid(error).context("filter"))?;
+        Ok(outcome.nulls().map_or_else(
+            || outcome.values().clone(),
+            |known| outcome.values() & known.inner(),
+        ))
     }
 
     /// False only if no row within the bounds can pass. `bounds_of` gets a column's id and the path to a field in it.
@@ -55,8 +67,11 @@ impl Filter {
 
     /// Ranges that hold the key of every row that passes, if the filter implies any.
     pub fn key_ranges(&self, schema: &TableSchema) -> Option<Vec<KeyRange>> {
-        let key =
-            self.columns.columns.iter().position(|column| Some(column.id) == schema.stored.key_field_id)?;
+        let key = self
+            .columns
+            .columns
+            .iter()
+            .position(|column| Some(column.id) == schema.stored.key_field_id)?;
         self.predicate.key_ranges(key, schema.key().ok()?.1)
     }
 }

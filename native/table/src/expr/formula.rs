@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, Decimal256Array, RecordBatch, UInt32Array, new_null_array};
+use arrow::array::{
+    Array, ArrayRef, AsArray, Decimal256Array, RecordBatch, UInt32Array, new_null_array,
+};
 use arrow::compute::kernels::numeric;
 use arrow::compute::{CastOptions, cast_with_options, take};
 use arrow::datatypes::{DECIMAL256_MAX_PRECISION as MAX_DIGITS, DataType, Float64Type, i256};
@@ -45,13 +47,24 @@ impl Formula {
                 number(&mut binder, tree, 0)
             }
             (Some(constant), _) => {
-                let refusal =
-                    || Error::invalid(format_args!("{} can't hold {}", type_name(data_type), shown(tree)));
+                let refusal = || {
+                    Error::invalid(format_args!(
+                        "{} can't hold {}",
+                        type_name(data_type),
+                        shown(tree)
+                    ))
+                };
                 let value = compare::exactly(data_type, &constant).ok_or_else(refusal)?;
-                cast(&value, data_type).map(Term::Constant).map_err(|_| refusal())
+                cast(&value, data_type)
+                    .map(Term::Constant)
+                    .map_err(|_| refusal())
             }
         })?;
-        Ok(Self { columns: binder.into_columns().0, term, data_type: data_type.clone() })
+        Ok(Self {
+            columns: binder.into_columns().0,
+            term,
+            data_type: data_type.clone(),
+        })
     }
 
     /// As in SQL, a number is rounded to the column's type, and one that is too large for it is an error.
@@ -61,8 +74,12 @@ impl Formula {
         if !values.data_type().is_numeric() || !data_type.is_numeric() {
             return Ok(values);
         }
-        let too_large =
-            || Error::invalid(format_args!("a result is out of the range of {}", type_name(data_type)));
+        let too_large = || {
+            Error::invalid(format_args!(
+                "a result is out of the range of {}",
+                type_name(data_type)
+            ))
+        };
         rounded(&values, data_type).ok_or_else(too_large)
     }
 }
@@ -70,23 +87,42 @@ impl Formula {
 fn number(binder: &mut Binder, tree: &Expr, depth: usize) -> Result<Term> {
     use BinaryOperator::*;
     if depth > MAX_NESTING {
-        return Err(Error::invalid(format_args!("operations nest at most {MAX_NESTING} deep")));
+        return Err(Error::invalid(format_args!(
+            "operations nest at most {MAX_NESTING} deep"
+        )));
     }
     let constant = binder.literal(tree)?;
     let mut operand = |tree| number(binder, tree, depth + 1).map(Box::new);
-    let unsupported =
-        || Error::invalid(format_args!("{} is not a number, or made of them with + - * /", shown(tree)));
+    let unsupported = || {
+        Error::invalid(format_args!(
+            "{} is not a number, or made of them with + - * /",
+            shown(tree)
+        ))
+    };
     match (constant, tree) {
         (Some(Literal::Null), _) => Ok(Term::Constant(new_null_array(&DataType::Null, 1))),
         (Some(Literal::Number(digits)), _) => exact(&digits),
         (Some(Literal::Float(number)), _) => exact(&format!("{number:?}")),
         (_, Expr::Nested(inner)) => operand(inner).map(|term| *term),
-        (_, Expr::UnaryOp { op: UnaryOperator::Minus, expr }) => {
-            Ok(Term::Operation(Box::new(exact("0")?), Minus, operand(expr)?))
-        }
-        (_, Expr::BinaryOp { left, op: op @ (Plus | Minus | Multiply | Divide), right }) => {
-            Ok(Term::Operation(operand(left)?, op.clone(), operand(right)?))
-        }
+        (
+            _,
+            Expr::UnaryOp {
+                op: UnaryOperator::Minus,
+                expr,
+            },
+        ) => Ok(Term::Operation(
+            Box::new(exact("0")?),
+            Minus,
+            operand(expr)?,
+        )),
+        (
+            _,
+            Expr::BinaryOp {
+                left,
+                op: op @ (Plus | Minus | Multiply | Divide),
+                right,
+            },
+        ) => Ok(Term::Operation(operand(left)?, op.clone(), operand(right)?)),
         (_, Expr::Identifier(_) | Expr::CompoundIdentifier(_)) => match binder.path(tree)? {
             path if path.data_type.is_numeric() => Ok(Term::Column(path)),
             _ => Err(unsupported()),
@@ -99,15 +135,21 @@ fn exact(digits: &str) -> Result<Term> {
     let (numerator, denominator) = literal::scaled(digits, 0)?;
     let scale = std::iter::successors(Some(denominator), |rest| Some(*rest / i256::from(10)));
     let scale = scale.take_while(|rest| *rest > i256::ONE).count() as i8;
-    Ok(Term::Constant(Arc::new(Decimal256Array::from(vec![numerator]).with_data_type(decimal(scale)))))
+    Ok(Term::Constant(Arc::new(
+        Decimal256Array::from(vec![numerator]).with_data_type(decimal(scale)),
+    )))
 }
 
 impl Term {
     fn values(&self, rows: &RecordBatch) -> Result<ArrayRef, ArrowError> {
         let (left, operator, right) = match self {
-            Self::Constant(value) => return take(value, &UInt32Array::from_value(0, rows.num_rows()), None),
+            Self::Constant(value) => {
+                return take(value, &UInt32Array::from_value(0, rows.num_rows()), None);
+            }
             Self::Column(path) => return path.values(rows),
-            Self::Operation(left, operator, right) => (left.values(rows)?, operator, right.values(rows)?),
+            Self::Operation(left, operator, right) => {
+                (left.values(rows)?, operator, right.values(rows)?)
+            }
         };
         // Anything with a float is a float. All else is exact.
         let has_float = left.data_type().is_floating() || right.data_type().is_floating();
@@ -118,7 +160,11 @@ impl Term {
             }
             _ => cast(values, &decimal(least_scale)),
         };
-        let least_scale = if *operator == BinaryOperator::Divide { QUOTIENT_SCALE } else { 0 };
+        let least_scale = if *operator == BinaryOperator::Divide {
+            QUOTIENT_SCALE
+        } else {
+            0
+        };
         let (left, right) = (widened(&left, least_scale)?, widened(&right, 0)?);
         match operator {
             BinaryOperator::Plus => numeric::add(&left, &right),
@@ -162,5 +208,12 @@ fn decimal(scale: i8) -> DataType {
 
 /// A value that doesn't fit is an error, and does not become null.
 fn cast(values: &dyn Array, data_type: &DataType) -> Result<ArrayRef, ArrowError> {
-    cast_with_options(values, data_type, &CastOptions { safe: false, ..Default::default() })
+    cast_with_options(
+        values,
+        data_type,
+        &CastOptions {
+            safe: false,
+            ..Default::default()
+        },
+    )
 }

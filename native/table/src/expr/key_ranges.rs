@@ -12,13 +12,19 @@ impl Predicate {
         match self {
             Self::Constant(None | Some(false)) | Self::Known(_, false) => Some(Vec::new()),
             Self::All(parts) => parts.iter().filter_map(of_part).reduce(narrower),
-            Self::Any(parts) => parts.iter().map(of_part).collect::<Option<Vec<_>>>().map(|all| all.concat()),
+            Self::Any(parts) => parts
+                .iter()
+                .map(of_part)
+                .collect::<Option<Vec<_>>>()
+                .map(|all| all.concat()),
             Self::Compare(path, operator, value) if path.column == key => {
                 Some(vec![range(key_type, *operator, value.get().0)?])
             }
-            Self::In(path, set) if path.column == key => {
-                set.values.iter().map(|value| range(key_type, Operator::Equal, value)).collect()
-            }
+            Self::In(path, set) if path.column == key => set
+                .values
+                .iter()
+                .map(|value| range(key_type, Operator::Equal, value))
+                .collect(),
             _ => None,
         }
     }
@@ -29,12 +35,23 @@ fn range(key_type: KeyType, operator: Operator, value: &dyn Array) -> Option<Key
     key_type.collect(value, 0, &mut encoded).ok()?;
     let key = encoded.key(0).to_vec();
     match operator {
-        Operator::Equal => Some(KeyRange { first: key.clone(), last: Some(key) }),
-        Operator::Less | Operator::AtMost => Some(KeyRange { first: Vec::new(), last: Some(key) }),
-        Operator::Greater | Operator::AtLeast => Some(KeyRange { first: key, last: None }),
+        Operator::Equal => Some(KeyRange {
+            first: key.clone(),
+            last: Some(key),
+        }),
+        Operator::Less | Operator::AtMost => Some(KeyRange {
+            first: Vec::new(),
+            last: Some(key),
+        }),
+        Operator::Greater | Operator::AtLeast => Some(KeyRange {
+            first: key,
+            last: None,
+        }),
         // No UTF-8 has this byte.
-        Operator::Like => fixed_start(value)
-            .map(|start| KeyRange { first: start.to_vec(), last: Some([start, &[0xff]].concat()) }),
+        Operator::Like => fixed_start(value).map(|start| KeyRange {
+            first: start.to_vec(),
+            last: Some([start, &[0xff]].concat()),
+        }),
         Operator::NotEqual | Operator::CaselessLike => None,
     }
 }

@@ -53,7 +53,11 @@ pub enum Predicate {
 
 impl Predicate {
     pub fn negated(self, is_negated: bool) -> Self {
-        if is_negated { Self::Not(Box::new(self)) } else { self }
+        if is_negated {
+            Self::Not(Box::new(self))
+        } else {
+            self
+        }
     }
 
     pub fn evaluate(&self, rows: &RecordBatch) -> Result<BooleanArray> {
@@ -62,22 +66,26 @@ impl Predicate {
             |parts: &[Self],
              start: bool,
              combine: fn(&BooleanArray, &BooleanArray) -> Result<BooleanArray>| {
-                parts.iter().try_fold(BooleanArray::new(filled(start, rows.num_rows()), None), |all, part| {
-                    combine(&all, &part.evaluate(rows)?)
-                })
+                parts.iter().try_fold(
+                    BooleanArray::new(filled(start, rows.num_rows()), None),
+                    |all, part| combine(&all, &part.evaluate(rows)?),
+                )
             };
         match self {
             Self::Constant(value) => Ok(constant(*value)),
             Self::All(parts) => combine(parts, true, and_kleene),
             Self::Any(parts) => combine(parts, false, or_kleene),
             Self::Not(inner) => not(&inner.evaluate(rows)?),
-            Self::IsTrue(inner) => {
-                Ok(inner.evaluate(rows)?.iter().map(|value| Some(value == Some(true))).collect())
-            }
+            Self::IsTrue(inner) => Ok(inner
+                .evaluate(rows)?
+                .iter()
+                .map(|value| Some(value == Some(true)))
+                .collect()),
             Self::IsNull(path) => is_null(&path.values(rows)?),
-            Self::Known(path, outcome) => {
-                Ok(BooleanArray::new(filled(*outcome, rows.num_rows()), path.values(rows)?.logical_nulls()))
-            }
+            Self::Known(path, outcome) => Ok(BooleanArray::new(
+                filled(*outcome, rows.num_rows()),
+                path.values(rows)?.logical_nulls(),
+            )),
             Self::Compare(path, operator, value) => operator.apply(&path.values(rows)?, value),
             Self::CompareColumns(left, operator, right) => {
                 operator.apply(&left.values(rows)?, &right.values(rows)?)
@@ -89,11 +97,20 @@ impl Predicate {
 
 /// What every string that is `LIKE` the pattern begins with.
 pub fn fixed_start(pattern: &dyn Array) -> Option<&[u8]> {
-    pattern.as_string_opt::<i64>()?.value(0).split(['%', '_', '\\']).next().map(str::as_bytes)
+    pattern
+        .as_string_opt::<i64>()?
+        .value(0)
+        .split(['%', '_', '\\'])
+        .next()
+        .map(str::as_bytes)
 }
 
 fn filled(value: bool, length: usize) -> BooleanBuffer {
-    if value { BooleanBuffer::new_set(length) } else { BooleanBuffer::new_unset(length) }
+    if value {
+        BooleanBuffer::new_set(length)
+    } else {
+        BooleanBuffer::new_unset(length)
+    }
 }
 
 impl Operator {
@@ -141,8 +158,14 @@ impl Path {
         for field in &self.fields {
             values = child_values(&values, *field as usize)?;
         }
-        values =
-            cast_with_options(&values, &self.data_type, &CastOptions { safe: false, ..Default::default() })?;
+        values = cast_with_options(
+            &values,
+            &self.data_type,
+            &CastOptions {
+                safe: false,
+                ..Default::default()
+            },
+        )?;
         Ok(match values.as_primitive_opt::<Float64Type>() {
             Some(floats) => Arc::new(floats.unary::<_, Float64Type>(canonical)),
             None => values,
@@ -162,18 +185,35 @@ pub struct ValueSet {
 impl ValueSet {
     pub fn new(data_type: &DataType, values: Vec<ArrayRef>) -> Result<Self> {
         let converter = RowConverter::new(vec![SortField::new(data_type.clone())])?;
-        let member =
-            |value: &ArrayRef| Ok(converter.convert_columns(from_ref(value))?.row(0).data().to_vec());
+        let member = |value: &ArrayRef| {
+            Ok(converter
+                .convert_columns(from_ref(value))?
+                .row(0)
+                .data()
+                .to_vec())
+        };
         let members = values.iter().map(member).collect::<Result<_>>()?;
-        let mut ranks: Vec<Rank> =
-            values.iter().filter_map(|value| Some(Bounds::of(value)?.ranks?.0)).collect();
+        let mut ranks: Vec<Rank> = values
+            .iter()
+            .filter_map(|value| Some(Bounds::of(value)?.ranks?.0))
+            .collect();
         ranks.sort_unstable();
-        Ok(Self { values, ranks, converter, members })
+        Ok(Self {
+            values,
+            ranks,
+            converter,
+            members,
+        })
     }
 
     fn contains(&self, values: ArrayRef) -> Result<BooleanArray> {
         let nulls = values.logical_nulls();
         let rows = self.converter.convert_columns(&[values])?;
-        Ok(BooleanArray::new(rows.iter().map(|row| self.members.contains(row.data())).collect(), nulls))
+        Ok(BooleanArray::new(
+            rows.iter()
+                .map(|row| self.members.contains(row.data()))
+                .collect(),
+            nulls,
+        ))
     }
 }

@@ -14,11 +14,17 @@ pub struct Outcomes {
     may_be_false: bool,
 }
 
-const EITHER: Outcomes = Outcomes { may_be_true: true, may_be_false: true };
+const EITHER: Outcomes = Outcomes {
+    may_be_true: true,
+    may_be_false: true,
+};
 
 impl Outcomes {
     fn only(outcome: Option<bool>) -> Self {
-        Self { may_be_true: outcome == Some(true), may_be_false: outcome == Some(false) }
+        Self {
+            may_be_true: outcome == Some(true),
+            may_be_false: outcome == Some(false),
+        }
     }
 
     fn and(self, other: Self) -> Self {
@@ -29,25 +35,38 @@ impl Outcomes {
     }
 
     fn not(self) -> Self {
-        Self { may_be_true: self.may_be_false, may_be_false: self.may_be_true }
+        Self {
+            may_be_true: self.may_be_false,
+            may_be_false: self.may_be_true,
+        }
     }
 }
 
 impl Predicate {
     pub fn outcomes(&self, bounds: &dyn Fn(&Path) -> Option<Bounds>) -> Outcomes {
         let on_values = |path, test: &dyn Fn(Rank, Rank) -> Outcomes| match bounds(path) {
-            Some(bounds) => bounds.ranks.map_or(Outcomes::only(None), |(least, most)| test(least, most)),
+            Some(bounds) => bounds
+                .ranks
+                .map_or(Outcomes::only(None), |(least, most)| test(least, most)),
             None => EITHER,
         };
         let always = Outcomes::only(Some(true));
         match self {
             Self::Constant(outcome) => Outcomes::only(*outcome),
-            Self::All(parts) => parts.iter().map(|part| part.outcomes(bounds)).fold(always, Outcomes::and),
-            Self::Any(parts) => {
-                parts.iter().map(|part| part.outcomes(bounds).not()).fold(always, Outcomes::and).not()
-            }
+            Self::All(parts) => parts
+                .iter()
+                .map(|part| part.outcomes(bounds))
+                .fold(always, Outcomes::and),
+            Self::Any(parts) => parts
+                .iter()
+                .map(|part| part.outcomes(bounds).not())
+                .fold(always, Outcomes::and)
+                .not(),
             Self::Not(inner) => inner.outcomes(bounds).not(),
-            Self::IsTrue(inner) => Outcomes { may_be_false: true, ..inner.outcomes(bounds) },
+            Self::IsTrue(inner) => Outcomes {
+                may_be_false: true,
+                ..inner.outcomes(bounds)
+            },
             Self::IsNull(path) => bounds(path).map_or(EITHER, |bounds| Outcomes {
                 may_be_true: bounds.has_nulls,
                 may_be_false: bounds.ranks.is_some(),
@@ -58,8 +77,13 @@ impl Predicate {
             }),
             Self::CompareColumns(..) => EITHER,
             Self::In(path, set) => on_values(path, &|least, most| {
-                let next = set.ranks.get(set.ranks.partition_point(|rank| *rank < least));
-                Outcomes { may_be_true: next.is_some_and(|next| *next <= most), may_be_false: true }
+                let next = set
+                    .ranks
+                    .get(set.ranks.partition_point(|rank| *rank < least));
+                Outcomes {
+                    may_be_true: next.is_some_and(|next| *next <= most),
+                    may_be_false: true,
+                }
             }),
         }
     }
@@ -69,7 +93,10 @@ fn compare(least: Rank, most: Rank, operator: Operator, value: &dyn Array) -> Op
     if operator == Operator::Like {
         let start = fixed_start(value)?;
         let may_be_true = rank_of_bytes(start, 0) <= most && least <= rank_of_bytes(start, u8::MAX);
-        return Some(Outcomes { may_be_true, may_be_false: true });
+        return Some(Outcomes {
+            may_be_true,
+            may_be_false: true,
+        });
     }
     let rank = Bounds::of(value)?.ranks?.0;
     let is_within = (least..=most).contains(&rank);
@@ -80,9 +107,15 @@ fn compare(least: Rank, most: Rank, operator: Operator, value: &dyn Array) -> Op
         (Ordering::Greater, most > rank || may_share_rank),
     ];
     let mut outcomes = Outcomes::only(None);
-    for (ordering, _) in orderings.into_iter().filter(|(_, is_possible)| *is_possible) {
-        *if operator.accepts(ordering)? { &mut outcomes.may_be_true } else { &mut outcomes.may_be_false } =
-            true;
+    for (ordering, _) in orderings
+        .into_iter()
+        .filter(|(_, is_possible)| *is_possible)
+    {
+        *if operator.accepts(ordering)? {
+            &mut outcomes.may_be_true
+        } else {
+            &mut outcomes.may_be_false
+        } = true;
     }
     Some(outcomes)
 }

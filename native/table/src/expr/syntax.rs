@@ -24,7 +24,10 @@ pub struct Sql {
 
 impl From<&str> for Sql {
     fn from(text: &str) -> Self {
-        Self { text: text.to_owned(), parameters: Vec::new() }
+        Self {
+            text: text.to_owned(),
+            parameters: Vec::new(),
+        }
     }
 }
 
@@ -32,27 +35,35 @@ impl Sql {
     /// In the tree, each placeholder is the position of its parameter.
     pub(super) fn parse<T: Send>(&self, bind: impl FnOnce(&Expr) -> Result<T> + Send) -> Result<T> {
         if self.text.len() > MAX_BYTES {
-            return Err(Error::invalid(format_args!("it has over {MAX_BYTES} bytes")));
+            return Err(Error::invalid(format_args!(
+                "it has over {MAX_BYTES} bytes"
+            )));
         }
         std::thread::scope(|scope| {
             let parser = std::thread::Builder::new()
                 .stack_size(PARSER_STACK_BYTES)
                 .spawn_scoped(scope, || bind(&self.syntax_tree()?))?;
-            parser.join().unwrap_or_else(|panic| Err(Error::from_panic(&*panic)))
+            parser
+                .join()
+                .unwrap_or_else(|panic| Err(Error::from_panic(&*panic)))
         })
     }
 
     fn syntax_tree(&self) -> Result<Expr> {
-        let mut tokens =
-            Tokenizer::new(&GenericDialect, &self.text).tokenize_with_location().map_err(Error::invalid)?;
+        let mut tokens = Tokenizer::new(&GenericDialect, &self.text)
+            .tokenize_with_location()
+            .map_err(Error::invalid)?;
         ensure_few_words(&tokens)?;
         self.number_placeholders(&mut tokens)?;
-        let mut parser =
-            Parser::new(&GenericDialect).with_recursion_limit(MAX_NESTING).with_tokens_with_locations(tokens);
+        let mut parser = Parser::new(&GenericDialect)
+            .with_recursion_limit(MAX_NESTING)
+            .with_tokens_with_locations(tokens);
         let tree = parser.parse_expr().map_err(Error::invalid)?;
         match parser.peek_token().token {
             Token::EOF => Ok(tree),
-            rest => Err(Error::invalid(format_args!("the expression ends before {rest}"))),
+            rest => Err(Error::invalid(format_args!(
+                "the expression ends before {rest}"
+            ))),
         }
     }
 
@@ -61,7 +72,9 @@ impl Sql {
         for token in tokens {
             if let Token::Placeholder(mark) = &mut token.token {
                 if mark != "?" {
-                    return Err(Error::invalid(format_args!("a parameter is written ?, not {mark}")));
+                    return Err(Error::invalid(format_args!(
+                        "a parameter is written ?, not {mark}"
+                    )));
                 }
                 count += 1;
                 *mark = format!("?{count}");
@@ -69,22 +82,31 @@ impl Sql {
         }
         match self.parameters.len() {
             given if given == count => Ok(()),
-            given => {
-                Err(Error::invalid(format_args!("it has {count} ? marks, and {given} parameters were given")))
-            }
+            given => Err(Error::invalid(format_args!(
+                "it has {count} ? marks, and {given} parameters were given"
+            ))),
         }
     }
 }
 
 fn ensure_few_words(tokens: &[TokenWithSpan]) -> Result<()> {
     use Token::*;
-    let tokens: Vec<&Token> =
-        tokens.iter().map(|token| &token.token).filter(|token| !matches!(token, Whitespace(_))).collect();
+    let tokens: Vec<&Token> = tokens
+        .iter()
+        .map(|token| &token.token)
+        .filter(|token| !matches!(token, Whitespace(_)))
+        .collect();
     let is_free = |token: &Token| {
-        matches!(token, Comma | Number(..) | SingleQuotedString(_) | HexStringLiteral(_) | Placeholder(_))
+        matches!(
+            token,
+            Comma | Number(..) | SingleQuotedString(_) | HexStringLiteral(_) | Placeholder(_)
+        )
     };
     // A sign that follows a comma belongs to a literal of a list.
-    let signs = tokens.windows(2).filter(|pair| pair == &[&Comma, &Minus]).count();
+    let signs = tokens
+        .windows(2)
+        .filter(|pair| pair == &[&Comma, &Minus])
+        .count();
     if tokens.iter().filter(|token| !is_free(token)).count() - signs > MAX_WORDS {
         return Err(Error::invalid(format_args!(
             "there are over {MAX_WORDS} names and operators; use IN for a long list"

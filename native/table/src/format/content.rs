@@ -6,7 +6,8 @@ use bytes::Bytes;
 use tarn_runtime::{Error, Result};
 
 use super::{
-    Content, File, FileKind, Fragment, GenerationName, Index, KeyRun, ListPointer, Statistics, WalState,
+    Content, File, FileKind, Fragment, GenerationName, Index, KeyRun, ListPointer, Statistics,
+    WalState,
 };
 
 /// What a file that a manifest refers to is for, with what it takes to open it.
@@ -39,14 +40,25 @@ impl Content {
     /// here, so that none of them can forget a kind and have it deleted.
     pub fn visit_files(&mut self, mut visit: impl FnMut(FileUse, &mut File)) {
         // Every field is named, so a new one won't compile until it has been thought about here.
-        let Self { lists, fragments, key_runs, indexes, deletions, schema: _, rows: _, vector_settings: _ } =
-            self;
+        let Self {
+            lists,
+            fragments,
+            key_runs,
+            indexes,
+            deletions,
+            schema: _,
+            rows: _,
+            vector_settings: _,
+        } = self;
         for list in lists {
             visit(FileUse::List(*list), &mut list.file);
         }
         for fragment in fragments {
             // The statistics are a slice of a manifest or a list, and would keep all of that in memory.
-            let bare = Fragment { statistics: Bytes::new(), ..fragment.clone() };
+            let bare = Fragment {
+                statistics: Bytes::new(),
+                ..fragment.clone()
+            };
             visit(FileUse::Fragment(bare), &mut fragment.file);
         }
         for file in deletions {
@@ -57,7 +69,12 @@ impl Content {
         }
         for index in indexes {
             for segment in &mut index.segments {
-                visit(FileUse::IndexSegment { index_type: index.kind.clone() }, segment);
+                visit(
+                    FileUse::IndexSegment {
+                        index_type: index.kind.clone(),
+                    },
+                    segment,
+                );
             }
         }
     }
@@ -65,12 +82,17 @@ impl Content {
     /// What [`Self::visit_files`] shows.
     pub fn files(&self) -> Vec<(FileUse, File)> {
         let mut files = Vec::new();
-        self.clone().visit_files(|purpose, file| files.push((purpose, *file)));
+        self.clone()
+            .visit_files(|purpose, file| files.push((purpose, *file)));
         files
     }
 
     pub fn fragment_count(&self) -> u64 {
-        let listed: u64 = self.lists.iter().map(|list| u64::from(list.fragments)).sum();
+        let listed: u64 = self
+            .lists
+            .iter()
+            .map(|list| u64::from(list.fragments))
+            .sum();
         listed + self.fragments.len() as u64
     }
 
@@ -100,8 +122,9 @@ impl Statistics {
 impl WalState {
     /// Whether the generation is merged, or in a dead epoch. No reader of this or a later version opens it then.
     pub fn has_passed(&self, name: &GenerationName) -> bool {
-        let covers =
-            |position: &GenerationName| position.is_in_shard_of(name) && position.number >= name.number;
+        let covers = |position: &GenerationName| {
+            position.is_in_shard_of(name) && position.number >= name.number
+        };
         name.epoch < self.oldest_epoch || self.positions.iter().any(covers)
     }
 }

@@ -38,14 +38,21 @@ impl Features {
 
     /// Those that a reader must know, and those that only a writer must know.
     pub fn split_by_need(self) -> [Self; 2] {
-        let for_readers: Self =
-            Feature::ALL.into_iter().filter(|feature| feature.is_needed_to_read()).collect();
+        let for_readers: Self = Feature::ALL
+            .into_iter()
+            .filter(|feature| feature.is_needed_to_read())
+            .collect();
         [Self(self.0 & for_readers.0), Self(self.0 & !for_readers.0)]
     }
 }
 
 impl FromIterator<Feature> for Features {
     fn from_iter<I: IntoIterator<Item = Feature>>(features: I) -> Self {
-        Self(features.into_iter().map(|feature| 1 << feature as u32).fold(0, BitOr::bitor))
+        Self(
+            features
+                .into_iter()
+                .map(|feature| 1 << feature as u32)
+                .fold(0, BitOr::bitor),
+        )
     }
 }

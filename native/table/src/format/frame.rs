@@ -31,7 +31,12 @@ pub fn encode(magic: Magic, message: &impl Message) -> Vec<u8> {
 }
 
 pub fn encode_with(magic: Magic, features: Features, message: &impl Message) -> Vec<u8> {
-    encode_as(magic, FORMAT_VERSION, features.split_by_need().map(|flags| flags.0), &message.encode_to_vec())
+    encode_as(
+        magic,
+        FORMAT_VERSION,
+        features.split_by_need().map(|flags| flags.0),
+        &message.encode_to_vec(),
+    )
 }
 
 fn encode_as(magic: Magic, format_version: u32, flags: [u64; 2], message: &[u8]) -> Vec<u8> {
@@ -49,7 +54,9 @@ fn encode_as(magic: Magic, format_version: u32, flags: [u64; 2], message: &[u8])
 
 /// The length of the frame that `start` begins.
 pub fn length(start: &[u8]) -> Result<usize> {
-    let mut length = start.get(CHECKED_FROM..HEADER_BYTES).ok_or_else(truncated)?;
+    let mut length = start
+        .get(CHECKED_FROM..HEADER_BYTES)
+        .ok_or_else(truncated)?;
     Ok(HEADER_BYTES + length.get_u32_le() as usize)
 }
 
@@ -71,13 +78,22 @@ pub fn decode<M: Message + Default>(magic: Magic, bytes: &Bytes) -> Result<Unfra
         )));
     }
     let message = M::decode(frame).map_err(Error::corrupt)?;
-    Ok(Unframed { message, writable: Features(writer_flags).are_known() })
+    Ok(Unframed {
+        message,
+        writable: Features(writer_flags).are_known(),
+    })
 }
 
 /// For what a caller has carried from another machine.
-pub fn decode_transferred<M: Message + Default>(magic: Magic, bytes: &[u8], what: &str) -> Result<M> {
+pub fn decode_transferred<M: Message + Default>(
+    magic: Magic,
+    bytes: &[u8],
+    what: &str,
+) -> Result<M> {
     let unframed = decode(magic, &Bytes::copy_from_slice(bytes));
-    Ok(unframed.map_err(|error| Error::invalid(error).context(format_args!("not {what}")))?.message)
+    Ok(unframed
+        .map_err(|error| Error::invalid(error).context(format_args!("not {what}")))?
+        .message)
 }
 
 fn truncated() -> Error {
@@ -90,15 +106,23 @@ mod tests {
     use crate::format::Id;
 
     fn kind_of(frame: Vec<u8>) -> Result<bool, ErrorKind> {
-        decode::<Id>(MANIFEST, &frame.into()).map(|unframed| unframed.writable).map_err(|error| error.kind())
+        decode::<Id>(MANIFEST, &frame.into())
+            .map(|unframed| unframed.writable)
+            .map_err(|error| error.kind())
     }
 
     #[test]
     fn what_a_newer_release_wrote_is_refused() {
         assert_eq!(kind_of(encode_as(MANIFEST, 1, [0, 0], &[])), Ok(true));
         assert_eq!(kind_of(encode_as(MANIFEST, 1, [0, 4], &[])), Ok(false));
-        assert_eq!(kind_of(encode_as(MANIFEST, 1, [4, 0], &[])), Err(ErrorKind::Unsupported));
-        assert_eq!(kind_of(encode_as(MANIFEST, 2, [0, 0], &[])), Err(ErrorKind::Unsupported));
+        assert_eq!(
+            kind_of(encode_as(MANIFEST, 1, [4, 0], &[])),
+            Err(ErrorKind::Unsupported)
+        );
+        assert_eq!(
+            kind_of(encode_as(MANIFEST, 2, [0, 0], &[])),
+            Err(ErrorKind::Unsupported)
+        );
     }
 
     #[test]

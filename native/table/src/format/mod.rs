@@ -9,7 +9,9 @@ mod rules;
 
 pub use content::FileUse;
 pub use features::{Feature, Features};
-pub use names::{ASIDE, FileKind, ManifestName, VERSIONS, WAL, epoch_folder_name, version_of, wal_folder};
+pub use names::{
+    ASIDE, FileKind, ManifestName, VERSIONS, WAL, epoch_folder_name, version_of, wal_folder,
+};
 #[cfg(test)]
 pub use rules::BROKEN;
 pub use rules::Rule;

@@ -18,7 +18,10 @@ const LAST_NUMBER: u64 = 999_999_999_999;
 impl Id {
     /// The id of a file or a table ends in the time at which it was begun, so that cleanup and commits agree on its age.
     pub fn begun_at(micros: u64) -> Self {
-        Self { high: random(), low: micros }
+        Self {
+            high: random(),
+            low: micros,
+        }
     }
 
     pub fn begun_micros(self) -> u64 {
@@ -26,7 +29,10 @@ impl Id {
     }
 
     pub fn random() -> Self {
-        Self { high: random(), low: random() }
+        Self {
+            high: random(),
+            low: random(),
+        }
     }
 }
 
@@ -40,7 +46,10 @@ impl FromStr for Id {
     type Err = std::num::ParseIntError;
 
     fn from_str(hex: &str) -> Result<Self, Self::Err> {
-        u128::from_str_radix(hex, 16).map(|id| Self { high: (id >> 64) as u64, low: id as u64 })
+        u128::from_str_radix(hex, 16).map(|id| Self {
+            high: (id >> 64) as u64,
+            low: id as u64,
+        })
     }
 }
 
@@ -75,7 +84,10 @@ impl FileKind {
     /// `None` unless Tarn could have written the name.
     pub fn parse(name: &str) -> Option<(Self, Id)> {
         let id = name.split(['/', '.']).nth(1)?.parse().ok()?;
-        Self::ALL.into_iter().find(|kind| kind.name(id) == name).map(|kind| (kind, id))
+        Self::ALL
+            .into_iter()
+            .find(|kind| kind.name(id) == name)
+            .map(|kind| (kind, id))
     }
 
     pub fn folder(self) -> &'static str {
@@ -122,7 +134,10 @@ impl ManifestName {
 
 /// The version that a name under [`VERSIONS`] stands for, if it is a manifest's.
 pub fn version_of(name: &str) -> Option<u64> {
-    let digits = name.strip_suffix(".manifest").filter(|digits| digits.len() == 15)?.replace('/', "");
+    let digits = name
+        .strip_suffix(".manifest")
+        .filter(|digits| digits.len() == 15)?
+        .replace('/', "");
     LAST_NUMBER.checked_sub(digits.parse().ok()?)
 }
 
@@ -143,7 +158,11 @@ impl GenerationName {
     pub fn parse(name: &str) -> Option<Self> {
         let (epoch, rest) = name.strip_suffix(".gen")?.split_once('/')?;
         let (shard, number) = rest.split_once('-')?;
-        Some(Self { epoch: epoch.parse().ok()?, shard: shard.parse().ok()?, number: number.parse().ok()? })
+        Some(Self {
+            epoch: epoch.parse().ok()?,
+            shard: shard.parse().ok()?,
+            number: number.parse().ok()?,
+        })
     }
 
     pub fn is_in_shard_of(&self, other: &Self) -> bool {
@@ -153,6 +172,10 @@ impl GenerationName {
 
 impl fmt::Display for GenerationName {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{:012}/{}-{:012}.gen", self.epoch, self.shard, self.number)
+        write!(
+            formatter,
+            "{:012}/{}-{:012}.gen",
+            self.epoch, self.shard, self.number
+        )
     }
 }

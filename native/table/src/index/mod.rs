@@ -41,7 +41,12 @@ pub trait IndexKind: Sync {
     fn has_type(&self, index_type: &str) -> bool;
 
     /// Indexes all rows of the snapshot.
-    async fn build(&self, work: &IndexWork, column: &str, options: &Self::Options) -> Result<NewIndex>
+    async fn build(
+        &self,
+        work: &IndexWork,
+        column: &str,
+        options: &Self::Options,
+    ) -> Result<NewIndex>
     where
         Self: Sized;
 
@@ -105,16 +110,24 @@ pub fn kind_on_column(version: &Version, column: &str) -> Result<&'static dyn In
     if let Some(index) = version.content().index(field_id) {
         return kind_of(&index.kind);
     }
-    let kind = KINDS.iter().copied().find(|kind| kind.missing(version.content()).contains(&field_id));
+    let kind = KINDS
+        .iter()
+        .copied()
+        .find(|kind| kind.missing(version.content()).contains(&field_id));
     kind.ok_or_else(|| Error::invalid(format_args!("column {column:?} has no index to optimize")))
 }
 
 /// The ids of the columns that have lost their index by an overwrite.
 pub fn missing_indexes(content: &Content) -> Vec<u32> {
-    KINDS.iter().flat_map(|kind| kind.missing(content)).collect()
+    KINDS
+        .iter()
+        .flat_map(|kind| kind.missing(content))
+        .collect()
 }
 
 /// At most how many of the index's rows have been deleted since it was built.
 pub fn stale_rows(index: &Index, deleted: &DeletedRows) -> u64 {
-    deleted.count_in(0..index.end_row_id).saturating_sub(index.deleted_before)
+    deleted
+        .count_in(0..index.end_row_id)
+        .saturating_sub(index.deleted_before)
 }

@@ -36,8 +36,9 @@ impl Commit<'_> {
             let before = names_in(&self.base.schema);
             let after = names_in(&TableSchema::load(draft.content.schema.clone())?);
             note_former_names(&mut draft.former_names, &before, &after);
-            let reuses_a_name =
-                after.iter().any(|name| !before.contains(name) && was_anothers(name, &draft.former_names));
+            let reuses_a_name = after
+                .iter()
+                .any(|name| !before.contains(name) && was_anothers(name, &draft.former_names));
             if let Some(version) = self.attempt(draft).await? {
                 drop(self);
                 if reuses_a_name && Rule::ReusedNameIsWaitedOut.holds() {
@@ -52,7 +53,10 @@ impl Commit<'_> {
 fn names_in(schema: &TableSchema) -> Vec<ColumnName> {
     let columns = schema.all.columns.iter();
     columns
-        .map(|column| ColumnName { checksum: checksum(column.field.name().as_bytes()), field_id: column.id })
+        .map(|column| ColumnName {
+            checksum: checksum(column.field.name().as_bytes()),
+            field_id: column.id,
+        })
         .collect()
 }
 
@@ -66,5 +70,7 @@ fn note_former_names(former: &mut Vec<ColumnName>, before: &[ColumnName], after:
 
 fn was_anothers(name: &ColumnName, former: &[ColumnName]) -> bool {
     former.len() >= MAX_FORMER_NAMES
-        || former.iter().any(|other| other.checksum == name.checksum && other.field_id != name.field_id)
+        || former
+            .iter()
+            .any(|other| other.checksum == name.checksum && other.field_id != name.field_id)
 }

@@ -39,7 +39,15 @@ impl<'a> Commit<'a> {
     ) -> Result<Self> {
         let turn = log.commit_turn.lock().await;
         let base = log.head.of_table(start.table_id(), BASE_LAG).await?;
-        Ok(Self { log, start, base, new_files, operation, losses: 0, _turn: turn })
+        Ok(Self {
+            log,
+            start,
+            base,
+            new_files,
+            operation,
+            losses: 0,
+            _turn: turn,
+        })
     }
 
     /// The next manifest, with nothing changed yet. Fails if the table was replaced under the change.
@@ -53,7 +61,10 @@ impl<'a> Commit<'a> {
     /// A draft for a change that takes fragments out of the table.
     pub fn removing_draft(&self) -> Result<Manifest> {
         let draft = self.draft()?;
-        Ok(Manifest { last_removal_version: draft.version, ..draft })
+        Ok(Manifest {
+            last_removal_version: draft.version,
+            ..draft
+        })
     }
 
     /// A draft for a change that replaces all rows, and so must have seen all rows.
@@ -62,14 +73,23 @@ impl<'a> Commit<'a> {
         if draft.next_row_id != self.start.manifest.next_row_id {
             return Err(self.conflict("rows were added"));
         }
-        Ok(Manifest { reset_version: draft.version, ..draft })
+        Ok(Manifest {
+            reset_version: draft.version,
+            ..draft
+        })
     }
 
     /// A draft for a change that owes nothing to the rows that it started from.
     pub fn independent_draft(&self) -> Result<Manifest> {
         self.base.ensure_writable()?;
-        self.new_files.begun_micros().map_or(Ok(()), |begun| self.ensure_not_cleaned(begun))?;
-        Ok(next_manifest(self.base.manifest.clone(), Some(&self.base), self.operation))
+        self.new_files
+            .begun_micros()
+            .map_or(Ok(()), |begun| self.ensure_not_cleaned(begun))?;
+        Ok(next_manifest(
+            self.base.manifest.clone(),
+            Some(&self.base),
+            self.operation,
+        ))
     }
 
     /// For files that were begun at that time, and are in no version yet.
@@ -81,7 +101,10 @@ impl<'a> Commit<'a> {
     }
 
     pub fn conflict(&self, what: &str) -> Error {
-        ErrorKind::Conflict.error(format_args!("{what} during this {}; nothing was changed", self.operation))
+        ErrorKind::Conflict.error(format_args!(
+            "{what} during this {}; nothing was changed",
+            self.operation
+        ))
     }
 
     /// `None` if another writer won, and [`Self::base`] has moved on.
@@ -116,7 +139,12 @@ impl<'a> Commit<'a> {
 
 /// Waits so that rivals whose attempts each take this long are unlikely to meet again.
 pub async fn back_off(attempt: Duration, losses: u32) {
-    sleep((attempt * losses.min(8)).min(MAX_BACKOFF).mul_f64(random() as f64 / u64::MAX as f64)).await;
+    sleep(
+        (attempt * losses.min(8))
+            .min(MAX_BACKOFF)
+            .mul_f64(random() as f64 / u64::MAX as f64),
+    )
+    .await;
 }
 
 /// Makes a manifest the one that follows `last`, or the first of all.
@@ -124,7 +152,8 @@ pub fn next_manifest(manifest: Manifest, last: Option<&Version>, operation: &str
     Manifest {
         commit_id: Id::random(),
         version: last.map_or(0, Version::number) + 1,
-        committed_micros: now_micros().max(last.map_or(0, |last| last.manifest.committed_micros + 1)),
+        committed_micros: now_micros()
+            .max(last.map_or(0, |last| last.manifest.committed_micros + 1)),
         operation: operation.to_owned(),
         ..manifest
     }

@@ -18,11 +18,15 @@ impl Log {
     /// Fails if there is a table.
     pub async fn empty_location(&self) -> Result<EmptyLocation<'_>> {
         match self.head.last_manifest().await {
-            Ok(last) if last.manifest.is_dropped => Ok(EmptyLocation { log: self, marker: Some(last) }),
+            Ok(last) if last.manifest.is_dropped => Ok(EmptyLocation {
+                log: self,
+                marker: Some(last),
+            }),
             Ok(_) => Err(exists()),
-            Err(error) if error.kind() == ErrorKind::TableNotFound => {
-                Ok(EmptyLocation { log: self, marker: None })
-            }
+            Err(error) if error.kind() == ErrorKind::TableNotFound => Ok(EmptyLocation {
+                log: self,
+                marker: None,
+            }),
             Err(error) => Err(error),
         }
     }
@@ -36,8 +40,13 @@ impl EmptyLocation<'_> {
         operation: &str,
     ) -> Result<Arc<Version>> {
         let mut first = next_manifest(manifest, self.marker.as_deref(), operation);
-        let begun_micros = self.marker.map_or(0, |marker| marker.manifest.cutoff.begun_micros);
-        first.cutoff = Cutoff { oldest_version: first.version, begun_micros };
+        let begun_micros = self
+            .marker
+            .map_or(0, |marker| marker.manifest.cutoff.begun_micros);
+        first.cutoff = Cutoff {
+            oldest_version: first.version,
+            begun_micros,
+        };
         match publish(self.log, new_files, first, None).await? {
             Outcome::Won(version) => Ok(version),
             Outcome::Lost(_) => Err(exists()),

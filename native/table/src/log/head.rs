@@ -53,11 +53,18 @@ struct ListedVersion {
 
 impl Head {
     pub fn new(table: Folder) -> Self {
-        Self { table, known: RwLock::default(), checks: Rounds::default() }
+        Self {
+            table,
+            known: RwLock::default(),
+            checks: Rounds::default(),
+        }
     }
 
     pub fn known(&self) -> Option<Arc<Version>> {
-        self.known.read().as_ref().map(|known| known.version.clone())
+        self.known
+            .read()
+            .as_ref()
+            .map(|known| known.version.clone())
     }
 
     /// A version that was the newest no longer than `lag` ago.
@@ -100,12 +107,22 @@ impl Head {
     }
 
     /// Like [`Self::last_manifest`], for a writer that has just created a manifest and so need not read it.
-    pub async fn after_creating(&self, created: (Arc<Version>, Option<String>)) -> Result<Arc<Version>> {
+    pub async fn after_creating(
+        &self,
+        created: (Arc<Version>, Option<String>),
+    ) -> Result<Arc<Version>> {
         self.check(Some(created)).await
     }
 
     /// Takes note that `version` was the newest at some time since `sent`. Returns the best known.
-    fn learn(&self, ListedVersion { version, etag, sent }: ListedVersion) -> Arc<Version> {
+    fn learn(
+        &self,
+        ListedVersion {
+            version,
+            etag,
+            sent,
+        }: ListedVersion,
+    ) -> Arc<Version> {
         let mut slot = self.known.write();
         if let Some(known) = slot.as_mut() {
             if known.version.manifest.commit_id == version.manifest.commit_id {
@@ -124,7 +141,12 @@ impl Head {
                 return known.version.clone();
             }
         }
-        *slot = Some(Known { version: version.clone(), etag, confirmed: sent, learnt: Instant::now() });
+        *slot = Some(Known {
+            version: version.clone(),
+            etag,
+            confirmed: sent,
+            learnt: Instant::now(),
+        });
         version
     }
 
@@ -142,14 +164,27 @@ impl Head {
                 return Err(ErrorKind::TableNotFound.error("there is no table here"));
             };
             empty_listings = 0;
-            if let Some(confirmed) = unconfirmed.take_if(|earlier| earlier.version.number() == number) {
+            if let Some(confirmed) =
+                unconfirmed.take_if(|earlier| earlier.version.number() == number)
+            {
                 return Ok(self.learn(confirmed));
             }
-            let known = self.known.read().clone().map(|known| (known.version, known.etag));
-            let is_listed = |other: &Option<String>| is_in_order && etag.is_some() && *other == etag;
+            let known = self
+                .known
+                .read()
+                .clone()
+                .map(|known| (known.version, known.etag));
+            let is_listed =
+                |other: &Option<String>| is_in_order && etag.is_some() && *other == etag;
             let like = created.as_ref().or(known.as_ref());
-            if let Some((like, _)) = like.filter(|(like, etag)| like.number() == number && is_listed(etag)) {
-                return Ok(self.learn(ListedVersion { version: like.clone(), etag, sent }));
+            if let Some((like, _)) =
+                like.filter(|(like, etag)| like.number() == number && is_listed(etag))
+            {
+                return Ok(self.learn(ListedVersion {
+                    version: like.clone(),
+                    etag,
+                    sent,
+                }));
             }
             let (version, read_etag) = match Version::load_tagged(
                 &self.table,
@@ -162,10 +197,14 @@ impl Head {
                 Err(error) if error.kind() == ErrorKind::ObjectMissing => continue,
                 loaded => loaded?,
             };
-            let is_known =
-                known.is_some_and(|(known, _)| known.manifest.commit_id == version.manifest.commit_id);
+            let is_known = known
+                .is_some_and(|(known, _)| known.manifest.commit_id == version.manifest.commit_id);
             if is_known || is_listed(&read_etag) || !Rule::NewManifestIsConfirmed.holds() {
-                return Ok(self.learn(ListedVersion { version, etag, sent }));
+                return Ok(self.learn(ListedVersion {
+                    version,
+                    etag,
+                    sent,
+                }));
             }
             // On a busy table no two listings agree. But if a later version keeps this one, its name was never free.
             let is_kept = |earlier: &ListedVersion| {
@@ -174,20 +213,30 @@ impl Head {
             if let Some(confirmed) = unconfirmed.filter(is_kept) {
                 return Ok(self.learn(confirmed));
             }
-            unconfirmed = Some(ListedVersion { version, etag, sent });
+            unconfirmed = Some(ListedVersion {
+                version,
+                etag,
+                sent,
+            });
         }
-        Err(ErrorKind::Storage.error("each version that was listed had been cleaned up before it was read"))
+        Err(ErrorKind::Storage
+            .error("each version that was listed had been cleaned up before it was read"))
     }
 
     async fn list_newest(&self) -> Result<Option<(u64, Listed)>> {
         let versions = self.table.child(VERSIONS);
         for limit in [1, MAX_FOREIGN_NAMES] {
-            let listing = versions.list("", limit).await.map_err(|error| match error.kind() {
-                ErrorKind::ObjectMissing => ErrorKind::TableNotFound.error(error),
-                _ => error,
-            })?;
+            let listing = versions
+                .list("", limit)
+                .await
+                .map_err(|error| match error.kind() {
+                    ErrorKind::ObjectMissing => ErrorKind::TableNotFound.error(error),
+                    _ => error,
+                })?;
             let is_empty = listing.is_empty();
-            let newest = listing.into_iter().find_map(|listed| Some((version_of(&listed.name)?, listed)));
+            let newest = listing
+                .into_iter()
+                .find_map(|listed| Some((version_of(&listed.name)?, listed)));
             if newest.is_some() || is_empty {
                 return Ok(newest);
             }

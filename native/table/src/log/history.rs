@@ -18,12 +18,20 @@ impl Log {
     /// Cleanup frees old names, and a stalled writer may fill one with a manifest that was never a version. Only a
     /// `lag` of zero rules that out. A commit may pass more, since it checks that the version is still kept.
     pub async fn numbered(&self, number: u64, lag: Duration) -> Result<Arc<Version>> {
-        let version =
-            Version::load(self.folder(), ManifestName::Numbered(number), self.head.known().as_ref()).await;
+        let version = Version::load(
+            self.folder(),
+            ManifestName::Numbered(number),
+            self.head.known().as_ref(),
+        )
+        .await;
         let newest = self.head.within(lag).await;
         let (first, last) = newest.map(|newest| (newest.oldest_number(), newest.number()))?;
         // What is stored under a number behind the cutoff may be a stalled writer's.
-        if number < first || version.as_ref().is_err_and(|error| error.kind() == ErrorKind::ObjectMissing) {
+        if number < first
+            || version
+                .as_ref()
+                .is_err_and(|error| error.kind() == ErrorKind::ObjectMissing)
+        {
             return Err(not_found(format_args!(
                 "there is no version {number}; the table has {first} to {last}"
             )));
@@ -33,8 +41,11 @@ impl Log {
 
     /// The version that was the newest at that time.
     pub async fn as_of(&self, newest: Arc<Version>, micros: u64) -> Result<Arc<Version>> {
-        let found =
-            self.read_history(newest, |newest| async move { self.last_until(&newest, micros).await }).await?;
+        let found = self
+            .read_history(newest, |newest| async move {
+                self.last_until(&newest, micros).await
+            })
+            .await?;
         found.ensure_not_dropped()?;
         if found.manifest.committed_micros > micros {
             return Err(not_found(format_args!(
@@ -53,9 +64,14 @@ impl Log {
         }
         while !numbers.is_empty() {
             let middle = numbers.start.midpoint(numbers.end);
-            let version = Version::load(self.folder(), ManifestName::Numbered(middle), Some(newest)).await?;
+            let version =
+                Version::load(self.folder(), ManifestName::Numbered(middle), Some(newest)).await?;
             let is_early = version.manifest.committed_micros <= micros;
-            numbers = if is_early { middle + 1..numbers.end } else { numbers.start..middle };
+            numbers = if is_early {
+                middle + 1..numbers.end
+            } else {
+                numbers.start..middle
+            };
             if is_early || found.manifest.committed_micros > micros {
                 found = version;
             }
@@ -122,8 +138,12 @@ impl Log {
         numbers: RangeInclusive<u64>,
         like: &'a Arc<Version>,
     ) -> BoxStream<'a, Result<Arc<Version>>> {
-        let load = move |number| Version::load(self.folder(), ManifestName::Numbered(number), Some(like));
-        stream::iter(numbers.rev()).map(load).buffered(PARALLEL_MANIFESTS).boxed()
+        let load =
+            move |number| Version::load(self.folder(), ManifestName::Numbered(number), Some(like));
+        stream::iter(numbers.rev())
+            .map(load)
+            .buffered(PARALLEL_MANIFESTS)
+            .boxed()
     }
 }
 

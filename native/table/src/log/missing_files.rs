@@ -45,7 +45,9 @@ impl Log {
 }
 
 pub fn expired(cause: impl Display) -> Error {
-    ErrorKind::SnapshotExpired.error(format_args!("this state of the table is no longer stored: {cause}"))
+    ErrorKind::SnapshotExpired.error(format_args!(
+        "this state of the table is no longer stored: {cause}"
+    ))
 }
 
 pub fn lost(cause: impl Display) -> Error {

@@ -37,7 +37,11 @@ pub struct Log {
 impl Log {
     pub fn new(store: Arc<TableStore>) -> Arc<Self> {
         let head = Arc::new(Head::new(store.folder.clone()));
-        Arc::new(Self { store, head, commit_turn: Default::default() })
+        Arc::new(Self {
+            store,
+            head,
+            commit_turn: Default::default(),
+        })
     }
 
     pub fn folder(&self) -> &Folder {
@@ -56,12 +60,17 @@ impl Log {
 
     fn new_files_from(&self, least_micros: u64) -> NewFiles {
         let head = self.head.clone();
-        let known_cutoff = move || head.known().map_or(0, |known| known.manifest.cutoff.begun_micros);
+        let known_cutoff = move || {
+            head.known()
+                .map_or(0, |known| known.manifest.cutoff.begun_micros)
+        };
         NewFiles::new(self.store.clone(), move || known_cutoff().max(least_micros))
     }
 
     /// Fails on a store that can't create an object only if it is absent. Every write asks before it stores anything.
     pub async fn ensure_can_commit(&self) -> Result<()> {
-        self.folder().ensure_atomic_create(|| FileKind::Probe.name(Id::begun_at(now_micros()))).await
+        self.folder()
+            .ensure_atomic_create(|| FileKind::Probe.name(Id::begun_at(now_micros())))
+            .await
     }
 }

@@ -47,7 +47,11 @@ pub async fn publish(
 ) -> Result<Outcome> {
     let lists = log.new_files();
     let send_with_lists = async {
-        let used = manifest.content.fragments.iter().map(|fragment| fragment.features);
+        let used = manifest
+            .content
+            .fragments
+            .iter()
+            .map(|fragment| fragment.features);
         manifest.features = used.fold(manifest.features, BitOr::bitor);
         fragment_list::move_into_lists(&lists, &mut manifest.content).await?;
         let name = ManifestName::Numbered(manifest.version);
@@ -69,21 +73,33 @@ async fn send(log: &Log, version: Arc<Version>) -> Result<Outcome> {
     let created = match log.ensure_can_commit().await {
         Ok(()) => create(log, &version).await?,
         // A copy is all that such a store ever takes, so nothing can be lost but another copy to the same place.
-        Err(error) if error.kind() == ErrorKind::Unsupported && version.manifest.operation == COPY => {
+        Err(error)
+            if error.kind() == ErrorKind::Unsupported && version.manifest.operation == COPY =>
+        {
             let object = version.name.object(log.folder());
-            object.put(version.encode()).await.map_err(|error| unknown(&version, error))?;
+            object
+                .put(version.encode())
+                .await
+                .map_err(|error| unknown(&version, error))?;
             Created::Yes { etag: None }
         }
         Err(error) => return Err(error),
     };
     let newest = match &created {
-        Created::Yes { etag } => log.head.after_creating((version.clone(), etag.clone())).await,
+        Created::Yes { etag } => {
+            log.head
+                .after_creating((version.clone(), etag.clone()))
+                .await
+        }
         Created::AlreadyExists => log.head.last_manifest().await,
     };
     let newest = newest.map_err(|error| unknown(&version, error))?;
     // A loss proves as little then: ours may have come first, and been cleaned up.
     if newest.oldest_number() > version.number() && Rule::HeadHasTheLastWord.holds() {
-        return Err(unknown(&version, "a cleanup or a drop has passed that version"));
+        return Err(unknown(
+            &version,
+            "a cleanup or a drop has passed that version",
+        ));
     }
     if matches!(created, Created::AlreadyExists) {
         log.store.resources.metrics.add(Count::CommitLosses, 1);
@@ -109,9 +125,14 @@ async fn create(log: &Log, version: &Version) -> Result<Created> {
             Ok(Created::AlreadyExists) => (false, ErrorKind::Storage.error("the manifest exists")),
             Ok(created) => return Ok(created),
             // The manifest can be read back, but that would not show that it is durable.
-            Err(error) if error.kind() == ErrorKind::CommitUnknown => return Err(unknown(version, error)),
+            Err(error) if error.kind() == ErrorKind::CommitUnknown => {
+                return Err(unknown(version, error));
+            }
             // Only a network can hold a request back and deliver it later.
-            Err(error) => (error.kind() != ErrorKind::Storage || !object.is_remote(), error),
+            Err(error) => (
+                error.kind() != ErrorKind::Storage || !object.is_remote(),
+                error,
+            ),
         };
         cause = failure;
         match object.read_whole().await {
@@ -121,7 +142,11 @@ async fn create(log: &Log, version: &Version) -> Result<Created> {
                 return Err(unless_cleaned_up(log, version, cause).await);
             }
             // The store's client has waited out its own deadline, and each further request would stall as long.
-            Err(error) if error.kind() != ErrorKind::ObjectMissing && began.elapsed() > PATIENCE => break,
+            Err(error)
+                if error.kind() != ErrorKind::ObjectMissing && began.elapsed() > PATIENCE =>
+            {
+                break;
+            }
             Err(_) => sleep(Duration::from_millis(10 << sends)).await,
         }
     }

@@ -30,14 +30,27 @@ impl Version {
         };
         let deleted = match like {
             _ if manifest.content.deletions.is_empty() => DeletedRows::default().into(),
-            Some(like) if like.content().deletions == manifest.content.deletions => like.deleted.clone(),
+            Some(like) if like.content().deletions == manifest.content.deletions => {
+                like.deleted.clone()
+            }
             _ => OnceLock::new(),
         };
-        Ok(Self { manifest, schema, name, writable: true, lists_wanted: false.into(), deleted })
+        Ok(Self {
+            manifest,
+            schema,
+            name,
+            writable: true,
+            lists_wanted: false.into(),
+            deleted,
+        })
     }
 
     /// `like` is a version that this one may be the same as, or share its schema with.
-    pub async fn load(table: &Folder, name: ManifestName, like: Option<&Arc<Version>>) -> Result<Arc<Self>> {
+    pub async fn load(
+        table: &Folder,
+        name: ManifestName,
+        like: Option<&Arc<Version>>,
+    ) -> Result<Arc<Self>> {
         Ok(Self::load_tagged(table, name, like).await?.0)
     }
 
@@ -49,23 +62,39 @@ impl Version {
     ) -> Result<(Arc<Self>, Option<String>)> {
         let object = name.object(table);
         let (bytes, etag) = object.read_tagged().await?;
-        Ok((Self::decode(&bytes, name, like).map_err(|error| object.name_in(error))?, etag))
+        Ok((
+            Self::decode(&bytes, name, like).map_err(|error| object.name_in(error))?,
+            etag,
+        ))
     }
 
     fn decode(bytes: &Bytes, name: ManifestName, like: Option<&Arc<Version>>) -> Result<Arc<Self>> {
-        let frame::Unframed { message: manifest, writable } =
-            frame::decode::<Manifest>(frame::MANIFEST, bytes)?;
+        let frame::Unframed {
+            message: manifest,
+            writable,
+        } = frame::decode::<Manifest>(frame::MANIFEST, bytes)?;
         if matches!(name, ManifestName::Numbered(number) if number != manifest.version) {
-            return Err(Error::corrupt(format_args!("the manifest is that of version {}", manifest.version)));
+            return Err(Error::corrupt(format_args!(
+                "the manifest is that of version {}",
+                manifest.version
+            )));
         }
         match like {
             Some(like) if like.manifest.commit_id == manifest.commit_id => Ok(like.clone()),
-            _ => Ok(Arc::new(Self { writable, ..Self::new(manifest, name, like.map(Arc::as_ref))? })),
+            _ => Ok(Arc::new(Self {
+                writable,
+                ..Self::new(manifest, name, like.map(Arc::as_ref))?
+            })),
         }
     }
 
     pub fn encode(&self) -> Bytes {
-        frame::encode_with(frame::MANIFEST, Features(self.manifest.features), &self.manifest).into()
+        frame::encode_with(
+            frame::MANIFEST,
+            Features(self.manifest.features),
+            &self.manifest,
+        )
+        .into()
     }
 
     pub fn number(&self) -> u64 {
@@ -129,8 +158,9 @@ impl Version {
         if self.writable {
             return Ok(());
         }
-        Err(ErrorKind::Unsupported
-            .error("the table uses a feature of a newer Tarn; upgrade dev.tarn:tarn-core to change it"))
+        Err(ErrorKind::Unsupported.error(
+            "the table uses a feature of a newer Tarn; upgrade dev.tarn:tarn-core to change it",
+        ))
     }
 }
 

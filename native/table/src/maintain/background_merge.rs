@@ -47,11 +47,21 @@ struct Wanted {
 
 impl BackgroundMerge {
     pub fn new(merger: Arc<WalMerger>, is_on_by_default: Arc<AtomicBool>) -> Arc<Self> {
-        Arc::new(Self { merger, is_on_by_default, plan: Mutex::default(), became_due: Notify::new() })
+        Arc::new(Self {
+            merger,
+            is_on_by_default,
+            plan: Mutex::default(),
+            became_due: Notify::new(),
+        })
     }
 
     /// Plans a merge for an ingest of so many bytes. `setting` is that of the handle that wrote them.
-    pub fn note_write(self: &Arc<Self>, table_id: Id, setting: Option<bool>, bytes: usize) -> Result<()> {
+    pub fn note_write(
+        self: &Arc<Self>,
+        table_id: Id,
+        setting: Option<bool>,
+        bytes: usize,
+    ) -> Result<()> {
         if bytes == 0 || !self.is_on(setting) {
             return Ok(());
         }
@@ -59,7 +69,11 @@ impl BackgroundMerge {
         plan.wanted = Some(Wanted { table_id, setting });
         plan.unmerged_bytes += bytes;
         if plan.unmerged_bytes >= DUE_BYTES
-            || self.merger.wal.backlog().is_some_and(|backlog| backlog.written_since >= DUE_GENERATIONS)
+            || self
+                .merger
+                .wal
+                .backlog()
+                .is_some_and(|backlog| backlog.written_since >= DUE_GENERATIONS)
         {
             plan.is_due = true;
             self.became_due.notify_one();
@@ -77,7 +91,9 @@ impl BackgroundMerge {
     async fn merge_while_wanted(self: Arc<Self>) {
         loop {
             within(DELAY, self.wait_until_due()).await;
-            let Some(wanted) = self.take_wanted() else { return };
+            let Some(wanted) = self.take_wanted() else {
+                return;
+            };
             self.merge_with_retries(wanted).await;
         }
     }
@@ -90,15 +106,24 @@ impl BackgroundMerge {
                 return;
             }
             let merger = self.merger.clone();
-            let Err(error) = apart(async move { merger.merge(table_id).await }).await else { return };
+            let Err(error) = apart(async move { merger.merge(table_id).await }).await else {
+                return;
+            };
             store.resources.metrics.add(Count::BackgroundFailures, 1);
-            let is_hopeless = matches!(error.kind(), ErrorKind::TableNotFound | ErrorKind::Unsupported);
+            let is_hopeless = matches!(
+                error.kind(),
+                ErrorKind::TableNotFound | ErrorKind::Unsupported
+            );
             let uri = store.folder.uri();
             if is_hopeless || tries == MAX_TRIES {
-                tracing::warn!("{uri}: a background merge failed, and its rows stay pending: {error}");
+                tracing::warn!(
+                    "{uri}: a background merge failed, and its rows stay pending: {error}"
+                );
                 return;
             }
-            tracing::warn!("{uri}: a background merge failed, and is tried again in {pause:?}: {error}");
+            tracing::warn!(
+                "{uri}: a background merge failed, and is tried again in {pause:?}: {error}"
+            );
             self.pause(pause).await;
             pause = (2 * pause).min(LONGEST_PAUSE);
         }

@@ -87,7 +87,10 @@ async fn plan_by_age(transactor: &Transactor, older_than: Duration) -> Result<Sw
 
 /// Commits the cutoff, and then spares the files of the versions that came between the plan and that commit.
 async fn commit_cutoff(log: &Log, sweep: &mut Sweep) -> Result<()> {
-    let begun = sweep.garbage.iter().filter_map(|(stored, _)| stored.begun_micros(&sweep.newest));
+    let begun = sweep
+        .garbage
+        .iter()
+        .filter_map(|(stored, _)| stored.begun_micros(&sweep.newest));
     let begun_micros = begun.max().map_or(0, |last| last + 1);
     let draft = |commit: &Commit| {
         let mut draft = commit.independent_draft()?;
@@ -96,12 +99,16 @@ async fn commit_cutoff(log: &Log, sweep: &mut Sweep) -> Result<()> {
         Ok(draft)
     };
     let no_files = log.new_files();
-    let committed = Commit::begin(log, &sweep.newest, &no_files, "cleanup").await?.run(draft).await?;
+    let committed = Commit::begin(log, &sweep.newest, &no_files, "cleanup")
+        .await?
+        .run(draft)
+        .await?;
     let planned_at = sweep.newest.number();
     let files_since = |newest: Arc<Version>| async move {
         let mut kept = Reachable::default();
         let first = newest.oldest_number().max(planned_at + 1);
-        kept.add_versions(log, first..=newest.number(), &newest).await?;
+        kept.add_versions(log, first..=newest.number(), &newest)
+            .await?;
         Ok(kept)
     };
     sweep.spare(&log.read_history(committed, files_since).await?);
@@ -117,33 +124,52 @@ impl Sweep {
             let oldest = log.last_until(&newest, until.unwrap_or(0)).await?;
             let mut cutoff = newest.manifest.cutoff;
             cutoff.oldest_version = oldest.number();
-            cutoff.begun_micros =
-                cutoff.begun_micros.max(until.map_or(0, |until| until.min(now_micros() + 1)));
+            cutoff.begun_micros = cutoff
+                .begun_micros
+                .max(until.map_or(0, |until| until.min(now_micros() + 1)));
             let is_garbage = |stored: &Stored| match (stored, stored.begun_micros(&newest)) {
                 (_, Some(begun_micros)) => begun_micros < cutoff.begun_micros,
                 (Stored::Manifest(number), _) => *number < oldest.number(),
                 (Stored::Generation { name, .. }, _) => oldest.manifest.wal.has_passed(name),
                 _ => false,
             };
-            let garbage = stored.iter().filter(|(stored, _)| is_garbage(stored)).cloned().collect();
-            let mut sweep = Self { newest: newest.clone(), cutoff, garbage };
+            let garbage = stored
+                .iter()
+                .filter(|(stored, _)| is_garbage(stored))
+                .cloned()
+                .collect();
+            let mut sweep = Self {
+                newest: newest.clone(),
+                cutoff,
+                garbage,
+            };
             let mut kept = Reachable::default();
             // Most old files are in one of these two, and the versions between need only be read for the rest.
             kept.add_version(log.folder(), &newest).await?;
             kept.add_version(log.folder(), &oldest).await?;
             sweep.spare(&kept);
-            if sweep.garbage.iter().any(|(stored, _)| matches!(stored, Stored::File(_))) {
-                kept.add_versions(log, oldest.number() + 1..=newest.number() - 1, &newest).await?;
+            if sweep
+                .garbage
+                .iter()
+                .any(|(stored, _)| matches!(stored, Stored::File(_)))
+            {
+                kept.add_versions(log, oldest.number() + 1..=newest.number() - 1, &newest)
+                    .await?;
                 sweep.spare(&kept);
             }
             Ok(sweep)
         };
-        log.read_history(log.head.last_manifest().await?, plan).await
+        log.read_history(log.head.last_manifest().await?, plan)
+            .await
     }
 
     pub async fn delete(self, log: &Log) -> Result<Cleanup> {
         let report = self.report();
-        let names: Vec<String> = self.garbage.into_iter().map(|(_, listed)| listed.name).collect();
+        let names: Vec<String> = self
+            .garbage
+            .into_iter()
+            .map(|(_, listed)| listed.name)
+            .collect();
         let (manifests, others) = names.split_at(report.versions as usize);
         log.folder().delete_in_order(manifests).await?;
         log.folder().delete_all(others).await?;
@@ -152,11 +178,15 @@ impl Sweep {
     }
 
     fn spare(&mut self, kept: &Reachable) {
-        self.garbage.retain(|(stored, _)| !matches!(stored, Stored::File(id) if kept.contains(id)));
+        self.garbage
+            .retain(|(stored, _)| !matches!(stored, Stored::File(id) if kept.contains(id)));
     }
 
     fn report(&self) -> Cleanup {
-        let mut report = Cleanup { oldest_version: self.cutoff.oldest_version, ..Default::default() };
+        let mut report = Cleanup {
+            oldest_version: self.cutoff.oldest_version,
+            ..Default::default()
+        };
         for (stored, listed) in &self.garbage {
             report.bytes += listed.size;
             *match stored {
@@ -178,7 +208,9 @@ impl Stored {
         };
         match name.split_once('/')? {
             (VERSIONS, rest) => version_of(rest).map(Self::Manifest),
-            (WAL, rest) => in_table_folder(rest).map(|(table_id, name)| Self::Generation { table_id, name }),
+            (WAL, rest) => {
+                in_table_folder(rest).map(|(table_id, name)| Self::Generation { table_id, name })
+            }
             (ASIDE, rest) => in_table_folder(rest).map(|(table_id, _)| Self::SetAside { table_id }),
             _ => FileKind::parse(name).map(|(_, id)| Self::File(id)),
         }
@@ -199,13 +231,19 @@ impl Stored {
 async fn list(log: &Log) -> Result<Vec<(Stored, Listed)>> {
     let list_folder = |folder: &'static str| async move {
         let listing = log.folder().child(folder).list_everything().await?;
-        let named =
-            listing.into_iter().map(|listed| Listed { name: format!("{folder}/{}", listed.name), ..listed });
+        let named = listing.into_iter().map(|listed| Listed {
+            name: format!("{folder}/{}", listed.name),
+            ..listed
+        });
         Result::<_>::Ok(
-            named.filter_map(|listed| Some((Stored::parse(&listed.name)?, listed))).collect::<Vec<_>>(),
+            named
+                .filter_map(|listed| Some((Stored::parse(&listed.name)?, listed)))
+                .collect::<Vec<_>>(),
         )
     };
-    let folders = [VERSIONS, WAL, ASIDE].into_iter().chain(FileKind::ALL.map(FileKind::folder));
+    let folders = [VERSIONS, WAL, ASIDE]
+        .into_iter()
+        .chain(FileKind::ALL.map(FileKind::folder));
     let mut stored = try_join_all(folders.map(list_folder)).await?.concat();
     stored.sort_by_key(|(stored, _)| *stored);
     Ok(stored)

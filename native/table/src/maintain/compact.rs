@@ -11,7 +11,8 @@ use futures::TryStreamExt;
 use tarn_runtime::Result;
 
 use crate::data::{
-    DeletedRows, FragmentWriter, MAX_FRAGMENT_ROWS, RowIds, RowSet, RunMerge, fragment_bytes, fragment_list,
+    DeletedRows, FragmentWriter, MAX_FRAGMENT_ROWS, RowIds, RowSet, RunMerge, fragment_bytes,
+    fragment_list,
 };
 use crate::format::{Fragment, Id};
 use crate::log::{Commit, Version};
@@ -41,8 +42,16 @@ pub struct Policy {
 
 impl Policy {
     /// Leaves files that other programs can read as they are: without deleted rows, and with today's columns.
-    pub const THOROUGH: Self = Self { deleted_share: 0.0, small_fragments: 2, renews_columns: true };
-    pub const AS_NEEDED: Self = Self { deleted_share: 0.2, small_fragments: 8, renews_columns: false };
+    pub const THOROUGH: Self = Self {
+        deleted_share: 0.0,
+        small_fragments: 2,
+        renews_columns: true,
+    };
+    pub const AS_NEEDED: Self = Self {
+        deleted_share: 0.2,
+        small_fragments: 8,
+        renews_columns: false,
+    };
 
     fn is_too_deleted(&self, live: u64, stored: u64) -> bool {
         stored.saturating_sub(live) as f64 > self.deleted_share * stored as f64
@@ -63,16 +72,20 @@ impl Policy {
                 || self.renews_columns && !has_current_columns(fragment)
         };
         let is_small = |fragment: &Fragment| {
-            let live_bytes = fragment.value_bytes * live(fragment) / u64::from(fragment.rows.max(1));
+            let live_bytes =
+                fragment.value_bytes * live(fragment) / u64::from(fragment.rows.max(1));
             2 * live_bytes < full_bytes as u64 && 2 * live(fragment) < MAX_FRAGMENT_ROWS as u64
         };
         let may_be_joined = |fragment: &Fragment| is_outdated(fragment) || is_small(fragment);
         // A restore leaves a gap of ids that are neither live nor deleted, and no fragment may span that.
         let join = |a: &Fragment, b: &Fragment| {
-            may_be_joined(a) && may_be_joined(b) && deleted.live_in(a.row_ids().end..b.first_row_id) == 0
+            may_be_joined(a)
+                && may_be_joined(b)
+                && deleted.live_in(a.row_ids().end..b.first_row_id) == 0
         };
-        let is_worth_it =
-            |group: &&[Fragment]| group.len() >= self.small_fragments || group.iter().any(is_outdated);
+        let is_worth_it = |group: &&[Fragment]| {
+            group.len() >= self.small_fragments || group.iter().any(is_outdated)
+        };
         fragments.chunk_by(join).filter(is_worth_it).collect()
     }
 }
@@ -88,7 +101,12 @@ impl CompactionPlan {
     pub async fn of(snapshot: &Snapshot, policy: Policy) -> Result<Self> {
         let fragments = snapshot.fragments().await?;
         let full_bytes = fragment_bytes(&snapshot.store.resources.compute);
-        let groups = policy.groups(&fragments, snapshot.schema(), snapshot.deleted().await?, full_bytes);
+        let groups = policy.groups(
+            &fragments,
+            snapshot.schema(),
+            snapshot.deleted().await?,
+            full_bytes,
+        );
         let content = snapshot.content();
         let stored_keys = content.key_runs.iter().map(|run| run.keys).sum();
         Ok(Self {
@@ -107,21 +125,35 @@ pub async fn compact(transactor: &Transactor, policy: Policy) -> Result<Compacti
         let start = &transaction.start;
         let plan = CompactionPlan::of(start, policy).await?;
         if plan.is_empty() {
-            return Ok(Compaction { version: start.version.number(), ..Default::default() });
+            return Ok(Compaction {
+                version: start.version.number(),
+                ..Default::default()
+            });
         }
         let mut run_merge = None;
         if plan.merges_key_runs {
             let runs = start.content().key_runs.clone();
             let (_, key_type) = start.schema().key()?;
-            run_merge =
-                Some(RunMerge::write(&transaction.new_files, runs, start.deleted().await?, key_type).await?);
+            run_merge = Some(
+                RunMerge::write(
+                    &transaction.new_files,
+                    runs,
+                    start.deleted().await?,
+                    key_type,
+                )
+                .await?,
+            );
         }
         let removed = plan.groups.concat();
         let added = rewrite(&transaction, &plan.groups).await?;
         let commit = transaction.begin_commit("compaction").await?;
         let version = replace(commit, &removed, &added, run_merge).await?;
-        let rows_in =
-            |fragments: &[Fragment]| fragments.iter().map(|fragment| u64::from(fragment.rows)).sum::<u64>();
+        let rows_in = |fragments: &[Fragment]| {
+            fragments
+                .iter()
+                .map(|fragment| u64::from(fragment.rows))
+                .sum::<u64>()
+        };
         Ok(Compaction {
             version: version.number(),
             fragments_removed: removed.len() as u64,
@@ -134,20 +166,25 @@ pub async fn compact(transactor: &Transactor, policy: Policy) -> Result<Compacti
 
 /// Writes the live rows of the groups to new fragments. No fragment has rows of two groups.
 async fn rewrite(transaction: &Transaction, groups: &[Vec<Fragment>]) -> Result<Vec<Fragment>> {
-    let span_of = |group: &Vec<Fragment>| group[0].first_row_id..group[group.len() - 1].row_ids().end;
+    let span_of =
+        |group: &Vec<Fragment>| group[0].first_row_id..group[group.len() - 1].row_ids().end;
     let spans: Vec<Range<u64>> = groups.iter().map(span_of).collect();
     let mut all = RowSet::default();
     for span in &spans {
         all.0.insert_range(span.clone());
     }
     let schema = transaction.schema();
-    let mut windows =
-        BaseScan { only: Some(all), ..transaction.start.scan_base(schema.all.clone()) }.windows();
+    let mut windows = BaseScan {
+        only: Some(all),
+        ..transaction.start.scan_base(schema.all.clone())
+    }
+    .windows();
     let mut writer = FragmentWriter::new(&transaction.new_files, schema);
     let mut last_group = 0;
     while let Some(window) = windows.try_next().await? {
         let row_ids = window.row_ids();
-        let group = spans.partition_point(|span| row_ids.first().is_some_and(|first| span.end <= *first));
+        let group =
+            spans.partition_point(|span| row_ids.first().is_some_and(|first| span.end <= *first));
         if group != last_group {
             writer.cut().await?;
             last_group = group;
@@ -169,19 +206,29 @@ async fn replace(
         let mut draft = commit.removing_draft()?;
         let content = &mut draft.content;
         if let Some(first) = removed.first() {
-            fragment_list::move_into_manifest(commit.log.folder(), content, first.first_row_id).await?;
+            fragment_list::move_into_manifest(commit.log.folder(), content, first.first_row_id)
+                .await?;
         }
-        if content.fragments.extract_if(.., |fragment| removed_ids.contains(&fragment.file.id)).count()
+        if content
+            .fragments
+            .extract_if(.., |fragment| removed_ids.contains(&fragment.file.id))
+            .count()
             < removed.len()
         {
             return Err(commit.conflict("another writer compacted the same rows"));
         }
         content.fragments.extend_from_slice(added);
-        content.fragments.sort_by_key(|fragment| fragment.first_row_id);
-        run_merge.iter().for_each(|merge| merge.apply(&mut content.key_runs));
+        content
+            .fragments
+            .sort_by_key(|fragment| fragment.first_row_id);
+        run_merge
+            .iter()
+            .for_each(|merge| merge.apply(&mut content.key_runs));
         if let Some(version) = commit.attempt(draft).await? {
             if let Some(merge) = run_merge {
-                merge.discard_unless_in(commit.new_files, &version.content().key_runs).await;
+                merge
+                    .discard_unless_in(commit.new_files, &version.content().key_runs)
+                    .await;
             }
             return Ok(version);
         }

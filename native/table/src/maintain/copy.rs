@@ -40,9 +40,15 @@ pub async fn copy(
     let location = target.empty_location().await.map_err(&name_target)?;
     let new_files = target.new_files();
     let work = async {
-        let manifest = source.read(Source::All, |snapshot| copy_files(source.log(), snapshot, &new_files));
+        let manifest = source.read(Source::All, |snapshot| {
+            copy_files(source.log(), snapshot, &new_files)
+        });
         let manifest = manifest.await.map_err(name_source)?;
-        location.commit_first(&new_files, manifest, COPY).await.map(drop).map_err(&name_target)
+        location
+            .commit_first(&new_files, manifest, COPY)
+            .await
+            .map(drop)
+            .map_err(&name_target)
     };
     new_files.guard(work).await
 }
@@ -53,7 +59,12 @@ async fn copy_files(log: &Log, snapshot: Snapshot, target: &NewFiles) -> Result<
     version.ensure_writable()?;
     let source = snapshot.folder();
     let table_id = target.new_id();
-    let mut copies = Copies { source, target, new_ids: HashMap::new(), planned: Vec::new() };
+    let mut copies = Copies {
+        source,
+        target,
+        new_ids: HashMap::new(),
+        planned: Vec::new(),
+    };
     // The copy's history starts anew.
     let mut manifest = Manifest {
         table_id,
@@ -67,7 +78,11 @@ async fn copy_files(log: &Log, snapshot: Snapshot, target: &NewFiles) -> Result<
     copies.plan(&mut manifest.content).await?;
     for tag in &mut manifest.tags {
         let tagged = log.tagged(version, &tag.name).await?;
-        let mut tag_manifest = Manifest { table_id, version: 0, ..tagged.manifest.clone() };
+        let mut tag_manifest = Manifest {
+            table_id,
+            version: 0,
+            ..tagged.manifest.clone()
+        };
         copies.plan(&mut tag_manifest.content).await?;
         tag.version = 0;
         tag.manifest = write_tag_manifest(target, tag_manifest).await?;
@@ -77,12 +92,25 @@ async fn copy_files(log: &Log, snapshot: Snapshot, target: &NewFiles) -> Result<
         let from = name.object(source, version.table_id());
         let to = name.object(target.folder(), table_id);
         let new_id = target.adopt(to.clone());
-        copies.planned.push(PlannedCopy { from, to, size_bytes: generation.size_bytes(), new_id });
+        copies.planned.push(PlannedCopy {
+            from,
+            to,
+            size_bytes: generation.size_bytes(),
+            new_id,
+        });
     }
-    let copy_one = |PlannedCopy { from, to, size_bytes, new_id }| {
-        target.upload(new_id, async move { from.copy_to(&to, size_bytes).await })
-    };
-    stream::iter(copies.planned).map(copy_one).buffer_unordered(PARALLEL_COPIES).try_collect::<()>().await?;
+    let copy_one =
+        |PlannedCopy {
+             from,
+             to,
+             size_bytes,
+             new_id,
+         }| { target.upload(new_id, async move { from.copy_to(&to, size_bytes).await }) };
+    stream::iter(copies.planned)
+        .map(copy_one)
+        .buffer_unordered(PARALLEL_COPIES)
+        .try_collect::<()>()
+        .await?;
     Ok(manifest)
 }
 
@@ -98,7 +126,12 @@ impl Copies<'_> {
         file.id = *self.new_ids.entry(file.id).or_insert_with(|| {
             let (new_id, to) = self.target.new_file(kind);
             let from = kind.object(self.source, file.id);
-            self.planned.push(PlannedCopy { from, to, size_bytes: file.size_bytes, new_id });
+            self.planned.push(PlannedCopy {
+                from,
+                to,
+                size_bytes: file.size_bytes,
+                new_id,
+            });
             new_id
         });
     }

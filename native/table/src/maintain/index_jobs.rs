@@ -40,7 +40,10 @@ struct Request {
 
 impl IndexJobs {
     pub fn new(scheduler: Scheduler) -> Self {
-        Self { scheduler, running: Mutex::default() }
+        Self {
+            scheduler,
+            running: Mutex::default(),
+        }
     }
 
     /// Starts to index all rows, in place of any index that the column has. Without options, it brings the column's
@@ -56,13 +59,19 @@ impl IndexJobs {
         let request = Request {
             column: column.to_owned(),
             options,
-            rows: (manifest.table_id, manifest.reset_version, manifest.next_row_id, manifest.content.rows),
+            rows: (
+                manifest.table_id,
+                manifest.reset_version,
+                manifest.next_row_id,
+                manifest.content.rows,
+            ),
             indexes: manifest.content.indexes.clone(),
             settings: vector::settings::of_all_columns(&manifest.content),
         };
         let mut running = self.running.lock();
         running.retain(|job| job.strong_count() > 0);
-        let is_the_same = |job: &Arc<IndexJob>| job.request == request && job.outcome.peek().is_none();
+        let is_the_same =
+            |job: &Arc<IndexJob>| job.request == request && job.outcome.peek().is_none();
         if let Some(same) = running.iter().filter_map(Weak::upgrade).find(is_the_same) {
             return Ok(same);
         }
@@ -76,7 +85,11 @@ impl IndexJobs {
             progress: progress.clone(),
         };
         let outcome = start(request.clone().run(log, work)).boxed().shared();
-        let job = Arc::new(IndexJob { request, progress, outcome });
+        let job = Arc::new(IndexJob {
+            request,
+            progress,
+            outcome,
+        });
         running.push(Arc::downgrade(&job));
         Ok(job)
     }
@@ -87,10 +100,14 @@ impl Request {
         let version = &work.snapshot.version;
         let build_and_commit = async {
             let new = match &self.options {
-                Some(options) => {
-                    Some(IndexKind::build(&vector::VectorIndex, &work, &self.column, options).await?)
+                Some(options) => Some(
+                    IndexKind::build(&vector::VectorIndex, &work, &self.column, options).await?,
+                ),
+                None => {
+                    kind_on_column(version, &self.column)?
+                        .extend(&work, &self.column)
+                        .await?
                 }
-                None => kind_on_column(version, &self.column)?.extend(&work, &self.column).await?,
             };
             match new {
                 Some(new) => commit_index(&log, version, &work.new_files, new).await,

@@ -41,7 +41,12 @@ pub async fn describe(snapshot: Snapshot) -> Result<TableInfo> {
     let content = snapshot.content();
     let name_of = |field_id| snapshot.schema().name_of(field_id);
     // This loads all lists at once, and so goes first.
-    let stored_rows: u64 = snapshot.fragments().await?.iter().map(|fragment| u64::from(fragment.rows)).sum();
+    let stored_rows: u64 = snapshot
+        .fragments()
+        .await?
+        .iter()
+        .map(|fragment| u64::from(fragment.rows))
+        .sum();
     let mut indexes = Vec::new();
     for index in &content.indexes {
         indexes.push(IndexInfo {
@@ -52,11 +57,17 @@ pub async fn describe(snapshot: Snapshot) -> Result<TableInfo> {
             bits: index.bits,
             rows: index.rows,
             unindexed_rows: snapshot.live_rows_in(index.end_row_id..u64::MAX).await?,
-            size_bytes: index.segments.iter().map(|segment| segment.size_bytes).sum(),
+            size_bytes: index
+                .segments
+                .iter()
+                .map(|segment| segment.size_bytes)
+                .sum(),
         });
     }
     let settings = vector::settings::of_all_columns(content);
-    let metrics = settings.into_iter().map(|settings| Ok((name_of(settings.field_id)?, settings.metric)));
+    let metrics = settings
+        .into_iter()
+        .map(|settings| Ok((name_of(settings.field_id)?, settings.metric)));
     Ok(TableInfo {
         version: snapshot.version.number(),
         format_version: frame::FORMAT_VERSION,
@@ -67,15 +78,24 @@ pub async fn describe(snapshot: Snapshot) -> Result<TableInfo> {
         pending_generations: snapshot.pending_generations().len() as u64,
         maintenance_due: due_steps(&snapshot).await?,
         indexes,
-        missing_indexes: missing_indexes(content).into_iter().map(name_of).collect::<Result<_>>()?,
+        missing_indexes: missing_indexes(content)
+            .into_iter()
+            .map(name_of)
+            .collect::<Result<_>>()?,
         metrics: metrics.collect::<Result<_>>()?,
     })
 }
 
 async fn size_bytes(snapshot: &Snapshot) -> Result<u64> {
     let mut reachable = Reachable::default();
-    reachable.add_content(snapshot.folder(), snapshot.content()).await?;
-    let is_bookkeeping = |purpose: &FileUse| matches!(purpose, FileUse::List(_) | FileUse::Deletions);
-    let counted = reachable.files.values().filter(|(purpose, _)| !is_bookkeeping(purpose));
+    reachable
+        .add_content(snapshot.folder(), snapshot.content())
+        .await?;
+    let is_bookkeeping =
+        |purpose: &FileUse| matches!(purpose, FileUse::List(_) | FileUse::Deletions);
+    let counted = reachable
+        .files
+        .values()
+        .filter(|(purpose, _)| !is_bookkeeping(purpose));
     Ok(counted.map(|(_, file)| file.size_bytes).sum())
 }

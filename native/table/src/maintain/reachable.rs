@@ -41,7 +41,8 @@ impl Reachable {
         self.add_content(table, version.content()).await?;
         for tag in &version.manifest.tags {
             if self.tags.insert(tag.manifest) {
-                let tagged = Version::load(table, ManifestName::Tag(tag.manifest), Some(version)).await?;
+                let tagged =
+                    Version::load(table, ManifestName::Tag(tag.manifest), Some(version)).await?;
                 self.add_content(table, tagged.content()).await?;
             }
         }
@@ -51,11 +52,22 @@ impl Reachable {
     /// Versions share most of their lists, and each is read once.
     pub async fn add_content(&mut self, table: &Folder, content: &Content) -> Result<()> {
         for (purpose, file) in content.files() {
-            let is_new = self.files.insert(file.id, (purpose.clone(), file)).is_none();
+            let is_new = self
+                .files
+                .insert(file.id, (purpose.clone(), file))
+                .is_none();
             if is_new && let FileUse::List(list) = purpose {
                 let fragments = fragment_list::load(table, list).await?.fragments.clone();
-                let listed = Content { fragments, ..Default::default() }.files();
-                self.files.extend(listed.into_iter().map(|(purpose, file)| (file.id, (purpose, file))));
+                let listed = Content {
+                    fragments,
+                    ..Default::default()
+                }
+                .files();
+                self.files.extend(
+                    listed
+                        .into_iter()
+                        .map(|(purpose, file)| (file.id, (purpose, file))),
+                );
             }
         }
         Ok(())

@@ -27,7 +27,10 @@ pub struct SetAside {
 pub async fn set_aside_corrupt_generations(transactor: &Transactor) -> Result<Vec<SetAside>> {
     transactor.ensure_writable()?;
     let log = transactor.log();
-    let snapshot = transactor.snapshots.take_within(Source::Wal, Duration::ZERO).await?;
+    let snapshot = transactor
+        .snapshots
+        .take_within(Source::Wal, Duration::ZERO)
+        .await?;
     let version = &snapshot.version;
     let uncached = log.store.without_cache();
     let examined = stream::iter(snapshot.pending_generations().to_vec())
@@ -43,7 +46,10 @@ pub async fn set_aside_corrupt_generations(transactor: &Transactor) -> Result<Ve
         Ok(draft)
     };
     if !names.is_empty() {
-        Commit::begin(log, version, &log.new_files(), "set aside").await?.run(draft).await?;
+        Commit::begin(log, version, &log.new_files(), "set aside")
+            .await?
+            .run(draft)
+            .await?;
     }
     Ok(reports)
 }
@@ -73,5 +79,13 @@ async fn examine(
     };
     let (_, key_type) = version.schema.key()?;
     let keys = keys.map(|keys| keys.iter().map(|(key, _)| key_type.decode(key)).collect());
-    Ok(Some((name, SetAside { name: object.name().to_owned(), problem: problem.to_string(), uri, keys })))
+    Ok(Some((
+        name,
+        SetAside {
+            name: object.name().to_owned(),
+            problem: problem.to_string(),
+            uri,
+            keys,
+        },
+    )))
 }

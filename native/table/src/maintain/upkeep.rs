@@ -35,18 +35,30 @@ pub async fn maintain(
     older_than: Duration,
 ) -> Result<Maintenance> {
     let snapshots = &transactor.snapshots;
-    let generations_merged = snapshots.take(Source::All).await?.pending_generations().len() as u64;
+    let generations_merged = snapshots
+        .take(Source::All)
+        .await?
+        .pending_generations()
+        .len() as u64;
     let compaction = compact(transactor, Policy::AS_NEEDED).await?;
     let mut indexes_optimized = Vec::new();
     for due in snapshots.read(Source::Base, due_indexes).await? {
-        jobs.start(transactor, &due.column, None).await?.outcome().await?;
+        jobs.start(transactor, &due.column, None)
+            .await?
+            .outcome()
+            .await?;
         // A missing index stays so while its column has no vectors.
         if !due.is_missing || snapshots.known().content().index(due.field_id).is_some() {
             indexes_optimized.push(due.column);
         }
     }
     let cleanup = clean_up(transactor, older_than).await?;
-    Ok(Maintenance { generations_merged, compaction, indexes_optimized, cleanup })
+    Ok(Maintenance {
+        generations_merged,
+        compaction,
+        indexes_optimized,
+        cleanup,
+    })
 }
 
 /// What [`maintain`] would do, in words. It leaves out cleanup, which takes a listing of all files to foresee.
@@ -55,11 +67,18 @@ pub async fn due_steps(snapshot: &Snapshot) -> Result<Vec<String>> {
     if !snapshot.pending_generations().is_empty() {
         steps.push("merge the WAL".to_owned());
     }
-    if !CompactionPlan::of(snapshot, Policy::AS_NEEDED).await?.is_empty() {
+    if !CompactionPlan::of(snapshot, Policy::AS_NEEDED)
+        .await?
+        .is_empty()
+    {
         steps.push("compact".to_owned());
     }
     for due in due_indexes(snapshot.clone()).await? {
-        let verb = if due.is_missing { "rebuild" } else { "optimize" };
+        let verb = if due.is_missing {
+            "rebuild"
+        } else {
+            "optimize"
+        };
         steps.push(format!("{verb} the index of {}", due.column));
     }
     Ok(steps)
@@ -67,7 +86,11 @@ pub async fn due_steps(snapshot: &Snapshot) -> Result<Vec<String>> {
 
 async fn due_indexes(snapshot: Snapshot) -> Result<Vec<DueIndex>> {
     let content = snapshot.content();
-    let mut field_ids = if content.rows > 0 { missing_indexes(content) } else { Vec::new() };
+    let mut field_ids = if content.rows > 0 {
+        missing_indexes(content)
+    } else {
+        Vec::new()
+    };
     for index in &content.indexes {
         let uncovered = snapshot.live_rows_in(index.end_row_id..u64::MAX).await?;
         let lag = uncovered + stale_rows(index, snapshot.deleted().await?);
@@ -78,7 +101,11 @@ async fn due_indexes(snapshot: Snapshot) -> Result<Vec<DueIndex>> {
     }
     let due = |field_id| {
         let column = snapshot.schema().name_of(field_id)?;
-        Ok(DueIndex { field_id, column, is_missing: content.index(field_id).is_none() })
+        Ok(DueIndex {
+            field_id,
+            column,
+            is_missing: content.index(field_id).is_none(),
+        })
     };
     field_ids.into_iter().map(due).collect()
 }

@@ -35,16 +35,29 @@ pub async fn verify(snapshots: &Snapshots) -> Result<Verification> {
     let snapshots = snapshots.without_cache();
     let snapshot = snapshots.take_within(Source::All, Duration::ZERO).await?;
     let version = &snapshot.version;
-    let mut report =
-        Verification { version: version.number(), base_rows: version.content().rows, ..Default::default() };
-    let first = if snapshots.is_fixed() { version.number() } else { version.oldest_number() };
-    report.check_files(snapshots.log(), &snapshot, first).await?;
+    let mut report = Verification {
+        version: version.number(),
+        base_rows: version.content().rows,
+        ..Default::default()
+    };
+    let first = if snapshots.is_fixed() {
+        version.number()
+    } else {
+        version.oldest_number()
+    };
+    report
+        .check_files(snapshots.log(), &snapshot, first)
+        .await?;
     report.note(check_rows(&snapshot).await)?;
     for index in &version.content().indexes {
         report.note(async { kind_of(&index.kind)?.verify_rows(&snapshot, index).await }.await)?;
     }
-    if !report.problems.is_empty() && snapshots.log().head.last_manifest().await?.oldest_number() > first {
-        return Err(ErrorKind::Conflict.error("a cleanup removed versions while they were being read"));
+    if !report.problems.is_empty()
+        && snapshots.log().head.last_manifest().await?.oldest_number() > first
+    {
+        return Err(
+            ErrorKind::Conflict.error("a cleanup removed versions while they were being read")
+        );
     }
     Ok(report)
 }
@@ -64,10 +77,14 @@ impl Verification {
         self.files += reachable.tags.len() as u64;
         let files = stream::iter(reachable.files.into_values())
             .map(|(purpose, file)| check_file(log.folder(), purpose, file));
-        let read_rows =
-            |generation: Arc<Generation>| async move { generation.rows(&newest.schema.all).await.map(drop) };
+        let read_rows = |generation: Arc<Generation>| async move {
+            generation.rows(&newest.schema.all).await.map(drop)
+        };
         let generations = snapshot.open_pending_generations().and_then(read_rows);
-        let mut outcomes = files.buffer_unordered(PARALLEL_FILES).chain(generations).boxed();
+        let mut outcomes = files
+            .buffer_unordered(PARALLEL_FILES)
+            .chain(generations)
+            .boxed();
         while let Some(outcome) = outcomes.next().await {
             self.files += 1;
             self.note(outcome)?;
@@ -91,10 +108,17 @@ async fn check_file(table: &Folder, purpose: FileUse, file: File) -> Result<()> 
     match purpose {
         // It was read on the way to its fragments.
         FileUse::List(_) => Ok(()),
-        FileUse::Fragment(fragment) => FragmentReader::open(table, &fragment).await?.verify(&fragment).await,
+        FileUse::Fragment(fragment) => {
+            FragmentReader::open(table, &fragment)
+                .await?
+                .verify(&fragment)
+                .await
+        }
         FileUse::Deletions => DeletedRows::load(table, &[file]).await.map(drop),
         FileUse::KeyRun(run) => Run::open(table, run).await?.verify().await,
-        FileUse::IndexSegment { index_type } => kind_of(&index_type)?.verify_file(table, file).await,
+        FileUse::IndexSegment { index_type } => {
+            kind_of(&index_type)?.verify_file(table, file).await
+        }
     }
 }
 
@@ -104,7 +128,9 @@ struct Digest(u64);
 
 impl Digest {
     fn add(&mut self, key: &[u8], row_id: u64) {
-        self.0 = self.0.wrapping_add(checksum([checksum(key), row_id].map(u64::to_le_bytes).as_flattened()));
+        self.0 = self.0.wrapping_add(checksum(
+            [checksum(key), row_id].map(u64::to_le_bytes).as_flattened(),
+        ));
     }
 }
 
@@ -113,15 +139,21 @@ async fn check_rows(snapshot: &Snapshot) -> Result<()> {
     let schema = snapshot.schema();
     let content = snapshot.content();
     let key = schema.key().ok().map(|(_, key_type)| key_type);
-    let key_column: Projection = schema.columns_where(|column| Some(column.id) == schema.stored.key_field_id);
+    let key_column: Projection =
+        schema.columns_where(|column| Some(column.id) == schema.stored.key_field_id);
     let mut windows = snapshot.scan_base(key_column).windows();
     let mut rows = 0;
     let mut in_rows = Digest::default();
     while let Some(window) = windows.try_next().await? {
         rows += window.rows.num_rows() as u64;
         let mut keys = KeyEntries::default();
-        key.map_or(Ok(()), |key| key.collect(window.rows.column(0), 0, &mut keys)).map_err(Error::corrupt)?;
-        keys.iter().zip(window.row_ids()).for_each(|((key, _), row_id)| in_rows.add(key, row_id));
+        key.map_or(Ok(()), |key| {
+            key.collect(window.rows.column(0), 0, &mut keys)
+        })
+        .map_err(Error::corrupt)?;
+        keys.iter()
+            .zip(window.row_ids())
+            .for_each(|((key, _), row_id)| in_rows.add(key, row_id));
     }
     if rows != content.rows {
         return Err(Error::corrupt(format_args!(
@@ -143,9 +175,17 @@ async fn check_rows(snapshot: &Snapshot) -> Result<()> {
         in_runs.add(key, row_id);
         Ok(false)
     };
-    Cursors::start(snapshot.folder(), &content.key_runs, snapshot.deleted().await?)
-        .await?
-        .visit(visit)
-        .await?;
-    if in_runs == in_rows { Ok(()) } else { Err(Error::corrupt("the key runs do not match the rows")) }
+    Cursors::start(
+        snapshot.folder(),
+        &content.key_runs,
+        snapshot.deleted().await?,
+    )
+    .await?
+    .visit(visit)
+    .await?;
+    if in_runs == in_rows {
+        Ok(())
+    } else {
+        Err(Error::corrupt("the key runs do not match the rows"))
+    }
 }

@@ -34,35 +34,52 @@ pub async fn open_blob(
     column: &str,
     source: Source,
 ) -> Result<Option<Blob>> {
-    let content = snapshots.look_up(&[key], source, |located| open_located(located, column)).await?;
+    let content = snapshots
+        .look_up(&[key], source, |located| open_located(located, column))
+        .await?;
     Ok(content.map(|content| Blob { content, table_uri }))
 }
 
 async fn open_located(
-    Located { snapshot, mut locations }: Located,
+    Located {
+        snapshot,
+        mut locations,
+    }: Located,
     name: &str,
 ) -> Result<Option<BlobContent>> {
     let column = snapshot.schema().column(name)?;
     let data_type = column.field.data_type();
     let is_fixed_size = matches!(data_type, DataType::FixedSizeBinary(_));
     if !is_fixed_size && !matches!(data_type, DataType::Binary | DataType::LargeBinary) {
-        return Err(Error::invalid(format_args!("column {name:?} is {}, not binary", type_name(data_type))));
+        return Err(Error::invalid(format_args!(
+            "column {name:?} is {}, not binary",
+            type_name(data_type)
+        )));
     }
     match locations.pop().flatten() {
         None => Ok(None),
         Some(RowLocation::Base { row_id }) if !is_fixed_size => {
-            let fragment = fragment_list::fragment_of(snapshot.folder(), snapshot.content(), row_id).await?;
+            let fragment =
+                fragment_list::fragment_of(snapshot.folder(), snapshot.content(), row_id).await?;
             let reader = FragmentReader::open(snapshot.folder(), &fragment).await?;
             let row = reader.position_of(row_id)?;
-            Ok(StoredBlob::open(reader, column, row).await?.map(BlobContent::Stored))
+            Ok(StoredBlob::open(reader, column, row)
+                .await?
+                .map(BlobContent::Stored))
         }
         // A pending value, or one of a fixed size, can only be read whole.
         Some(location) => {
             let row = snapshot
-                .read_rows(&[location], &Projection::of(vec![column.clone()]), Purpose::Lookup)
+                .read_rows(
+                    &[location],
+                    &Projection::of(vec![column.clone()]),
+                    Purpose::Lookup,
+                )
                 .await?;
             let values = cast(row.column(0), &DataType::LargeBinary).map_err(Error::internal)?;
-            let value = values.is_valid(0).then(|| values.as_binary::<i64>().value(0));
+            let value = values
+                .is_valid(0)
+                .then(|| values.as_binary::<i64>().value(0));
             Ok(value.map(|value| BlobContent::Loaded(Bytes::copy_from_slice(value))))
         }
     }
@@ -82,7 +99,11 @@ impl Blob {
         match &self.content {
             _ if range.is_empty() => Ok(Bytes::new()),
             BlobContent::Stored(blob) => blob.read(range).await.map_err(|error| {
-                let error = if error.kind() == ErrorKind::ObjectMissing { expired(error) } else { error };
+                let error = if error.kind() == ErrorKind::ObjectMissing {
+                    expired(error)
+                } else {
+                    error
+                };
                 error.context(&self.table_uri)
             }),
             BlobContent::Loaded(bytes) => Ok(bytes.slice(range)),

@@ -23,7 +23,9 @@ pub async fn data_files(snapshot: Snapshot) -> Result<Vec<DataFile>> {
         let rows = u64::from(fragment.rows);
         let deleted_rows = rows.saturating_sub(deleted.live_in(fragment.row_ids()));
         DataFile {
-            uri: FileKind::Fragment.object(snapshot.folder(), fragment.file.id).uri(),
+            uri: FileKind::Fragment
+                .object(snapshot.folder(), fragment.file.id)
+                .uri(),
             rows,
             deleted_rows,
             size_bytes: fragment.file.size_bytes,

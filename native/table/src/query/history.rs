@@ -29,13 +29,28 @@ pub async fn list_versions(snapshots: &Snapshots, limit: u64) -> Result<Vec<Vers
     let last = snapshots.take(Source::Base).await?.version.number();
     let list = |newest: Arc<Version>| async move {
         let first = newest.oldest_number().max((last + 1).saturating_sub(limit));
-        log.load_versions(first..=last, &newest).map_ok(describe).try_collect().await
+        log.load_versions(first..=last, &newest)
+            .map_ok(describe)
+            .try_collect()
+            .await
     };
-    log.read_history(log.head.of_table(snapshots.table_id(), Duration::MAX).await?, list).await
+    log.read_history(
+        log.head
+            .of_table(snapshots.table_id(), Duration::MAX)
+            .await?,
+        list,
+    )
+    .await
 }
 
 /// Each tag's name and version, oldest first.
 pub async fn list_tags(snapshots: &Snapshots) -> Result<Vec<(String, u64)>> {
     let snapshot = snapshots.take(Source::Base).await?;
-    Ok(snapshot.version.manifest.tags.iter().map(|tag| (tag.name.clone(), tag.version)).collect())
+    Ok(snapshot
+        .version
+        .manifest
+        .tags
+        .iter()
+        .map(|tag| (tag.name.clone(), tag.version))
+        .collect())
 }

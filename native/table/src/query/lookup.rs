@@ -16,12 +16,19 @@ pub struct Found {
 
 pub async fn get(snapshots: &Snapshots, keys: &[Key], options: &ReadOptions) -> Result<Found> {
     let _timer = snapshots.store().resources.metrics.time(Latency::Lookup);
-    let read = |Located { snapshot, locations }| async move {
+    let read = |Located {
+                    snapshot,
+                    locations,
+                }| async move {
         let columns = snapshot.schema().project(options.columns.as_deref())?;
-        let found =
-            locations.into_iter().enumerate().filter_map(|(position, location)| Some((position, location?)));
+        let found = locations
+            .into_iter()
+            .enumerate()
+            .filter_map(|(position, location)| Some((position, location?)));
         let (positions, locations): (_, Vec<_>) = found.unzip();
-        let rows = snapshot.read_rows(&locations, &columns, Purpose::Lookup).await?;
+        let rows = snapshot
+            .read_rows(&locations, &columns, Purpose::Lookup)
+            .await?;
         Ok(Found { rows, positions })
     };
     snapshots.look_up(keys, options.source, read).await
@@ -36,7 +43,9 @@ pub async fn take(
     let read = |snapshot: Snapshot| async move {
         let columns = snapshot.schema().project(columns)?;
         let locations = RowLocation::all_in_base(&snapshot.row_ids_at(positions).await?);
-        snapshot.read_rows(&locations, &columns, Purpose::Lookup).await
+        snapshot
+            .read_rows(&locations, &columns, Purpose::Lookup)
+            .await
     };
     snapshots.read(Source::Base, read).await
 }

@@ -13,7 +13,10 @@ pub async fn prewarm(snapshot: Snapshot) -> Result<()> {
     snapshot.deleted().await?;
     let open = |fragment| async move { FragmentReader::open(table, &fragment).await.map(drop) };
     let opens = stream::iter(snapshot.fragments().await?).map(open);
-    opens.buffer_unordered(PARALLEL_FRAGMENTS).try_collect::<()>().await?;
+    opens
+        .buffer_unordered(PARALLEL_FRAGMENTS)
+        .try_collect::<()>()
+        .await?;
     for run in &snapshot.content().key_runs {
         Run::open(table, *run).await?.warm().await?;
     }

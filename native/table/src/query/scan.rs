@@ -34,20 +34,37 @@ impl Scan {
         let filter = Filter::parse_optional(self.filter.as_ref(), snapshot.schema())?;
         // With a filter, nobody knows how many rows must be looked at to reach the limit.
         let limit = self.limit.filter(|_| filter.is_none()).unwrap_or(u64::MAX);
-        let row_ids = self.part.as_ref().map_or(0..u64::MAX, |part| part.first_row_id..part.end_row_id);
-        Ok(BaseScan { filter, limit, row_ids, ..snapshot.scan_base(columns) })
+        let row_ids = self
+            .part
+            .as_ref()
+            .map_or(0..u64::MAX, |part| part.first_row_id..part.end_row_id);
+        Ok(BaseScan {
+            filter,
+            limit,
+            row_ids,
+            ..snapshot.scan_base(columns)
+        })
     }
 }
 
 pub async fn count(snapshots: &Snapshots, scan: Scan) -> Result<u64> {
     let source = scan.read.source;
-    let scan = &Scan { read: ReadOptions { columns: Some(Vec::new()), source }, has_row_ids: false, ..scan };
+    let scan = &Scan {
+        read: ReadOptions {
+            columns: Some(Vec::new()),
+            source,
+        },
+        has_row_ids: false,
+        ..scan
+    };
     let read = |snapshot: Snapshot| async move {
         if scan.filter.is_none() && scan.part.is_none() {
             return Ok(snapshot.count().await?.min(scan.limit.unwrap_or(u64::MAX)));
         }
         let batches = stream_rows(snapshots, snapshot, scan)?.stream;
-        batches.try_fold(0, |rows, batch| ready(Ok(rows + batch.num_rows() as u64))).await
+        batches
+            .try_fold(0, |rows, batch| ready(Ok(rows + batch.num_rows() as u64)))
+            .await
     };
     snapshots.read(source, read).await
 }
@@ -62,7 +79,10 @@ pub async fn scan(snapshots: &Snapshots, scan: &Scan) -> Result<Batches> {
         async move { Err(log.explain_missing(&version, error).await) }
     };
     let batches = stream_rows(snapshots, snapshot, scan)?;
-    Ok(Batches { stream: batches.stream.or_else(explain).boxed(), ..batches })
+    Ok(Batches {
+        stream: batches.stream.or_else(explain).boxed(),
+        ..batches
+    })
 }
 
 fn stream_rows(snapshots: &Snapshots, mut snapshot: Snapshot, scan: &Scan) -> Result<Batches> {
@@ -84,9 +104,19 @@ fn stream_rows(snapshots: &Snapshots, mut snapshot: Snapshot, scan: &Scan) -> Re
     let batches = if scan.has_row_ids {
         with_row_ids(&schema, base.windows(), pending)?
     } else {
-        Batches { schema, stream: base.windows().map_ok(|window| window.rows).chain(pending).boxed() }
+        Batches {
+            schema,
+            stream: base
+                .windows()
+                .map_ok(|window| window.rows)
+                .chain(pending)
+                .boxed(),
+        }
     };
-    Ok(Batches { stream: limited(batches.stream, scan.limit.unwrap_or(u64::MAX)), ..batches })
+    Ok(Batches {
+        stream: limited(batches.stream, scan.limit.unwrap_or(u64::MAX)),
+        ..batches
+    })
 }
 
 fn with_row_ids(
@@ -101,17 +131,27 @@ fn with_row_ids(
     }
     let added = Arc::new(Field::new(ROW_ID_COLUMN, DataType::Int64, false));
     let schema = Arc::new(Schema::new([selected.fields(), &[added][..]].concat()));
-    let base =
-        base.map_ok(|window| (window.row_ids().into_iter().map(|id| id as i64).collect(), window.rows));
+    let base = base.map_ok(|window| {
+        (
+            window.row_ids().into_iter().map(|id| id as i64).collect(),
+            window.rows,
+        )
+    });
     let pending = pending.map_ok(|rows| (Int64Array::from_value(-1, rows.num_rows()), rows));
     let whole = schema.clone();
     let add = move |(row_ids, rows): (Int64Array, RecordBatch)| {
         ready(
-            RecordBatch::try_new(whole.clone(), [rows.columns(), &[Arc::new(row_ids)]].concat())
-                .map_err(Error::internal),
+            RecordBatch::try_new(
+                whole.clone(),
+                [rows.columns(), &[Arc::new(row_ids)]].concat(),
+            )
+            .map_err(Error::internal),
         )
     };
-    Ok(Batches { schema, stream: base.chain(pending).and_then(add).boxed() })
+    Ok(Batches {
+        schema,
+        stream: base.chain(pending).and_then(add).boxed(),
+    })
 }
 
 /// Leaves out empty batches, and reads nothing past the limit.
@@ -120,9 +160,16 @@ fn limited(
     limit: u64,
 ) -> BoxStream<'static, Result<RecordBatch>> {
     let next = |(mut batches, left): (BoxStream<'static, Result<RecordBatch>>, u64)| async move {
-        let batch = if left == 0 { None } else { batches.try_next().await? };
-        let within_limit = batch.map(|batch| batch.slice(0, left.min(batch.num_rows() as u64) as usize));
+        let batch = if left == 0 {
+            None
+        } else {
+            batches.try_next().await?
+        };
+        let within_limit =
+            batch.map(|batch| batch.slice(0, left.min(batch.num_rows() as u64) as usize));
         Ok(within_limit.map(|batch| (batch.clone(), (batches, left - batch.num_rows() as u64))))
     };
-    stream::try_unfold((batches, limit), next).try_filter(|batch| ready(batch.num_rows() > 0)).boxed()
+    stream::try_unfold((batches, limit), next)
+        .try_filter(|batch| ready(batch.num_rows() > 0))
+        .boxed()
 }

@@ -26,22 +26,38 @@ impl ScanPart {
         if snapshots.is_fixed() && snapshots.known().manifest.commit_id.high == self.snapshot {
             return Ok(());
         }
-        Err(Error::invalid("a part can only be read from the snapshot that it was cut from"))
+        Err(Error::invalid(
+            "a part can only be read from the snapshot that it was cut from",
+        ))
     }
 }
 
 /// Parts of about that size, without the fragments that the filter rules out. The pending rows are one part.
-pub async fn split_scan(snapshots: &Snapshots, scan: &Scan, part_bytes: u64) -> Result<Vec<ScanPart>> {
+pub async fn split_scan(
+    snapshots: &Snapshots,
+    scan: &Scan,
+    part_bytes: u64,
+) -> Result<Vec<ScanPart>> {
     if !snapshots.is_fixed() {
-        return Err(Error::invalid("only a table opened at a snapshot, version or tag can be read in parts"));
+        return Err(Error::invalid(
+            "only a table opened at a snapshot, version or tag can be read in parts",
+        ));
     }
     let split = |snapshot: Snapshot| async move {
-        let empty = ScanPart { snapshot: snapshot.version.manifest.commit_id.high, ..Default::default() };
+        let empty = ScanPart {
+            snapshot: snapshot.version.manifest.commit_id.high,
+            ..Default::default()
+        };
         let mut parts = split_base(scan.of_base(&snapshot)?, part_bytes, &empty).await?;
         // The rows are guessed, since counting them would take a request for each generation.
         let rows = snapshot.pending_generations().len() as u64;
         if rows > 0 {
-            parts.push(ScanPart { has_pending: true, rows, bytes: rows * FRAGMENT_COST_BYTES, ..empty });
+            parts.push(ScanPart {
+                has_pending: true,
+                rows,
+                bytes: rows * FRAGMENT_COST_BYTES,
+                ..empty
+            });
         }
         Ok(parts)
     };
@@ -49,7 +65,11 @@ pub async fn split_scan(snapshots: &Snapshots, scan: &Scan, part_bytes: u64) -> 
 }
 
 /// Cuts large fragments into pieces, and joins small ones.
-async fn split_base(mut base: BaseScan, part_bytes: u64, empty: &ScanPart) -> Result<Vec<ScanPart>> {
+async fn split_base(
+    mut base: BaseScan,
+    part_bytes: u64,
+    empty: &ScanPart,
+) -> Result<Vec<ScanPart>> {
     let fragments = base.fragments().await?;
     let deleted = base.snapshot.deleted().await?;
     let mut parts = Vec::<ScanPart>::new();
@@ -58,7 +78,11 @@ async fn split_base(mut base: BaseScan, part_bytes: u64, empty: &ScanPart) -> Re
         let all = fragment.row_ids();
         let size = fragment.file.size_bytes;
         let stored_rows = u64::from(fragment.rows.max(1));
-        let pieces = if base.only.is_some() { 1 } else { (size / part_bytes.max(1)).clamp(1, stored_rows) };
+        let pieces = if base.only.is_some() {
+            1
+        } else {
+            (size / part_bytes.max(1)).clamp(1, stored_rows)
+        };
         let start_of = |piece| all.start + (all.end - all.start) * piece / pieces;
         for row_ids in (0..pieces).map(|piece| start_of(piece)..start_of(piece + 1)) {
             let rows = match &base.only {
@@ -67,7 +91,10 @@ async fn split_base(mut base: BaseScan, part_bytes: u64, empty: &ScanPart) -> Re
             };
             let bytes = (size as f64 * rows as f64 / stored_rows as f64) as u64;
             if parts.is_empty() || cost_of_last + bytes / 2 > part_bytes {
-                parts.push(ScanPart { first_row_id: row_ids.start, ..empty.clone() });
+                parts.push(ScanPart {
+                    first_row_id: row_ids.start,
+                    ..empty.clone()
+                });
                 cost_of_last = 0;
             }
             if let Some(last) = parts.last_mut() {

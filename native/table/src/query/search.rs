@@ -65,17 +65,29 @@ pub async fn search(snapshots: &Snapshots, search: &Search) -> Result<Neighbours
     // has the same index as the snapshot, so it is searched in the meantime.
     let is_worth_guessing = snapshots.store().folder.is_remote() && search.filter.is_none();
     let guess = async {
-        if is_worth_guessing { Searcher::ask_index(snapshots.guess(source), search).await.ok() } else { None }
+        if is_worth_guessing {
+            Searcher::ask_index(snapshots.guess(source), search)
+                .await
+                .ok()
+        } else {
+            None
+        }
     };
     let (snapshot, guess) = join(snapshots.take(source), guess).await;
     let guess = &Mutex::new(guess);
     let finish = |snapshot: Snapshot| async move {
-        let guess = guess.lock().take().filter(|guess| guess.holds_for(&snapshot));
+        let guess = guess
+            .lock()
+            .take()
+            .filter(|guess| guess.holds_for(&snapshot));
         let mut searcher = match guess {
             Some(guess) => Searcher { snapshot, ..guess },
             None => Searcher::ask_index(snapshot, search).await?,
         };
-        let columns = searcher.snapshot.schema().project(search.read.columns.as_deref())?;
+        let columns = searcher
+            .snapshot
+            .schema()
+            .project(search.read.columns.as_deref())?;
         searcher.measure_unindexed().await?;
         let pending = searcher.measure_pending().await?;
         searcher.fetch(&pending, &columns).await
@@ -86,8 +98,10 @@ pub async fn search(snapshots: &Snapshots, search: &Search) -> Result<Neighbours
 impl Search {
     /// Checks the search against a version's columns.
     fn bind(&self, version: &Version) -> Result<vector::NearestQuestion> {
-        let candidates =
-            self.limit.saturating_mul(self.refine.unwrap_or(1)).saturating_mul(self.queries.len());
+        let candidates = self
+            .limit
+            .saturating_mul(self.refine.unwrap_or(1))
+            .saturating_mul(self.queries.len());
         if candidates > MAX_CANDIDATES {
             return Err(Error::invalid(format_args!(
                 "limit times refine times queries is at most {MAX_CANDIDATES}"
@@ -117,11 +131,13 @@ impl Search {
     }
 
     fn metric_in(&self, content: &Content, field_id: u32) -> Result<Metric> {
-        let Some(asked) = self.metric else { return vector::settings::metric(content, field_id) };
+        let Some(asked) = self.metric else {
+            return vector::settings::metric(content, field_id);
+        };
         match content.index(field_id) {
-            Some(index) if index.metric != asked.name() && !self.is_exact => {
-                Err(Error::invalid(format_args!("the index is for {}, not {}", index.metric, asked.name())))
-            }
+            Some(index) if index.metric != asked.name() && !self.is_exact => Err(Error::invalid(
+                format_args!("the index is for {}, not {}", index.metric, asked.name()),
+            )),
             _ => Ok(asked),
         }
     }
@@ -130,13 +146,22 @@ impl Search {
 impl Searcher {
     async fn ask_index(snapshot: Snapshot, search: &Search) -> Result<Self> {
         let question = search.bind(&snapshot.version)?;
-        let index = snapshot.index(question.column.column.id).filter(|_| !search.is_exact);
+        let index = snapshot
+            .index(question.column.column.id)
+            .filter(|_| !search.is_exact);
         let nearest = match index {
-            Some(index) => IndexKind::answer(&vector::VectorIndex, &snapshot, index, &question).await?,
+            Some(index) => {
+                IndexKind::answer(&vector::VectorIndex, &snapshot, index, &question).await?
+            }
             None => question.empty_answer(),
         };
         let first_unindexed_id = index.map_or(0, |index| index.end_row_id);
-        Ok(Self { snapshot, question, first_unindexed_id, nearest })
+        Ok(Self {
+            snapshot,
+            question,
+            first_unindexed_id,
+            nearest,
+        })
     }
 
     /// Whether the index would have given the same answer in that snapshot.
@@ -161,19 +186,24 @@ impl Searcher {
         };
         let mut windows = scan.windows();
         while let Some(window) = windows.try_next().await? {
-            self.question.measure(&window.row_ids(), &window.rows, &mut self.nearest)?;
+            self.question
+                .measure(&window.row_ids(), &window.rows, &mut self.nearest)?;
         }
         Ok(())
     }
 
     /// Gives the rows that it has measured.
     async fn measure_pending(&mut self) -> Result<Vec<PendingRows>> {
-        let pending = self.snapshot.pending_rows(self.question.filter.as_ref()).await?;
+        let pending = self
+            .snapshot
+            .pending_rows(self.question.filter.as_ref())
+            .await?;
         let mut batches = PendingRows::stream(pending.clone(), self.question.column.alone());
         let mut first_id = FIRST_PENDING_ID;
         while let Some(vectors) = batches.try_next().await? {
             let row_ids: Vec<u64> = (first_id..).take(vectors.num_rows()).collect();
-            self.question.measure(&row_ids, &vectors, &mut self.nearest)?;
+            self.question
+                .measure(&row_ids, &vectors, &mut self.nearest)?;
             first_id += 1 << 32;
         }
         Ok(pending)
@@ -189,19 +219,33 @@ impl Searcher {
         let locate = |&Neighbour { row_id, .. }| match row_id.checked_sub(FIRST_PENDING_ID) {
             Some(pending_id) => {
                 let PendingRows { generation, rows } = &pending[(pending_id >> 32) as usize];
-                RowLocation::Wal { generation: generation.clone(), row: rows[pending_id as u32 as usize] }
+                RowLocation::Wal {
+                    generation: generation.clone(),
+                    row: rows[pending_id as u32 as usize],
+                }
             }
             None => RowLocation::Base { row_id },
         };
-        let found: Vec<Vec<Neighbour>> = self.nearest.into_iter().map(Nearest::into_sorted).collect();
+        let found: Vec<Vec<Neighbour>> =
+            self.nearest.into_iter().map(Nearest::into_sorted).collect();
         let locations: Vec<RowLocation> = found.iter().flatten().map(locate).collect();
-        let rows = self.snapshot.read_rows(&locations, columns, Purpose::Lookup).await?;
+        let rows = self
+            .snapshot
+            .read_rows(&locations, columns, Purpose::Lookup)
+            .await?;
 
-        let distances =
-            Float32Array::from_iter_values(found.iter().flatten().map(|neighbour| neighbour.distance));
+        let distances = Float32Array::from_iter_values(
+            found.iter().flatten().map(|neighbour| neighbour.distance),
+        );
         let distance_field = Arc::new(Field::new(DISTANCE_COLUMN, DataType::Float32, false));
         let schema = Schema::new([columns.arrow.fields(), &[distance_field][..]].concat());
-        let rows = RecordBatch::try_new(Arc::new(schema), [rows.columns(), &[Arc::new(distances)]].concat());
-        Ok(Neighbours { rows: rows.map_err(Error::internal)?, counts: found.iter().map(Vec::len).collect() })
+        let rows = RecordBatch::try_new(
+            Arc::new(schema),
+            [rows.columns(), &[Arc::new(distances)]].concat(),
+        );
+        Ok(Neighbours {
+            rows: rows.map_err(Error::internal)?,
+            counts: found.iter().map(Vec::len).collect(),
+        })
     }
 }

@@ -16,7 +16,9 @@ pub async fn list_tables(root: &Folder) -> Result<Vec<String>> {
     let mut tables = Vec::new();
     let mut level = root.subfolders().await?;
     for _ in 0..MAX_DEPTH {
-        let found = stream::iter(level).map(|path| examine(root, path)).buffered(PARALLEL_FOLDERS);
+        let found = stream::iter(level)
+            .map(|path| examine(root, path))
+            .buffered(PARALLEL_FOLDERS);
         let (here, below): (Vec<_>, Vec<_>) = found.try_collect().await?;
         tables.extend(here.into_iter().flatten());
         level = below.concat();
@@ -38,5 +40,13 @@ async fn examine(root: &Folder, path: String) -> Result<(Option<String>, Vec<Str
     if is_table {
         return Ok((Some(path), Vec::new()));
     }
-    Ok((None, folder.subfolders().await?.iter().map(|name| format!("{path}/{name}")).collect()))
+    Ok((
+        None,
+        folder
+            .subfolders()
+            .await?
+            .iter()
+            .map(|name| format!("{path}/{name}"))
+            .collect(),
+    ))
 }

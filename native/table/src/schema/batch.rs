@@ -16,7 +16,10 @@ pub struct Batches {
 
 impl Batches {
     pub fn of(batch: RecordBatch) -> Self {
-        Self { schema: batch.schema(), stream: stream::once(ready(Ok(batch))).boxed() }
+        Self {
+            schema: batch.schema(),
+            stream: stream::once(ready(Ok(batch))).boxed(),
+        }
     }
 }
 
@@ -24,7 +27,10 @@ impl Batches {
 pub fn take_fitting(rest: &mut RecordBatch, max_rows: usize, max_bytes: usize) -> RecordBatch {
     let mut piece = rest.slice(0, rest.num_rows().min(max_rows));
     while piece.num_rows() > 1 && batch_bytes(&piece) > max_bytes {
-        piece = piece.slice(0, (piece.num_rows() * max_bytes / batch_bytes(&piece)).max(1));
+        piece = piece.slice(
+            0,
+            (piece.num_rows() * max_bytes / batch_bytes(&piece)).max(1),
+        );
     }
     *rest = rest.slice(piece.num_rows(), rest.num_rows() - piece.num_rows());
     piece
@@ -41,13 +47,25 @@ fn array_bytes(array: &dyn Array) -> usize {
         size_of_val(offsets) + array_bytes(&items.slice(start, end - start))
     }
     match array.data_type() {
-        DataType::List(_) => list_bytes(array.as_list::<i32>().offsets(), array.as_list::<i32>().values()),
-        DataType::LargeList(_) => {
-            list_bytes(array.as_list::<i64>().offsets(), array.as_list::<i64>().values())
-        }
+        DataType::List(_) => list_bytes(
+            array.as_list::<i32>().offsets(),
+            array.as_list::<i32>().values(),
+        ),
+        DataType::LargeList(_) => list_bytes(
+            array.as_list::<i64>().offsets(),
+            array.as_list::<i64>().values(),
+        ),
         DataType::Map(..) => list_bytes(array.as_map().offsets(), array.as_map().entries()),
         DataType::FixedSizeList(..) => array_bytes(array.as_fixed_size_list().values()),
-        DataType::Struct(_) => array.as_struct().columns().iter().map(|child| array_bytes(child)).sum(),
-        _ => array.to_data().get_slice_memory_size().unwrap_or_else(|_| array.get_buffer_memory_size()),
+        DataType::Struct(_) => array
+            .as_struct()
+            .columns()
+            .iter()
+            .map(|child| array_bytes(child))
+            .sum(),
+        _ => array
+            .to_data()
+            .get_slice_memory_size()
+            .unwrap_or_else(|_| array.get_buffer_memory_size()),
     }
 }

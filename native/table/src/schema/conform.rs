@@ -17,27 +17,47 @@ impl TableSchema {
 
     /// Like [`Self::conform`], but what is left out stays out.
     pub fn conform_some(&self, batch: &RecordBatch) -> Result<RecordBatch> {
-        let given = self.all.columns.iter().zip(self.given(batch.schema_ref())?).filter(|(_, given)| *given);
+        let given = self
+            .all
+            .columns
+            .iter()
+            .zip(self.given(batch.schema_ref())?)
+            .filter(|(_, given)| *given);
         let given = Projection::of(given.map(|(column, _)| column.clone()).collect());
-        let arrays = given.arrow.fields().iter().map(|field| convert(&batch[field.name().as_str()], field));
-        given.batch(arrays.collect::<Result<_>>()?, batch.num_rows()).map_err(mismatch)
+        let arrays = given
+            .arrow
+            .fields()
+            .iter()
+            .map(|field| convert(&batch[field.name().as_str()], field));
+        given
+            .batch(arrays.collect::<Result<_>>()?, batch.num_rows())
+            .map_err(mismatch)
     }
 
     /// For each column, whether the input has it.
     pub fn given(&self, input: &Schema) -> Result<Vec<bool>> {
-        Ok(fit_fields(input.fields(), self.all.arrow.fields(), "column")?
-            .iter()
-            .map(Option::is_some)
-            .collect())
+        Ok(
+            fit_fields(input.fields(), self.all.arrow.fields(), "column")?
+                .iter()
+                .map(Option::is_some)
+                .collect(),
+        )
     }
 
     pub fn conform(&self, batch: &RecordBatch) -> Result<RecordBatch> {
         self.admit(batch.schema_ref())?;
-        let arrays = self.all.arrow.fields().iter().map(|field| match batch.column_by_name(field.name()) {
-            Some(array) => convert(array, field),
-            None => Ok(new_null_array(field.data_type(), batch.num_rows())),
-        });
-        self.all.batch(arrays.collect::<Result<_>>()?, batch.num_rows()).map_err(mismatch)
+        let arrays =
+            self.all
+                .arrow
+                .fields()
+                .iter()
+                .map(|field| match batch.column_by_name(field.name()) {
+                    Some(array) => convert(array, field),
+                    None => Ok(new_null_array(field.data_type(), batch.num_rows())),
+                });
+        self.all
+            .batch(arrays.collect::<Result<_>>()?, batch.num_rows())
+            .map_err(mismatch)
     }
 }
 
@@ -49,22 +69,36 @@ fn convert(array: &ArrayRef, field: &Field) -> Result<ArrayRef> {
         return Ok(array.clone());
     }
     // Not "safe": a value that doesn't fit must be an error, and not become null.
-    let options = CastOptions { safe: false, ..Default::default() };
-    let converted =
-        cast_with_options(&arrange_fields(array, field.data_type())?, field.data_type(), &options);
-    converted
-        .map_err(|error| column_mismatch(field, format_args!("is {}: {error}", type_name(field.data_type()))))
+    let options = CastOptions {
+        safe: false,
+        ..Default::default()
+    };
+    let converted = cast_with_options(
+        &arrange_fields(array, field.data_type())?,
+        field.data_type(),
+        &options,
+    );
+    converted.map_err(|error| {
+        column_mismatch(
+            field,
+            format_args!("is {}: {error}", type_name(field.data_type())),
+        )
+    })
 }
 
 /// For each stored field, its position among the given ones. `what` is their word in an error.
 fn fit_fields(given: &Fields, stored: &Fields, what: &str) -> Result<Vec<Option<usize>>> {
     let sources = match_by_name(given, stored, what)?;
     for (source, stored) in sources.iter().zip(stored) {
-        let Some(given) = source.map(|at| given[at].data_type()) else { continue };
+        let Some(given) = source.map(|at| given[at].data_type()) else {
+            continue;
+        };
         let (name, stored) = (stored.name(), stored.data_type());
         if !fits(given, stored).map_err(|error| error.context(format_args!("{what} {name:?}")))? {
             let (given, stored) = (type_name(given), type_name(stored));
-            return Err(mismatch(format_args!("{what} {name:?} is {stored}, not {given}")));
+            return Err(mismatch(format_args!(
+                "{what} {name:?} is {stored}, not {given}"
+            )));
         }
     }
     Ok(sources)
@@ -74,9 +108,10 @@ fn fit_fields(given: &Fields, stored: &Fields, what: &str) -> Result<Vec<Option<
 fn fit_all_fields(given: &Fields, stored: &Fields, what: &str) -> Result<()> {
     let mut fields = stored.iter().zip(fit_fields(given, stored, what)?);
     match fields.find(|(field, source)| source.is_none() && !field.is_nullable()) {
-        Some((field, _)) => {
-            Err(mismatch(format_args!("{what} {:?} is missing, and can't be null", field.name())))
-        }
+        Some((field, _)) => Err(mismatch(format_args!(
+            "{what} {:?} is missing, and can't be null",
+            field.name()
+        ))),
         None => Ok(()),
     }
 }
@@ -108,12 +143,17 @@ fn fits(given: &DataType, stored: &DataType) -> Result<bool> {
             given_size == size && fits(from.data_type(), to.data_type())?
         }
         (
-            List(from) | LargeList(from) | ListView(from) | LargeListView(from) | FixedSizeList(from, _),
+            List(from)
+            | LargeList(from)
+            | ListView(from)
+            | LargeListView(from)
+            | FixedSizeList(from, _),
             List(to) | LargeList(to) | FixedSizeList(to, _),
         ) => fits(from.data_type(), to.data_type())?,
         (Map(from, _), Map(to, _)) => match (from.data_type(), to.data_type()) {
             (Struct(from), Struct(to)) if from.len() == 2 && to.len() == 2 => {
-                fits(from[0].data_type(), to[0].data_type())? && fits(from[1].data_type(), to[1].data_type())?
+                fits(from[0].data_type(), to[0].data_type())?
+                    && fits(from[1].data_type(), to[1].data_type())?
             }
             _ => false,
         },

@@ -13,8 +13,11 @@ use tarn_runtime::Result;
 pub fn decode_ipc(bytes: &[u8]) -> Result<(SchemaRef, Vec<RecordBatch>), ArrowError> {
     let malformed = || ArrowError::IpcError("the stream is malformed".to_owned());
     let decode = || {
-        let (mut decoder, mut rest, mut batches) =
-            (StreamDecoder::new(), Buffer::from_slice_ref(bytes), Vec::new());
+        let (mut decoder, mut rest, mut batches) = (
+            StreamDecoder::new(),
+            Buffer::from_slice_ref(bytes),
+            Vec::new(),
+        );
         while !rest.is_empty() {
             batches.extend(decoder.decode(&mut rest)?);
         }

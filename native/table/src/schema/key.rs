@@ -26,7 +26,9 @@ impl Key {
             Value::String(text) => Ok(Self::String(text.to_owned())),
             Value::Integer(number) => Ok(Self::Int(number)),
             Value::Bytes(bytes) => Ok(Self::Bytes(bytes.to_vec())),
-            other => Err(Error::invalid(format_args!("a key is a string, an integer or bytes, not {other}"))),
+            other => Err(Error::invalid(format_args!(
+                "a key is a string, an integer or bytes, not {other}"
+            ))),
         }
     }
 }
@@ -86,31 +88,52 @@ impl KeyType {
     }
 
     /// Adds a column's keys to `entries`, with rows that count from `first_row`.
-    pub fn collect(self, column: &dyn Array, first_row: u64, entries: &mut KeyEntries) -> Result<()> {
+    pub fn collect(
+        self,
+        column: &dyn Array,
+        first_row: u64,
+        entries: &mut KeyEntries,
+    ) -> Result<()> {
         if column.null_count() > 0 {
             return Err(Error::invalid("a row's key is null"));
         }
         if let Self::Int = self {
             let numbers = cast(column, &DataType::Int64).map_err(Error::internal)?;
-            let mut numbers = numbers.as_primitive::<Int64Type>().values().iter().zip(first_row..);
+            let mut numbers = numbers
+                .as_primitive::<Int64Type>()
+                .values()
+                .iter()
+                .zip(first_row..);
             return numbers.try_for_each(|(number, row)| entries.push(&ordered(*number), row));
         }
         let keys = cast(column, &DataType::LargeBinary).map_err(Error::internal)?;
-        keys.as_binary::<i64>().iter().flatten().zip(first_row..).try_for_each(|(key, row)| {
-            if key.len() > MAX_KEY_BYTES {
-                let shown = self.show(key);
-                return Err(Error::invalid(format_args!("key {shown} is longer than {MAX_KEY_BYTES} bytes")));
-            }
-            entries.push(key, row)
-        })
+        keys.as_binary::<i64>()
+            .iter()
+            .flatten()
+            .zip(first_row..)
+            .try_for_each(|(key, row)| {
+                if key.len() > MAX_KEY_BYTES {
+                    let shown = self.show(key);
+                    return Err(Error::invalid(format_args!(
+                        "key {shown} is longer than {MAX_KEY_BYTES} bytes"
+                    )));
+                }
+                entries.push(key, row)
+            })
     }
 
     pub fn repeated(self, key: &[u8]) -> Error {
-        ErrorKind::DuplicateKey.error(format_args!("key {} is given more than once", self.show(key)))
+        ErrorKind::DuplicateKey.error(format_args!(
+            "key {} is given more than once",
+            self.show(key)
+        ))
     }
 
     pub fn taken(self, key: &[u8]) -> Error {
-        ErrorKind::DuplicateKey.error(format_args!("key {} is already in the table", self.show(key)))
+        ErrorKind::DuplicateKey.error(format_args!(
+            "key {} is already in the table",
+            self.show(key)
+        ))
     }
 
     pub fn show(self, key: &[u8]) -> String {
@@ -123,7 +146,11 @@ impl KeyType {
                 hex
             }),
         };
-        if start.len() < key.len() { shown + "..." } else { shown }
+        if start.len() < key.len() {
+            shown + "..."
+        } else {
+            shown
+        }
     }
 
     fn wrong_type(self, given: Self) -> Error {
@@ -132,6 +159,10 @@ impl KeyType {
             Self::Int => "an integer",
             Self::Bytes => "binary",
         };
-        Error::invalid(format_args!("the table's key is {}, not {}", name(self), name(given)))
+        Error::invalid(format_args!(
+            "the table's key is {}, not {}",
+            name(self),
+            name(given)
+        ))
     }
 }

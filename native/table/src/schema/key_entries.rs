@@ -42,7 +42,8 @@ impl KeyEntries {
 
     pub fn push(&mut self, key: &[u8], row: u64) -> Result<()> {
         let end = u32::try_from(self.bytes.len() + key.len());
-        self.ends.push(end.map_err(|_| Error::invalid("more than 4 GiB of keys at once"))?);
+        self.ends
+            .push(end.map_err(|_| Error::invalid("more than 4 GiB of keys at once"))?);
         self.bytes.extend_from_slice(key);
         self.rows.push(row);
         Ok(())
@@ -53,13 +54,19 @@ impl KeyEntries {
     pub fn sorted(&self, mut on_repeat: impl FnMut(&[u8]) -> Result<()>) -> Result<Self> {
         // Comparing 8 telling bytes kept beside the index spares most trips to the key itself.
         let first = self.iter().next().map_or(&[][..], |(key, _)| key);
-        let common = self.iter().fold(first.len(), |common, (key, _)| shared_length(&first[..common], key));
+        let common = self.iter().fold(first.len(), |common, (key, _)| {
+            shared_length(&first[..common], key)
+        });
         let telling = |key: &[u8]| {
-            (0..8).fold(0, |bits, at| bits << 8 | u64::from(*key.get(common + at).unwrap_or(&0)))
+            (0..8).fold(0, |bits, at| {
+                bits << 8 | u64::from(*key.get(common + at).unwrap_or(&0))
+            })
         };
-        let mut order: Vec<(u64, usize)> = self.iter().map(|(key, _)| telling(key)).zip(0..).collect();
+        let mut order: Vec<(u64, usize)> =
+            self.iter().map(|(key, _)| telling(key)).zip(0..).collect();
         order.sort_unstable_by(|a, b| {
-            a.0.cmp(&b.0).then_with(|| (self.key(a.1), a.1).cmp(&(self.key(b.1), b.1)))
+            a.0.cmp(&b.0)
+                .then_with(|| (self.key(a.1), a.1).cmp(&(self.key(b.1), b.1)))
         });
 
         let mut sorted = Self::with_capacity(self.len(), self.bytes.len());
@@ -110,22 +117,38 @@ impl KeyEntries {
 
     pub fn from_block(block: &KeyBlock) -> Result<Self> {
         let malformed = || Error::corrupt("a block of keys is malformed");
-        if block.shared_lengths.iter().any(|length| *length as usize > MAX_KEY_BYTES) {
+        if block
+            .shared_lengths
+            .iter()
+            .any(|length| *length as usize > MAX_KEY_BYTES)
+        {
             return Err(malformed());
         }
-        let shared_bytes: usize = block.shared_lengths.iter().map(|length| *length as usize).sum();
-        let total_bytes = u32::try_from(shared_bytes + block.suffixes.len()).map_err(|_| malformed())?;
+        let shared_bytes: usize = block
+            .shared_lengths
+            .iter()
+            .map(|length| *length as usize)
+            .sum();
+        let total_bytes =
+            u32::try_from(shared_bytes + block.suffixes.len()).map_err(|_| malformed())?;
         let mut entries = Self::with_capacity(block.row_steps.len(), total_bytes as usize);
         let (mut suffixes, mut last_start, mut row) = (block.suffixes.as_slice(), 0, 0u64);
-        for ((&shared, &length), &step) in
-            block.shared_lengths.iter().zip(&block.suffix_lengths).zip(&block.row_steps)
+        for ((&shared, &length), &step) in block
+            .shared_lengths
+            .iter()
+            .zip(&block.suffix_lengths)
+            .zip(&block.row_steps)
         {
             let start = entries.bytes.len();
-            let suffix = suffixes.split_off(..length as usize).ok_or_else(malformed)?;
+            let suffix = suffixes
+                .split_off(..length as usize)
+                .ok_or_else(malformed)?;
             if last_start + shared as usize > start {
                 return Err(malformed());
             }
-            entries.bytes.extend_from_within(last_start..last_start + shared as usize);
+            entries
+                .bytes
+                .extend_from_within(last_start..last_start + shared as usize);
             entries.bytes.extend_from_slice(suffix);
             entries.ends.push(entries.bytes.len() as u32);
             row = row.wrapping_add_signed(step);
@@ -169,8 +192,9 @@ mod tests {
             let mut random = SmallRng::seed_from_u64(seed);
             let prefix = vec![7; random.random_range(0..3)];
             let mut key = || {
-                let tail: Vec<u8> =
-                    (0..random.random_range(0..12)).map(|_| random.random_range(0..9) / 8).collect();
+                let tail: Vec<u8> = (0..random.random_range(0..12))
+                    .map(|_| random.random_range(0..9) / 8)
+                    .collect();
                 [prefix.clone(), tail].concat()
             };
             let (mut entries, mut model) = (KeyEntries::default(), BTreeMap::new());
@@ -179,10 +203,20 @@ mod tests {
                 entries.push(&key, row).unwrap();
                 model.entry(key).or_insert(row);
             }
-            let stored = KeyEntries::from_block(&entries.sorted(|_| Ok(())).unwrap().to_block()).unwrap();
-            assert!(stored.iter().eq(model.iter().map(|(key, row)| (key.as_slice(), *row))), "seed {seed}");
+            let stored =
+                KeyEntries::from_block(&entries.sorted(|_| Ok(())).unwrap().to_block()).unwrap();
+            assert!(
+                stored
+                    .iter()
+                    .eq(model.iter().map(|(key, row)| (key.as_slice(), *row))),
+                "seed {seed}"
+            );
             let probe = key();
-            assert_eq!(stored.find(&probe), model.get(&probe).copied(), "seed {seed}");
+            assert_eq!(
+                stored.find(&probe),
+                model.get(&probe).copied(),
+                "seed {seed}"
+            );
         }
     }
 }

@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use arrow::datatypes::{DataType, FieldRef, Schema, TimeUnit};
-use parquet::arrow::{ArrowSchemaConverter, FieldLevels, ProjectionMask, parquet_to_arrow_field_levels};
+use parquet::arrow::{
+    ArrowSchemaConverter, FieldLevels, ProjectionMask, parquet_to_arrow_field_levels,
+};
 use parquet::errors::ParquetError;
 use parquet::file::metadata::{FileMetaData, ParquetMetaData};
 use parquet::schema::types::{ColumnDescPtr, SchemaDescriptor};
@@ -34,7 +36,8 @@ impl Layout {
     pub fn of(field: &FieldRef) -> Result<Self, ParquetError> {
         let arrow = Schema::new([field.clone()]);
         let parquet = ArrowSchemaConverter::new().convert(&arrow)?;
-        let levels = parquet_to_arrow_field_levels(&parquet, ProjectionMask::all(), Some(arrow.fields()))?;
+        let levels =
+            parquet_to_arrow_field_levels(&parquet, ProjectionMask::all(), Some(arrow.fields()))?;
         let file = FileMetaData::new(1, 0, None, None, Arc::new(parquet), None);
         Ok(Self {
             shape: Shape::of(field.data_type()),
@@ -52,14 +55,15 @@ impl Shape {
     fn of(data_type: &DataType) -> Self {
         use DataType::*;
         let width = |number: &DataType| match number {
-            Int32 | Int64 | UInt32 | UInt64 | Float16 | Float32 | Float64 | Date32 | Timestamp(..) => {
-                number.primitive_width()
-            }
+            Int32 | Int64 | UInt32 | UInt64 | Float16 | Float32 | Float64 | Date32
+            | Timestamp(..) => number.primitive_width(),
             _ => None,
         };
         let row_bytes = match data_type {
             Utf8 | LargeUtf8 | Binary | LargeBinary => return Self::Bytes,
-            FixedSizeList(item, size) => width(item.data_type()).map(|width| width * *size as usize),
+            FixedSizeList(item, size) => {
+                width(item.data_type()).map(|width| width * *size as usize)
+            }
             other => width(other),
         };
         row_bytes.map_or(Self::General, |row_bytes| Self::Dense { row_bytes })

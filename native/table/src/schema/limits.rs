@@ -20,7 +20,9 @@ const MAX_AHEAD_BYTES: u64 = 512 << 20;
 /// What a value takes at the least. A null takes as much.
 pub fn fixed_bytes(data_type: &DataType) -> usize {
     match data_type {
-        DataType::FixedSizeList(item, size) => fixed_bytes(item.data_type()).saturating_mul(*size as usize),
+        DataType::FixedSizeList(item, size) => {
+            fixed_bytes(item.data_type()).saturating_mul(*size as usize)
+        }
         DataType::FixedSizeBinary(size) => *size as usize,
         DataType::Struct(fields) => fixed_row_bytes(fields),
         other => other.primitive_width().unwrap_or(1),
@@ -28,7 +30,10 @@ pub fn fixed_bytes(data_type: &DataType) -> usize {
 }
 
 pub fn fixed_row_bytes(fields: &Fields) -> usize {
-    fields.iter().map(|field| fixed_bytes(field.data_type())).fold(0, usize::saturating_add)
+    fields
+        .iter()
+        .map(|field| fixed_bytes(field.data_type()))
+        .fold(0, usize::saturating_add)
 }
 
 /// For so many things of that size.
@@ -36,7 +41,9 @@ pub fn ensure_call_holds(count: usize, bytes: usize) -> Result<()> {
     if count.saturating_mul(bytes) <= MAX_CALL_BYTES {
         return Ok(());
     }
-    Err(Error::invalid("the rows take over 2 GiB; take fewer at once, or open large values as blobs"))
+    Err(Error::invalid(
+        "the rows take over 2 GiB; take fewer at once, or open large values as blobs",
+    ))
 }
 
 /// How many pieces a stream fetches ahead, where it would like `most`.

@@ -12,7 +12,11 @@ pub fn ensure_within_limits(schema: &Schema, added: &[FieldRef]) -> Result<()> {
         return Ok(());
     }
     added.iter().try_for_each(ensure_few_dimensions)?;
-    let leaves = schema.flattened_fields().iter().filter(|field| !field.data_type().is_nested()).count();
+    let leaves = schema
+        .flattened_fields()
+        .iter()
+        .filter(|field| !field.data_type().is_nested())
+        .count();
     if leaves > MAX_LEAF_COLUMNS {
         return Err(Error::invalid(format_args!(
             "a table has at most {MAX_LEAF_COLUMNS} columns, nested ones included"
@@ -20,7 +24,9 @@ pub fn ensure_within_limits(schema: &Schema, added: &[FieldRef]) -> Result<()> {
     }
     if fixed_row_bytes(schema.fields()) > MAX_FIXED_ROW_BYTES {
         let most = MAX_FIXED_ROW_BYTES >> 20;
-        return Err(Error::invalid(format_args!("a row's columns of fixed size take at most {most} MiB")));
+        return Err(Error::invalid(format_args!(
+            "a row's columns of fixed size take at most {most} MiB"
+        )));
     }
     Ok(())
 }

@@ -22,16 +22,23 @@ pub fn in_stored_types(input: &Schema) -> Result<SchemaRef> {
     let mut names = HashSet::new();
     let store = |field: &FieldRef| match field.name().as_str() {
         "" => Err(Error::invalid("a column has no name")),
-        name if !names.insert(name.to_owned()) => {
-            Err(Error::invalid(format_args!("two columns are named {name:?}")))
-        }
+        name if !names.insert(name.to_owned()) => Err(Error::invalid(format_args!(
+            "two columns are named {name:?}"
+        ))),
         name => field_at(field, 0).map_err(|error| error.context(format_args!("column {name:?}"))),
     };
-    let fields = input.fields().iter().map(store).collect::<Result<Vec<_>>>()?;
+    let fields = input
+        .fields()
+        .iter()
+        .map(store)
+        .collect::<Result<Vec<_>>>()?;
     if fields.is_empty() {
         return Err(Error::invalid("a table needs at least one column"));
     }
-    Ok(Arc::new(Schema::new_with_metadata(fields, input.metadata().clone())))
+    Ok(Arc::new(Schema::new_with_metadata(
+        fields,
+        input.metadata().clone(),
+    )))
 }
 
 fn field_at(field: &FieldRef, depth: usize) -> Result<FieldRef> {
@@ -42,15 +49,21 @@ fn field_at(field: &FieldRef, depth: usize) -> Result<FieldRef> {
 fn data_type(given: &DataType, depth: usize) -> Result<DataType> {
     use DataType::*;
     if depth > MAX_DEPTH {
-        return Err(ErrorKind::Unsupported.error(format_args!("types nest at most {MAX_DEPTH} deep")));
+        return Err(
+            ErrorKind::Unsupported.error(format_args!("types nest at most {MAX_DEPTH} deep"))
+        );
     }
     let child = |field| field_at(field, depth + 1);
     let refusal = || {
-        Err(ErrorKind::Unsupported
-            .error(format_args!("Parquet has no lossless form of {}", type_name(given))))
+        Err(ErrorKind::Unsupported.error(format_args!(
+            "Parquet has no lossless form of {}",
+            type_name(given)
+        )))
     };
     Ok(match given {
-        Union(..) | Interval(_) | FixedSizeBinary(..=0) | FixedSizeList(_, ..=0) => return refusal(),
+        Union(..) | Interval(_) | FixedSizeBinary(..=0) | FixedSizeList(_, ..=0) => {
+            return refusal();
+        }
         Struct(fields) if fields.is_empty() => return refusal(),
         Dictionary(_, values) => data_type(values, depth + 1)?,
         RunEndEncoded(_, values) => data_type(values.data_type(), depth + 1)?,

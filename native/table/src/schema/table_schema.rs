@@ -46,25 +46,49 @@ impl TableSchema {
         let key = key.map(|name| position(input.fields(), name)).transpose()?;
         let field_ids = (1..=input.fields().len() as u32).collect();
         let key_field_id = key.map(|position| position as u32 + 1);
-        Self::store(&*storable_schema(input)?, StoredSchema { field_ids, key_field_id, ..Default::default() })
+        Self::store(
+            &*storable_schema(input)?,
+            StoredSchema {
+                field_ids,
+                key_field_id,
+                ..Default::default()
+            },
+        )
     }
 
     /// The next revision, which has these fields with these ids.
     pub fn revised(&self, columns: Vec<(u32, FieldRef)>) -> Result<Self> {
         let revision = revision_of(columns.iter().map(|(id, field)| (*id, field)));
         let (field_ids, fields): (_, Vec<_>) = columns.into_iter().unzip();
-        let stored = StoredSchema { field_ids, revision, ..self.stored.clone() };
-        let schema = in_stored_types(&Schema::new_with_metadata(fields, self.all.arrow.metadata().clone()))?;
+        let stored = StoredSchema {
+            field_ids,
+            revision,
+            ..self.stored.clone()
+        };
+        let schema = in_stored_types(&Schema::new_with_metadata(
+            fields,
+            self.all.arrow.metadata().clone(),
+        ))?;
         let with_ids = schema.fields().iter().zip(&stored.field_ids);
         let added = with_ids.filter(|(_, id)| !self.stored.field_ids.contains(id));
-        ensure_within_limits(&schema, &added.map(|(field, _)| field.clone()).collect::<Vec<_>>())?;
+        ensure_within_limits(
+            &schema,
+            &added.map(|(field, _)| field.clone()).collect::<Vec<_>>(),
+        )?;
         Self::store(&schema, stored)
     }
 
     fn store(storable: &Schema, stored: StoredSchema) -> Result<Self> {
         let arrow = StreamWriter::try_new(Vec::new(), storable).and_then(StreamWriter::into_inner);
-        let schema = Self::load(StoredSchema { arrow: arrow.map_err(Error::invalid)?.into(), ..stored })?;
-        schema.all.columns.iter().try_for_each(|column| column.layout().map(drop))?;
+        let schema = Self::load(StoredSchema {
+            arrow: arrow.map_err(Error::invalid)?.into(),
+            ..stored
+        })?;
+        schema
+            .all
+            .columns
+            .iter()
+            .try_for_each(|column| column.layout().map(drop))?;
         Ok(schema)
     }
 
@@ -79,21 +103,42 @@ impl TableSchema {
             ));
         }
         if arrow.fields().len() != stored.field_ids.len() {
-            return Err(Error::corrupt("the schema's fields and ids differ in number"));
+            return Err(Error::corrupt(
+                "the schema's fields and ids differ in number",
+            ));
         }
         let column = |(field, id): (&FieldRef, &u32)| Column::new(*id, field.clone());
-        let columns: Arc<[_]> =
-            arrow.fields().iter().zip(&stored.field_ids).map(column).map(Arc::new).collect();
-        let key = columns.iter().position(|column| Some(column.id) == stored.key_field_id);
-        let key =
-            key.map(|position| KeyType::of(&columns[position].field).map(|key_type| (position, key_type)));
-        Ok(Self { key: key.transpose()?, stored, all: Projection { columns, arrow } })
+        let columns: Arc<[_]> = arrow
+            .fields()
+            .iter()
+            .zip(&stored.field_ids)
+            .map(column)
+            .map(Arc::new)
+            .collect();
+        let key = columns
+            .iter()
+            .position(|column| Some(column.id) == stored.key_field_id);
+        let key = key.map(|position| {
+            KeyType::of(&columns[position].field).map(|key_type| (position, key_type))
+        });
+        Ok(Self {
+            key: key.transpose()?,
+            stored,
+            all: Projection { columns, arrow },
+        })
     }
 
     /// What a release must know to read fragments of these columns.
     pub fn features(&self) -> Features {
-        let converts_times = self.all.columns.iter().any(|column| column.in_parquet_units().is_some());
-        converts_times.then_some(Feature::ParquetTimeUnits).into_iter().collect()
+        let converts_times = self
+            .all
+            .columns
+            .iter()
+            .any(|column| column.in_parquet_units().is_some());
+        converts_times
+            .then_some(Feature::ParquetTimeUnits)
+            .into_iter()
+            .collect()
     }
 
     /// Tells whether a fragment has exactly these columns, in the form that they are written in today.
@@ -108,7 +153,12 @@ impl TableSchema {
         if self.stored.revision == 0 {
             return 0;
         }
-        revision_of(self.all.columns.iter().map(|column| (column.id, &column.field)))
+        revision_of(
+            self.all
+                .columns
+                .iter()
+                .map(|column| (column.id, &column.field)),
+        )
     }
 
     pub fn key_column(&self) -> Option<&Field> {
@@ -117,7 +167,8 @@ impl TableSchema {
 
     /// The key column's position and type, for a call that makes no sense without one.
     pub fn key(&self) -> Result<(usize, KeyType)> {
-        self.key.ok_or_else(|| Error::invalid("the table has no key column"))
+        self.key
+            .ok_or_else(|| Error::invalid("the table has no key column"))
     }
 
     pub fn column(&self, name: &str) -> Result<&Arc<Column>> {
@@ -130,22 +181,34 @@ impl TableSchema {
 
     /// For an id that the manifest names elsewhere, such as in an index.
     pub fn name_of(&self, field_id: u32) -> Result<String> {
-        let column =
-            self.column_with_id(field_id).ok_or_else(|| Error::invalid("the indexed column is gone"))?;
+        let column = self
+            .column_with_id(field_id)
+            .ok_or_else(|| Error::invalid("the indexed column is gone"))?;
         Ok(column.field.name().clone())
     }
 
     pub fn columns_where(&self, is_wanted: impl Fn(&Column) -> bool) -> Projection {
-        Projection::of(self.all.columns.iter().filter(|column| is_wanted(column)).cloned().collect())
+        Projection::of(
+            self.all
+                .columns
+                .iter()
+                .filter(|column| is_wanted(column))
+                .cloned()
+                .collect(),
+        )
     }
 
     pub fn project(&self, names: Option<&[String]>) -> Result<Projection> {
-        let Some(names) = names else { return Ok(self.all.clone()) };
+        let Some(names) = names else {
+            return Ok(self.all.clone());
+        };
         let mut columns: Vec<Arc<Column>> = Vec::with_capacity(names.len());
         for name in names {
             let column = self.column(name)?;
             if columns.iter().any(|earlier| earlier.id == column.id) {
-                return Err(Error::invalid(format_args!("column {name:?} is selected twice")));
+                return Err(Error::invalid(format_args!(
+                    "column {name:?} is selected twice"
+                )));
             }
             columns.push(column.clone());
         }
@@ -155,7 +218,12 @@ impl TableSchema {
 
 impl Column {
     fn new(id: u32, field: FieldRef) -> Self {
-        Self { id, field, layout: OnceCell::new(), in_parquet_units: OnceCell::new() }
+        Self {
+            id,
+            field,
+            layout: OnceCell::new(),
+            in_parquet_units: OnceCell::new(),
+        }
     }
 
     /// The column as a fragment holds it, if it has times in a unit that Parquet lacks.
@@ -169,16 +237,21 @@ impl Column {
 
     /// Worked out at first use, so that opening a wide table stays cheap.
     pub fn layout(&self) -> Result<&Layout> {
-        let unsupported =
-            |error| ErrorKind::Unsupported.error(format_args!("column {:?}: {error}", self.field.name()));
-        self.layout.get_or_try_init(|| Layout::of(&self.field).map_err(unsupported))
+        let unsupported = |error| {
+            ErrorKind::Unsupported.error(format_args!("column {:?}: {error}", self.field.name()))
+        };
+        self.layout
+            .get_or_try_init(|| Layout::of(&self.field).map_err(unsupported))
     }
 }
 
 impl Projection {
     pub fn of(columns: Vec<Arc<Column>>) -> Self {
         let fields: Vec<FieldRef> = columns.iter().map(|column| column.field.clone()).collect();
-        Self { columns: columns.into(), arrow: Arc::new(Schema::new(fields)) }
+        Self {
+            columns: columns.into(),
+            arrow: Arc::new(Schema::new(fields)),
+        }
     }
 
     pub fn none() -> Self {
@@ -192,11 +265,23 @@ impl Projection {
     /// These columns, each from the first of the batches that has its name. The batches are of one length.
     pub fn pick(&self, batches: &[&RecordBatch]) -> Result<RecordBatch> {
         let array = |field: &FieldRef| {
-            let missing = || Error::internal(format_args!("column {:?} was not read", field.name()));
-            batches.iter().find_map(|batch| batch.column_by_name(field.name())).cloned().ok_or_else(missing)
+            let missing =
+                || Error::internal(format_args!("column {:?} was not read", field.name()));
+            batches
+                .iter()
+                .find_map(|batch| batch.column_by_name(field.name()))
+                .cloned()
+                .ok_or_else(missing)
         };
         let rows = batches.first().map_or(0, |batch| batch.num_rows());
-        self.batch(self.arrow.fields().iter().map(array).collect::<Result<_>>()?, rows)
+        self.batch(
+            self.arrow
+                .fields()
+                .iter()
+                .map(array)
+                .collect::<Result<_>>()?,
+            rows,
+        )
     }
 
     /// These columns of rows that were written under another revision, with null for those that it lacked.
@@ -214,7 +299,8 @@ impl Projection {
 
     pub fn batch(&self, arrays: Vec<ArrayRef>, rows: usize) -> Result<RecordBatch> {
         let options = RecordBatchOptions::new().with_row_count(Some(rows));
-        RecordBatch::try_new_with_options(self.arrow.clone(), arrays, &options).map_err(Error::corrupt)
+        RecordBatch::try_new_with_options(self.arrow.clone(), arrays, &options)
+            .map_err(Error::corrupt)
     }
 }
 

@@ -72,7 +72,11 @@ impl BaseScan {
         let fragments = self.fragments().await?;
         let store = &self.snapshot.store;
         let local_ahead = (2 * store.resources.compute.threads()).min(REMOTE_WINDOWS_AHEAD);
-        let ahead = if store.folder.is_remote() { REMOTE_WINDOWS_AHEAD } else { local_ahead };
+        let ahead = if store.folder.is_remote() {
+            REMOTE_WINDOWS_AHEAD
+        } else {
+            local_ahead
+        };
         // A row that is larger than a fragment should be has a fragment of its own, and so a window.
         let largest_row = fragments
             .iter()
@@ -83,7 +87,11 @@ impl BaseScan {
         // Each step is a task, so that a reader that pauses holds up nobody who waits for the same cache entry.
         let cut = move |(fragment, limit)| start(scan.clone().spans(fragment, limit));
         let read = move |span: Span| start(span.read());
-        let spans = stream::iter(fragments).map(cut).buffered(ahead).map_ok(stream::iter).try_flatten();
+        let spans = stream::iter(fragments)
+            .map(cut)
+            .buffered(ahead)
+            .map_ok(stream::iter)
+            .try_flatten();
         Ok(spans.map_ok(read).try_buffered(ahead).boxed())
     }
 
@@ -95,7 +103,11 @@ impl BaseScan {
         let table = self.snapshot.folder();
         let content = self.snapshot.content();
         let by_key = async {
-            match self.filter.as_ref().and_then(|filter| filter.key_ranges(self.snapshot.schema())) {
+            match self
+                .filter
+                .as_ref()
+                .and_then(|filter| filter.key_ranges(self.snapshot.schema()))
+            {
                 Some(ranges) if self.only.is_none() => {
                     rows_in_ranges(table, &content.key_runs, &ranges).await
                 }
@@ -108,16 +120,18 @@ impl BaseScan {
             by_key,
         )
         .await?;
-        self.only = by_key.or(self.only.take()).map(|only| deleted.live_among(only));
+        self.only = by_key
+            .or(self.only.take())
+            .map(|only| deleted.live_among(only));
 
         let mut wanted = Vec::new();
         let mut left = self.limit;
         for fragment in fragments {
             let here = fragment.row_ids_among(&self.row_ids);
-            let rows = self
-                .only
-                .as_ref()
-                .map_or_else(|| deleted.live_in(here.clone()), |only| only.count_in(here.clone()));
+            let rows = self.only.as_ref().map_or_else(
+                || deleted.live_in(here.clone()),
+                |only| only.count_in(here.clone()),
+            );
             if rows.min(left) > 0 && self.may_pass(&fragment)? {
                 wanted.push((fragment, left));
                 left = left.saturating_sub(rows);
@@ -127,20 +141,31 @@ impl BaseScan {
     }
 
     fn may_pass(&self, fragment: &Fragment) -> Result<bool> {
-        let Some(filter) = &self.filter else { return Ok(true) };
-        Ok(statistics::may_pass(filter, &[Arc::new(Statistics::parse(&fragment.statistics)?)], 0))
+        let Some(filter) = &self.filter else {
+            return Ok(true);
+        };
+        Ok(statistics::may_pass(
+            filter,
+            &[Arc::new(Statistics::parse(&fragment.statistics)?)],
+            0,
+        ))
     }
 
     async fn spans(self: Arc<Self>, fragment: Fragment, limit: u64) -> Result<Vec<Result<Span>>> {
         let reader = FragmentReader::open(self.snapshot.folder(), &fragment).await?;
         let mut chosen = self.chosen(&reader).await?;
-        if let Some(end) =
-            (limit < reader.rows as u64).then(|| chosen.set_indices().nth(limit as usize)).flatten()
+        if let Some(end) = (limit < reader.rows as u64)
+            .then(|| chosen.set_indices().nth(limit as usize))
+            .flatten()
         {
             chosen = chosen.slice(0, end);
         }
-        let tested_bytes = self.filter.as_ref().map_or(0, |filter| reader.stored_bytes(&filter.columns));
-        let row_bytes = reader.stored_bytes(&self.columns).max(tested_bytes) / reader.rows.max(1) as u64;
+        let tested_bytes = self
+            .filter
+            .as_ref()
+            .map_or(0, |filter| reader.stored_bytes(&filter.columns));
+        let row_bytes =
+            reader.stored_bytes(&self.columns).max(tested_bytes) / reader.rows.max(1) as u64;
         // Nulls take no room in the file, and their full size in memory.
         let row_bytes = row_bytes.max(fixed_row_bytes(self.columns.arrow.fields()) as u64);
         let step = (WINDOW_BYTES / row_bytes.max(1)).clamp(1, MAX_WINDOW_ROWS) as usize;
@@ -151,7 +176,10 @@ impl BaseScan {
             chosen: chosen.slice(first_position, step.min(chosen.len() - first_position)),
         };
         let spans = (0..chosen.len()).step_by(step).map(span);
-        Ok(spans.filter(|span| span.chosen.count_set_bits() > 0).map(Ok).collect())
+        Ok(spans
+            .filter(|span| span.chosen.count_set_bits() > 0)
+            .map(Ok)
+            .collect())
     }
 
     /// For each row of the fragment, whether it needs a look.

@@ -55,7 +55,12 @@ pub struct Snapshot {
 impl Snapshot {
     /// The rows of a version, without any pending ones.
     pub fn of_base(store: &Arc<TableStore>, version: Arc<Version>) -> Self {
-        Self { store: store.clone(), version, wal: None, shows_base: true }
+        Self {
+            store: store.clone(),
+            version,
+            wal: None,
+            shows_base: true,
+        }
     }
 
     pub fn of_view(store: &Arc<TableStore>, view: Arc<WalView>, source: Source) -> Self {
@@ -105,15 +110,23 @@ impl Snapshot {
     pub async fn count(&self) -> Result<u64> {
         let visible = self.visible_pending_rows().await?;
         let pending: usize = visible.rows.iter().map(|pending| pending.rows.len()).sum();
-        let base = if self.shows_base { self.content().rows } else { 0 };
+        let base = if self.shows_base {
+            self.content().rows
+        } else {
+            0
+        };
         Ok(base + pending as u64)
     }
 
     /// How many rows of the base have these ids, and are not deleted.
     pub async fn live_rows_in(&self, row_ids: Range<u64>) -> Result<u64> {
-        let fragments = fragment_list::fragments_from(self.folder(), self.content(), row_ids.start).await?;
+        let fragments =
+            fragment_list::fragments_from(self.folder(), self.content(), row_ids.start).await?;
         let deleted = self.deleted().await?;
-        Ok(fragments.iter().map(|fragment| deleted.live_in(fragment.row_ids_among(&row_ids))).sum())
+        Ok(fragments
+            .iter()
+            .map(|fragment| deleted.live_in(fragment.row_ids_among(&row_ids)))
+            .sum())
     }
 
     /// The ids of the rows that a scan of the base gives at these positions.
@@ -128,7 +141,9 @@ impl Snapshot {
             let index = ends.partition_point(|end| *end <= position);
             let Some(fragment) = fragments.get(index) else {
                 let rows = self.content().rows;
-                return Err(Error::invalid(format_args!("there is no position {position} in {rows} rows")));
+                return Err(Error::invalid(format_args!(
+                    "there is no position {position} in {rows} rows"
+                )));
             };
             let rows_before = index.checked_sub(1).map_or(0, |before| ends[before]);
             Ok(deleted.nth_live(fragment.row_ids(), position - rows_before))

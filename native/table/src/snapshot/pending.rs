@@ -29,7 +29,9 @@ impl PendingRows {
             return Ok(all);
         }
         if self.rows.iter().any(|row| *row >= all.num_rows() as u64) {
-            return Err(Error::corrupt("a generation has keys for rows that it lacks"));
+            return Err(Error::corrupt(
+                "a generation has keys for rows that it lacks",
+            ));
         }
         if columns.columns.is_empty() {
             return columns.batch(Vec::new(), self.rows.len());
@@ -42,8 +44,15 @@ impl PendingRows {
             let columns = columns.clone();
             start(async move { rows.read(&columns).await })
         };
-        let largest = all.iter().map(|rows| rows.generation.size_bytes()).max().unwrap_or(0);
-        stream::iter(all).map(read).buffered(pieces_ahead(largest, PARALLEL_OPENS)).boxed()
+        let largest = all
+            .iter()
+            .map(|rows| rows.generation.size_bytes())
+            .max()
+            .unwrap_or(0);
+        stream::iter(all)
+            .map(read)
+            .buffered(pieces_ahead(largest, PARALLEL_OPENS))
+            .boxed()
     }
 }
 
@@ -61,8 +70,14 @@ impl Snapshot {
         let Some(filter) = filter else { return Ok(all) };
         let mut tested = PendingRows::stream(all.clone(), filter.columns.clone());
         for pending in &mut all {
-            let Some(batch) = tested.try_next().await? else { break };
-            pending.rows = filter.passing(&batch)?.set_indices().map(|row| pending.rows[row]).collect();
+            let Some(batch) = tested.try_next().await? else {
+                break;
+            };
+            pending.rows = filter
+                .passing(&batch)?
+                .set_indices()
+                .map(|row| pending.rows[row])
+                .collect();
         }
         all.retain(|pending| !pending.rows.is_empty());
         Ok(all)
@@ -82,24 +97,42 @@ impl Snapshot {
         if first_of_each_key.is_empty() {
             return Ok(VisibleRows::default());
         }
-        let in_base = self.find_in_base(&first_of_each_key.keys(), Expect::Absent).await?;
+        let in_base = self
+            .find_in_base(&first_of_each_key.keys(), Expect::Absent)
+            .await?;
         let mut hiding = RowSet::default();
         hiding.add_all(in_base.iter().flatten().copied().collect());
 
-        let mut visible: Vec<_> =
-            generations.into_iter().map(|generation| PendingRows { generation, rows: Vec::new() }).collect();
+        let mut visible: Vec<_> = generations
+            .into_iter()
+            .map(|generation| PendingRows {
+                generation,
+                rows: Vec::new(),
+            })
+            .collect();
         for ((_, entry), row_in_base) in first_of_each_key.iter().zip(in_base) {
             if row_in_base.is_none() {
-                visible[(entry >> 32) as usize].rows.push(entry & u64::from(u32::MAX));
+                visible[(entry >> 32) as usize]
+                    .rows
+                    .push(entry & u64::from(u32::MAX));
             }
         }
         visible.retain(|pending| !pending.rows.is_empty());
-        visible.iter_mut().for_each(|pending| pending.rows.sort_unstable());
-        Ok(VisibleRows { rows: visible, hiding })
+        visible
+            .iter_mut()
+            .for_each(|pending| pending.rows.sort_unstable());
+        Ok(VisibleRows {
+            rows: visible,
+            hiding,
+        })
     }
 
     /// In the order of [`Self::pending_generations`].
     pub fn open_pending_generations(&self) -> BoxStream<'_, Result<Arc<Generation>>> {
-        open_generations(&self.store, self.version.table_id(), self.pending_generations().to_vec())
+        open_generations(
+            &self.store,
+            self.version.table_id(),
+            self.pending_generations().to_vec(),
+        )
     }
 }

@@ -19,13 +19,21 @@ const PARALLEL_FILES: usize = 32;
 
 #[derive(Clone)]
 pub enum RowLocation {
-    Base { row_id: u64 },
-    Wal { generation: Arc<Generation>, row: u64 },
+    Base {
+        row_id: u64,
+    },
+    Wal {
+        generation: Arc<Generation>,
+        row: u64,
+    },
 }
 
 impl RowLocation {
     pub fn all_in_base(row_ids: &[u64]) -> Vec<Self> {
-        row_ids.iter().map(|&row_id| Self::Base { row_id }).collect()
+        row_ids
+            .iter()
+            .map(|&row_id| Self::Base { row_id })
+            .collect()
     }
 }
 
@@ -63,7 +71,10 @@ impl Snapshot {
         let held = &AtomicUsize::new(0);
         // Refuses the read before it holds more than one call may.
         let hold = move |bytes: u64| {
-            ensure_call_holds(1, held.fetch_add(bytes as usize, Ordering::Relaxed) + bytes as usize)
+            ensure_call_holds(
+                1,
+                held.fetch_add(bytes as usize, Ordering::Relaxed) + bytes as usize,
+            )
         };
         // The operating system already caches the pages of local files.
         let caching = if self.store.resources.caches_data && self.folder().is_remote() {
@@ -80,11 +91,18 @@ impl Snapshot {
                 Part::Fragment(fragment, row_ids) => {
                     let reader = FragmentReader::open(self.folder(), &fragment).await?;
                     let rows = reader.runs_of(&row_ids)?;
-                    hold(reader.stored_bytes(columns) * row_ids.len() as u64 / reader.rows.max(1) as u64)?;
+                    hold(
+                        reader.stored_bytes(columns) * row_ids.len() as u64
+                            / reader.rows.max(1) as u64,
+                    )?;
                     match purpose {
-                        Purpose::Lookup => reader.fetch(columns.clone(), rows, caching).await?.decode(),
+                        Purpose::Lookup => {
+                            reader.fetch(columns.clone(), rows, caching).await?.decode()
+                        }
                         Purpose::Bulk => {
-                            self.store.read_in_bulk(reader, columns.clone(), rows, Caching::None).await
+                            self.store
+                                .read_in_bulk(reader, columns.clone(), rows, Caching::None)
+                                .await
                         }
                     }
                 }
@@ -92,15 +110,26 @@ impl Snapshot {
         };
         let batches: Vec<RecordBatch> = match parts.len() {
             1 => vec![read(parts.swap_remove(0)).await?],
-            _ => stream::iter(parts).map(read).buffered(PARALLEL_FILES).try_collect().await?,
+            _ => {
+                stream::iter(parts)
+                    .map(read)
+                    .buffered(PARALLEL_FILES)
+                    .try_collect()
+                    .await?
+            }
         };
         if let [only] = batches.as_slice()
             && picks.iter().map(|(_, row)| *row).eq(0..only.num_rows())
         {
             return Ok(only.clone());
         }
-        if picks.iter().any(|&(batch, row)| row >= batches[batch].num_rows()) {
-            return Err(Error::corrupt("a generation has keys for rows that it lacks"));
+        if picks
+            .iter()
+            .any(|&(batch, row)| row >= batches[batch].num_rows())
+        {
+            return Err(Error::corrupt(
+                "a generation has keys for rows that it lacks",
+            ));
         }
         // A large row that is asked for many times is read once, and copied each time.
         if ensure_call_holds(picks.len(), held.load(Ordering::Relaxed)).is_err()
@@ -108,7 +137,10 @@ impl Snapshot {
         {
             ensure_call_holds(
                 1,
-                picks.iter().map(|&(batch, row)| batch_bytes(&batches[batch].slice(row, 1))).sum(),
+                picks
+                    .iter()
+                    .map(|&(batch, row)| batch_bytes(&batches[batch].slice(row, 1)))
+                    .sum(),
             )?;
         }
         interleave_record_batch(&batches.iter().collect::<Vec<_>>(), &picks).map_err(Error::invalid)
@@ -124,10 +156,12 @@ impl Snapshot {
             match location {
                 RowLocation::Base { row_id } => in_base.push((*row_id, index)),
                 RowLocation::Wal { generation, row } => {
-                    let part = *generations.entry(Arc::as_ptr(generation).addr()).or_insert_with(|| {
-                        parts.push(Part::Generation(generation.clone()));
-                        parts.len() - 1
-                    });
+                    let part = *generations
+                        .entry(Arc::as_ptr(generation).addr())
+                        .or_insert_with(|| {
+                            parts.push(Part::Generation(generation.clone()));
+                            parts.len() - 1
+                        });
                     picks[index] = (part, *row as usize);
                 }
             }
@@ -135,13 +169,16 @@ impl Snapshot {
         in_base.sort_unstable();
         let mut rest = in_base.as_slice();
         while let Some((first, _)) = rest.first() {
-            let fragment = fragment_list::fragment_of(self.folder(), self.content(), *first).await?;
+            let fragment =
+                fragment_list::fragment_of(self.folder(), self.content(), *first).await?;
             let here;
             (here, rest) =
                 rest.split_at(rest.partition_point(|(row_id, _)| *row_id < fragment.row_ids().end));
             let mut row_ids = Vec::new();
             for same_row in here.chunk_by(|a, b| a.0 == b.0) {
-                same_row.iter().for_each(|(_, index)| picks[*index] = (parts.len(), row_ids.len()));
+                same_row
+                    .iter()
+                    .for_each(|(_, index)| picks[*index] = (parts.len(), row_ids.len()));
                 row_ids.push(same_row[0].0);
             }
             parts.push(Part::Fragment(fragment, row_ids));

@@ -16,21 +16,35 @@ impl Snapshot {
         let Version { manifest, name, .. } = &*self.version;
         // This session then opens it without a request.
         name.object(self.folder())
-            .memo(cache_slot(manifest.commit_id), ready(Ok(self.version.clone())))
+            .memo(
+                cache_slot(manifest.commit_id),
+                ready(Ok(self.version.clone())),
+            )
             .await?;
         let reference = SnapshotRef {
             commit_id: manifest.commit_id,
             version: manifest.version,
-            tag_manifest: if let ManifestName::Tag(id) = name { Some(*id) } else { None },
-            wal_ends: self.wal.as_ref().map(|view| view.wal_ends()).unwrap_or_default(),
+            tag_manifest: if let ManifestName::Tag(id) = name {
+                Some(*id)
+            } else {
+                None
+            },
+            wal_ends: self
+                .wal
+                .as_ref()
+                .map(|view| view.wal_ends())
+                .unwrap_or_default(),
         };
         Ok(frame::encode(frame::SNAPSHOT, &reference))
     }
 }
 
 pub async fn reopen(log: &Log, reference: &[u8]) -> Result<Arc<WalView>> {
-    let reference: SnapshotRef = frame::decode_transferred(frame::SNAPSHOT, reference, "a snapshot")?;
-    let name = reference.tag_manifest.map_or(ManifestName::Numbered(reference.version), ManifestName::Tag);
+    let reference: SnapshotRef =
+        frame::decode_transferred(frame::SNAPSHOT, reference, "a snapshot")?;
+    let name = reference
+        .tag_manifest
+        .map_or(ManifestName::Numbered(reference.version), ManifestName::Tag);
     let load = async {
         match Version::load(log.folder(), name, log.head.known().as_ref()).await {
             Ok(version) if version.manifest.commit_id == reference.commit_id => Ok(version),
@@ -39,7 +53,10 @@ pub async fn reopen(log: &Log, reference: &[u8]) -> Result<Arc<WalView>> {
             Err(error) => Err(error),
         }
     };
-    let version = name.object(log.folder()).memo(cache_slot(reference.commit_id), load).await?;
+    let version = name
+        .object(log.folder())
+        .memo(cache_slot(reference.commit_id), load)
+        .await?;
     WalView::new(version, reference.wal_ends).map(Arc::new)
 }
 

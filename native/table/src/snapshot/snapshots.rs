@@ -83,11 +83,21 @@ impl Snapshots {
 
     /// Follows the table that `opened` is a version of.
     pub fn following(wal: Arc<Wal>, opened: Arc<Version>, freshness: Freshness) -> Self {
-        Self { wal, opened, fixed: None, freshness }
+        Self {
+            wal,
+            opened,
+            fixed: None,
+            freshness,
+        }
     }
 
     pub fn fixed_at(wal: Arc<Wal>, view: Arc<WalView>) -> Self {
-        Self { wal, opened: view.version.clone(), fixed: Some(view), freshness: Freshness::Default }
+        Self {
+            wal,
+            opened: view.version.clone(),
+            fixed: Some(view),
+            freshness: Freshness::Default,
+        }
     }
 
     pub fn log(&self) -> &Log {
@@ -108,23 +118,38 @@ impl Snapshots {
 
     /// The same handle, for reading what the store holds now and not what the session remembers of it.
     pub fn without_cache(&self) -> Self {
-        Self { wal: Wal::new(Log::new(self.store().without_cache())), ..self.clone() }
+        Self {
+            wal: Wal::new(Log::new(self.store().without_cache())),
+            ..self.clone()
+        }
     }
 
     /// The newest version that the session knows. It sends no request.
     pub fn known(&self) -> Arc<Version> {
-        let known = if self.is_fixed() { None } else { self.log().head.known() };
-        known.filter(|known| known.table_id() == self.table_id()).unwrap_or_else(|| self.opened.clone())
+        let known = if self.is_fixed() {
+            None
+        } else {
+            self.log().head.known()
+        };
+        known
+            .filter(|known| known.table_id() == self.table_id())
+            .unwrap_or_else(|| self.opened.clone())
     }
 
     /// The newest version, which is found out by a request.
     pub async fn newest(&self) -> Result<Arc<Version>> {
-        self.log().head.of_table(self.table_id(), Duration::ZERO).await
+        self.log()
+            .head
+            .of_table(self.table_id(), Duration::ZERO)
+            .await
     }
 
     /// The known version's part of `source`. It may be of any age, so it serves only to begin work ahead of time.
     pub fn guess(&self, source: Source) -> Snapshot {
-        Snapshot { shows_base: source != Source::Wal, ..Snapshot::of_base(self.store(), self.known()) }
+        Snapshot {
+            shows_base: source != Source::Wal,
+            ..Snapshot::of_base(self.store(), self.known())
+        }
     }
 
     pub async fn take(&self, source: Source) -> Result<Snapshot> {

@@ -31,7 +31,9 @@ pub struct Window {
 
 impl Window {
     pub fn row_ids(&self) -> Vec<u64> {
-        self.span.reader.row_ids_of(self.span.first_position, &self.span.chosen)
+        self.span
+            .reader
+            .row_ids_of(self.span.first_position, &self.span.chosen)
     }
 }
 
@@ -42,7 +44,10 @@ impl Span {
             let passing = filter.passing(&self.read_chosen(&filter.columns).await?)?;
             self.chosen = narrowed(&self.chosen, passing);
         }
-        Ok(Window { rows: self.read_chosen(&self.scan.columns).await?, span: self })
+        Ok(Window {
+            rows: self.read_chosen(&self.scan.columns).await?,
+            span: self,
+        })
     }
 
     async fn read_chosen(&self, columns: &Projection) -> Result<RecordBatch> {
@@ -54,7 +59,10 @@ impl Span {
             return columns.batch(Vec::new(), count);
         }
         let max_runs = self.chosen.len().div_ceil(SPARSE_RUN_ROWS);
-        let runs = self.chosen.set_slices().map(|(start, end)| first + start..first + end);
+        let runs = self
+            .chosen
+            .set_slices()
+            .map(|(start, end)| first + start..first + end);
         let runs: Vec<_> = runs.take(max_runs + 1).collect();
         let read = |rows| {
             self.scan.snapshot.store.read_in_bulk(
@@ -67,8 +75,13 @@ impl Span {
         if runs.len() <= max_runs {
             return read(runs).await;
         }
-        let all = read(vec![Range { start: first, end: first + self.chosen.len() }]).await?;
-        filter_record_batch(&all, &BooleanArray::new(self.chosen.clone(), None)).map_err(Error::internal)
+        let all = read(vec![Range {
+            start: first,
+            end: first + self.chosen.len(),
+        }])
+        .await?;
+        filter_record_batch(&all, &BooleanArray::new(self.chosen.clone(), None))
+            .map_err(Error::internal)
     }
 }
 

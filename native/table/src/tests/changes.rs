@@ -4,11 +4,21 @@ use arrow::util::display::array_value_to_string;
 
 use super::*;
 
-const UPDATE_ONLY: MergeInsert = MergeInsert { inserts: false, ..MergeInsert::UPSERT };
+const UPDATE_ONLY: MergeInsert = MergeInsert {
+    inserts: false,
+    ..MergeInsert::UPSERT
+};
 
 fn in_batches(ids: std::ops::Range<i64>, last: i64) -> Batches {
-    let all = ids.clone().step_by(500).map(|first| rows(first..first + 500)).chain([rows([last])]);
-    Batches { schema: rows([]).schema(), stream: stream::iter(all).map(Ok).boxed() }
+    let all = ids
+        .clone()
+        .step_by(500)
+        .map(|first| rows(first..first + 500))
+        .chain([rows([last])]);
+    Batches {
+        schema: rows([]).schema(),
+        stream: stream::iter(all).map(Ok).boxed(),
+    }
 }
 
 #[tokio::test]
@@ -16,12 +26,20 @@ async fn a_key_repeated_far_apart_in_a_source_is_named_whatever_becomes_of_its_r
     let place = Place::new();
     let table = place.create(rows(0..5000)).await;
     let files = place.files();
-    let skip_all = MergeInsert { when_matched: WhenMatched::Keep, ..UPDATE_ONLY };
-    let insert_only = MergeInsert { when_matched: WhenMatched::Keep, ..MergeInsert::UPSERT };
+    let skip_all = MergeInsert {
+        when_matched: WhenMatched::Keep,
+        ..UPDATE_ONLY
+    };
+    let insert_only = MergeInsert {
+        when_matched: WhenMatched::Keep,
+        ..MergeInsert::UPSERT
+    };
 
     for merge in [MergeInsert::UPSERT, UPDATE_ONLY, skip_all, insert_only] {
         for repeated in [7, 5007] {
-            let outcome = table.merge_insert(&merge, in_batches(0..12_000, repeated)).await;
+            let outcome = table
+                .merge_insert(&merge, in_batches(0..12_000, repeated))
+                .await;
             assert_fails(
                 outcome,
                 ErrorKind::DuplicateKey,
@@ -30,9 +48,27 @@ async fn a_key_repeated_far_apart_in_a_source_is_named_whatever_becomes_of_its_r
             assert_eq!(place.files(), files);
         }
     }
-    let changes = table.merge_insert(&MergeInsert::UPSERT, in_batches(1000..12_000, 0)).await.unwrap();
-    assert_eq!(changes, Changes { version: 2, inserted: 7000, updated: 4001, deleted: 0 });
-    assert_eq!(table.merge_insert(&UPDATE_ONLY, in_batches(0..11_000, -1)).await.unwrap().updated, 11_000);
+    let changes = table
+        .merge_insert(&MergeInsert::UPSERT, in_batches(1000..12_000, 0))
+        .await
+        .unwrap();
+    assert_eq!(
+        changes,
+        Changes {
+            version: 2,
+            inserted: 7000,
+            updated: 4001,
+            deleted: 0
+        }
+    );
+    assert_eq!(
+        table
+            .merge_insert(&UPDATE_ONLY, in_batches(0..11_000, -1))
+            .await
+            .unwrap()
+            .updated,
+        11_000
+    );
     assert_sound(&table).await;
 }
 
@@ -41,22 +77,40 @@ async fn an_upsert_from_a_stale_start_replaces_the_newer_row_unless_that_has_a_n
     let place = Place::new();
     let (ours, theirs) = (place.create(rows([1])).await, place.open().await);
     let upsert = async |rows| ours.merge_insert(&MergeInsert::UPSERT, rows).await;
-    let rival = || theirs.merge_insert(&MergeInsert::UPSERT, Batches::of(pairs([(1, 20), (2, 20)])));
+    let rival =
+        || theirs.merge_insert(&MergeInsert::UPSERT, Batches::of(pairs([(1, 20), (2, 20)])));
 
-    assert_eq!(racing(pairs([(1, 10), (2, 10)]), upsert, rival()).await.unwrap().updated, 2);
-    assert_eq!(numbers(&scan(&theirs, Source::All).await.unwrap(), "n"), [10, 10]);
+    assert_eq!(
+        racing(pairs([(1, 10), (2, 10)]), upsert, rival())
+            .await
+            .unwrap()
+            .updated,
+        2
+    );
+    assert_eq!(
+        numbers(&scan(&theirs, Source::All).await.unwrap(), "n"),
+        [10, 10]
+    );
 
     let with_column = async {
-        theirs.add_columns(&vec![Field::new("note", DataType::Int64, true)].into()).await?;
+        theirs
+            .add_columns(&vec![Field::new("note", DataType::Int64, true)].into())
+            .await?;
         theirs.update(&setting("note", "n")).await
     };
-    assert_fails(racing(rows([1]), upsert, with_column).await, ErrorKind::Conflict, "another writer");
+    assert_fails(
+        racing(rows([1]), upsert, with_column).await,
+        ErrorKind::Conflict,
+        "another writer",
+    );
     assert_sound(&ours).await;
 }
 
 #[tokio::test]
 async fn formulas_are_exact_round_to_their_column_and_fail_past_its_range() {
-    let price = Decimal128Array::from(vec![1005]).with_precision_and_scale(6, 2).unwrap();
+    let price = Decimal128Array::from(vec![1005])
+        .with_precision_and_scale(6, 2)
+        .unwrap();
     let columns: [(_, ArrayRef); 5] = [
         ("id", rows([0])["id"].clone()),
         ("big", Arc::new(Int64Array::from(vec![i64::MAX - 2]))),
@@ -65,7 +119,9 @@ async fn formulas_are_exact_round_to_their_column_and_fail_past_its_range() {
         ("f", Arc::new(Float32Array::from(vec![0.5]))),
     ];
     let place = Place::new();
-    let table = place.create(RecordBatch::try_from_iter(columns).unwrap()).await;
+    let table = place
+        .create(RecordBatch::try_from_iter(columns).unwrap())
+        .await;
     for (column, formula, expected) in [
         ("big", "big + 1", "9223372036854775806"),
         ("tiny", "-(tiny / 2)", "-4"),
@@ -77,7 +133,11 @@ async fn formulas_are_exact_round_to_their_column_and_fail_past_its_range() {
     ] {
         table.update(&setting(column, formula)).await.unwrap();
         let row = scan(&table, Source::All).await.unwrap();
-        assert_eq!(array_value_to_string(&row[column], 0).unwrap(), expected, "{formula}");
+        assert_eq!(
+            array_value_to_string(&row[column], 0).unwrap(),
+            expected,
+            "{formula}"
+        );
     }
     let version = table.version();
     for (column, formula, reason) in [
@@ -88,9 +148,17 @@ async fn formulas_are_exact_round_to_their_column_and_fail_past_its_range() {
         ("tiny", "id + 1", "id is not a number"),
         ("tiny", "tinny", r#"did you mean "tiny"?"#),
     ] {
-        assert_fails(table.update(&setting(column, formula)).await, ErrorKind::InvalidInput, reason);
+        assert_fails(
+            table.update(&setting(column, formula)).await,
+            ErrorKind::InvalidInput,
+            reason,
+        );
     }
-    assert_fails(table.update(&setting("tiny", "NULL")).await, ErrorKind::SchemaMismatch, "can't be null");
+    assert_fails(
+        table.update(&setting("tiny", "NULL")).await,
+        ErrorKind::SchemaMismatch,
+        "can't be null",
+    );
     assert_fails(
         table.update(&setting("id", "tiny")).await,
         ErrorKind::SchemaMismatch,
@@ -109,10 +177,24 @@ async fn an_update_of_the_key_keeps_keys_unique() {
         filter: Some(filter.into()),
     };
 
-    assert_fails(table.update(&rekey(1, "n = 0")).await, ErrorKind::DuplicateKey, "already in the table");
-    assert_fails(table.update(&rekey(9, "n < 2")).await, ErrorKind::DuplicateKey, "more than once");
+    assert_fails(
+        table.update(&rekey(1, "n = 0")).await,
+        ErrorKind::DuplicateKey,
+        "already in the table",
+    );
+    assert_fails(
+        table.update(&rekey(9, "n < 2")).await,
+        ErrorKind::DuplicateKey,
+        "more than once",
+    );
     table.update(&rekey(9, "n = 0")).await.unwrap();
-    assert_eq!((get(&table, 0, Source::All).await, get(&table, 9, Source::All).await), (None, Some(0)));
+    assert_eq!(
+        (
+            get(&table, 0, Source::All).await,
+            get(&table, 9, Source::All).await
+        ),
+        (None, Some(0))
+    );
 }
 
 #[tokio::test]
@@ -123,7 +205,14 @@ async fn a_row_ingested_during_a_restore_that_brings_back_a_required_column_bloc
     let stale = place.open().await;
     table.restore_version(1).await.unwrap();
 
-    assert_fails(stale.ingest(rows([2]).project(&[0]).unwrap()).await, ErrorKind::SchemaMismatch, "'n'");
+    assert_fails(
+        stale.ingest(rows([2]).project(&[0]).unwrap()).await,
+        ErrorKind::SchemaMismatch,
+        "'n'",
+    );
     table.append(Batches::of(rows([3]))).await.unwrap();
-    assert_eq!(numbers(&scan(&stale, Source::All).await.unwrap(), "n"), [1, 3]);
+    assert_eq!(
+        numbers(&scan(&stale, Source::All).await.unwrap(), "n"),
+        [1, 3]
+    );
 }

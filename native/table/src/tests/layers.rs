@@ -16,7 +16,10 @@ struct LayersUsed {
 
 impl LayersUsed {
     fn note(&mut self, path: &[String]) {
-        let supers = path.iter().take_while(|segment| *segment == "super").count();
+        let supers = path
+            .iter()
+            .take_while(|segment| *segment == "super")
+            .count();
         let from_root = match path.first() {
             Some(first) if first == "crate" => path.get(1),
             _ if supers >= self.depth => path.get(supers),
@@ -32,7 +35,10 @@ impl LayersUsed {
             UseTree::Name(name) => self.note(&path_to(name.ident.to_string())),
             UseTree::Rename(rename) => self.note(&path_to(rename.ident.to_string())),
             UseTree::Glob(_) => self.note(&path_to("*".into())),
-            UseTree::Group(group) => group.items.iter().for_each(|item| self.note_imports(prefix, item)),
+            UseTree::Group(group) => group
+                .items
+                .iter()
+                .for_each(|item| self.note_imports(prefix, item)),
         }
     }
 }
@@ -43,7 +49,13 @@ impl Visit<'_> for LayersUsed {
     }
 
     fn visit_path(&mut self, path: &syn::Path) {
-        self.note(&path.segments.iter().map(|segment| segment.ident.to_string()).collect::<Vec<_>>());
+        self.note(
+            &path
+                .segments
+                .iter()
+                .map(|segment| segment.ident.to_string())
+                .collect::<Vec<_>>(),
+        );
         visit::visit_path(self, path);
     }
 
@@ -63,26 +75,39 @@ fn parse(file: &Path) -> syn::File {
 fn source_files(path: PathBuf) -> Vec<PathBuf> {
     match fs::read_dir(&path) {
         _ if path.file_stem().unwrap() == "tests" => Vec::new(),
-        Ok(entries) => entries.flat_map(|entry| source_files(entry.unwrap().path())).collect(),
+        Ok(entries) => entries
+            .flat_map(|entry| source_files(entry.unwrap().path()))
+            .collect(),
         Err(_) => vec![path],
     }
 }
 
 /// Each use of a later layer. A name from the crate's root counts as one, since it hides which layer it is in.
 fn forbidden_uses(src: &Path) -> Vec<String> {
-    let declared = parse(&src.join("lib.rs")).items.into_iter().filter_map(|item| match item {
-        Item::Mod(module) => Some(module.ident.to_string()),
-        _ => None,
-    });
+    let declared = parse(&src.join("lib.rs"))
+        .items
+        .into_iter()
+        .filter_map(|item| match item {
+            Item::Mod(module) => Some(module.ident.to_string()),
+            _ => None,
+        });
     let layers: Vec<String> = declared.collect();
     let mut found = Vec::new();
     for file in source_files(src.to_owned()) {
         let module = file.strip_prefix(src).unwrap().with_extension("");
-        let Some(own) = layers.iter().position(|layer| module.starts_with(layer)) else { continue };
+        let Some(own) = layers.iter().position(|layer| module.starts_with(layer)) else {
+            continue;
+        };
         let depth = module.iter().filter(|part| *part != "mod").count();
-        let mut used = LayersUsed { depth, names: Vec::new() };
+        let mut used = LayersUsed {
+            depth,
+            names: Vec::new(),
+        };
         used.visit_file(&parse(&file));
-        let forbidden = used.names.iter().filter(|name| !layers[..=own].contains(name));
+        let forbidden = used
+            .names
+            .iter()
+            .filter(|name| !layers[..=own].contains(name));
         found.extend(forbidden.map(|name| format!("{} uses {name}", module.display())));
     }
     found
@@ -92,7 +117,11 @@ fn forbidden_uses(src: &Path) -> Vec<String> {
 fn no_layer_uses_a_later_one() {
     let native = Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap();
     for member in ["store", "table"] {
-        assert_eq!(forbidden_uses(&native.join(member).join("src")), Vec::<String>::new(), "in {member}");
+        assert_eq!(
+            forbidden_uses(&native.join(member).join("src")),
+            Vec::<String>::new(),
+            "in {member}"
+        );
     }
 }
 
@@ -111,6 +140,9 @@ fn each_way_to_name_a_later_layer_is_found() {
         ("use crate::Thing;", "Thing"),
     ] {
         write("low/part.rs", code);
-        assert_eq!(forbidden_uses(src.path()), [format!("low/part uses {name}")]);
+        assert_eq!(
+            forbidden_uses(src.path()),
+            [format!("low/part uses {name}")]
+        );
     }
 }

@@ -40,14 +40,20 @@ impl Place {
 
     fn options() -> OpenOptions {
         OpenOptions {
-            storage: Storage { options: vec![("fsync".into(), "false".into())], credentials: None },
+            storage: Storage {
+                options: vec![("fsync".into(), "false".into())],
+                credentials: None,
+            },
             auto_merge: Some(false),
             ..Default::default()
         }
     }
 
     async fn create(&self, rows: RecordBatch) -> Table {
-        new_session().create(self.uri(), Self::options(), Some("id"), Batches::of(rows)).await.unwrap()
+        new_session()
+            .create(self.uri(), Self::options(), Some("id"), Batches::of(rows))
+            .await
+            .unwrap()
     }
 
     /// In a session of its own.
@@ -62,8 +68,17 @@ impl Place {
     fn files(&self) -> Vec<PathBuf> {
         let (mut files, mut folders) = (Vec::new(), vec![self.0.path().to_owned()]);
         while let Some(folder) = folders.pop() {
-            for path in folder.read_dir().unwrap().map(|entry| entry.unwrap().path()) {
-                if path.is_dir() { &mut folders } else { &mut files }.push(path);
+            for path in folder
+                .read_dir()
+                .unwrap()
+                .map(|entry| entry.unwrap().path())
+            {
+                if path.is_dir() {
+                    &mut folders
+                } else {
+                    &mut files
+                }
+                .push(path);
             }
         }
         files.sort();
@@ -81,9 +96,14 @@ fn key(number: i64) -> Key {
 
 /// Rows of an `id` made from the first number, and the second as `n`.
 fn pairs(pairs: impl IntoIterator<Item = (i64, i64)>) -> RecordBatch {
-    let (ids, values): (Vec<_>, Vec<_>) = pairs.into_iter().map(|(id, n)| (format!("key-{id}"), n)).unzip();
-    let columns: [(_, ArrayRef); 2] =
-        [("id", Arc::new(StringArray::from(ids))), ("n", Arc::new(Int64Array::from(values)))];
+    let (ids, values): (Vec<_>, Vec<_>) = pairs
+        .into_iter()
+        .map(|(id, n)| (format!("key-{id}"), n))
+        .unzip();
+    let columns: [(_, ArrayRef); 2] = [
+        ("id", Arc::new(StringArray::from(ids))),
+        ("n", Arc::new(Int64Array::from(values))),
+    ];
     RecordBatch::try_from_iter(columns).unwrap()
 }
 
@@ -96,16 +116,28 @@ fn numbers(batch: &RecordBatch, column: &str) -> Vec<i64> {
 }
 
 fn from(source: Source) -> ReadOptions {
-    ReadOptions { columns: None, source }
+    ReadOptions {
+        columns: None,
+        source,
+    }
 }
 
 async fn scan(table: &Table, source: Source) -> Result<RecordBatch> {
-    let Batches { schema, stream } = table.scan(&Scan { read: from(source), ..Default::default() }).await?;
+    let Batches { schema, stream } = table
+        .scan(&Scan {
+            read: from(source),
+            ..Default::default()
+        })
+        .await?;
     Ok(concat_batches(&schema, &stream.try_collect::<Vec<_>>().await?).unwrap())
 }
 
 async fn get(table: &Table, id: i64, source: Source) -> Option<i64> {
-    numbers(&table.get(&[key(id)], &from(source)).await.unwrap().rows, "n").pop()
+    numbers(
+        &table.get(&[key(id)], &from(source)).await.unwrap().rows,
+        "n",
+    )
+    .pop()
 }
 
 fn setting(column: &str, formula: &str) -> Update {
@@ -118,7 +150,12 @@ fn setting(column: &str, formula: &str) -> Update {
 
 impl Table {
     async fn count(&self, source: Source, filter: Option<&Sql>) -> Result<u64> {
-        self.count_scan(Scan { read: from(source), filter: filter.cloned(), ..Scan::default() }).await
+        self.count_scan(Scan {
+            read: from(source),
+            filter: filter.cloned(),
+            ..Scan::default()
+        })
+        .await
     }
 }
 
@@ -133,7 +170,10 @@ fn bytes_read(table: &Table) -> u64 {
 #[track_caller]
 fn assert_fails<T>(outcome: Result<T>, kind: ErrorKind, text: &str) {
     let error = outcome.err().expect("it succeeded");
-    assert!(error.kind() == kind && error.to_string().contains(text), "{error:?}");
+    assert!(
+        error.kind() == kind && error.to_string().contains(text),
+        "{error:?}"
+    );
 }
 
 /// Rows that arrive only after `meanwhile`, which so runs in the middle of their transaction.
@@ -154,5 +194,12 @@ async fn racing<T, U>(
         meanwhile.await.unwrap();
         go_on.send(()).unwrap();
     };
-    tokio::join!(transaction(Batches { schema, stream: stream.boxed() }), interfere).0
+    tokio::join!(
+        transaction(Batches {
+            schema,
+            stream: stream.boxed()
+        }),
+        interfere
+    )
+    .0
 }

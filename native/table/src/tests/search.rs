@@ -10,22 +10,36 @@ use super::*;
 mod growth;
 mod settings;
 
-const KINDS: [&str; 6] = ["ivf_flat", "ivf_sq", "ivf_pq", "ivf_rq", "ivf_hnsw_sq", "ivf_hnsw_rq"];
+const KINDS: [&str; 6] = [
+    "ivf_flat",
+    "ivf_sq",
+    "ivf_pq",
+    "ivf_rq",
+    "ivf_hnsw_sq",
+    "ivf_hnsw_rq",
+];
 
 /// Around a few centres, away from the origin.
 fn clustered(seed: u64, count: usize, dimensions: usize) -> Vec<Vec<f32>> {
     let mut random = SmallRng::seed_from_u64(seed);
-    let mut value =
-        |row: usize, at: usize| ((row % 13 * at * 7 + row % 13) % 5) as f32 + 4.0 * random.random::<f32>();
-    (0..count).map(|row| (0..dimensions).map(|at| value(row, at)).collect()).collect()
+    let mut value = |row: usize, at: usize| {
+        ((row % 13 * at * 7 + row % 13) % 5) as f32 + 4.0 * random.random::<f32>()
+    };
+    (0..count)
+        .map(|row| (0..dimensions).map(|at| value(row, at)).collect())
+        .collect()
 }
 
 /// An empty vector stands for null.
 pub fn with_vectors(vectors: &[Vec<f32>]) -> RecordBatch {
     let (rows, dimensions) = (rows(0..vectors.len() as i64), vectors[0].len());
-    let values = vectors
-        .iter()
-        .flat_map(|vector| if vector.is_empty() { vec![0.0; dimensions] } else { vector.clone() });
+    let values = vectors.iter().flat_map(|vector| {
+        if vector.is_empty() {
+            vec![0.0; dimensions]
+        } else {
+            vector.clone()
+        }
+    });
     let nulls: NullBuffer = vectors.iter().map(|vector| !vector.is_empty()).collect();
     let item = Arc::new(Field::new_list_field(DataType::Float32, true));
     let lists = FixedSizeListArray::new(
@@ -34,8 +48,12 @@ pub fn with_vectors(vectors: &[Vec<f32>]) -> RecordBatch {
         Arc::new(Float32Array::from_iter_values(values)),
         Some(nulls),
     );
-    RecordBatch::try_from_iter([("id", rows["id"].clone()), ("n", rows["n"].clone()), ("v", Arc::new(lists))])
-        .unwrap()
+    RecordBatch::try_from_iter([
+        ("id", rows["id"].clone()),
+        ("n", rows["n"].clone()),
+        ("v", Arc::new(lists)),
+    ])
+    .unwrap()
 }
 
 fn search(queries: &[Vec<f32>]) -> Search {
@@ -72,7 +90,12 @@ async fn found(table: &Table, search: Search) -> Vec<i64> {
 }
 
 fn distance(metric: Metric, a: &[f32], b: &[f32]) -> f64 {
-    let dot = |a: &[f32], b: &[f32]| a.iter().zip(b).map(|(x, y)| f64::from(*x) * f64::from(*y)).sum::<f64>();
+    let dot = |a: &[f32], b: &[f32]| {
+        a.iter()
+            .zip(b)
+            .map(|(x, y)| f64::from(*x) * f64::from(*y))
+            .sum::<f64>()
+    };
     match metric {
         Metric::L2 => dot(a, a) + dot(b, b) - 2.0 * dot(a, b),
         Metric::Cosine => 1.0 - dot(a, b) / (dot(a, a) * dot(b, b)).sqrt(),
@@ -88,7 +111,10 @@ fn truth(
     passes: impl Fn(i64) -> bool,
 ) -> Vec<i64> {
     let nearest = |query: &Vec<f32>| {
-        let all = vectors.iter().map(|vector| distance(metric, query, vector)).zip(0..);
+        let all = vectors
+            .iter()
+            .map(|vector| distance(metric, query, vector))
+            .zip(0..);
         let mut passing: Vec<(f64, i64)> = all.filter(|(_, n)| passes(*n)).collect();
         passing.sort_by(|a, b| a.0.total_cmp(&b.0));
         passing.into_iter().take(10).map(|(_, n)| n)
@@ -109,23 +135,52 @@ fn recall(found: &[i64], truth: &[i64]) -> f64 {
 async fn every_kind_and_metric_covers_indexed_unindexed_and_pending_rows() {
     for (metric, dimensions) in [(Metric::L2, 99), (Metric::Cosine, 64), (Metric::Dot, 130)] {
         let (vectors, queries) = (clustered(0, 1500, dimensions), clustered(1, 20, dimensions));
-        let (all, truth) = (with_vectors(&vectors), truth(metric, &vectors, &queries, |_| true));
-        let one_bit = IndexOptions { bits: Some(1), ..options("ivf_rq", metric) };
-        let cases = KINDS.map(|kind| options(kind, metric)).into_iter().chain([one_bit]);
+        let (all, truth) = (
+            with_vectors(&vectors),
+            truth(metric, &vectors, &queries, |_| true),
+        );
+        let one_bit = IndexOptions {
+            bits: Some(1),
+            ..options("ivf_rq", metric)
+        };
+        let cases = KINDS
+            .map(|kind| options(kind, metric))
+            .into_iter()
+            .chain([one_bit]);
         for (options, least_recall) in cases.zip([0.995, 0.97, 0.6, 0.9, 0.9, 0.85, 0.35]) {
-            let (place, name) = (Place::new(), format!("{} by {metric:?}", options.kind.name()));
+            let (place, name) = (
+                Place::new(),
+                format!("{} by {metric:?}", options.kind.name()),
+            );
             let table = place.create(all.slice(0, 1300)).await;
             build(&table, Some(options)).await.unwrap();
-            table.append(Batches::of(all.slice(1300, 100))).await.unwrap();
+            table
+                .append(Batches::of(all.slice(1300, 100)))
+                .await
+                .unwrap();
             table.ingest(all.slice(1390, 110)).await.unwrap();
 
             let estimated = recall(&found(&table, search(&queries)).await, &truth);
             assert!(estimated >= least_recall, "{name}: {estimated}");
-            let refined = table.search(&Search { refine: Some(15), ..search(&queries) }).await.unwrap();
-            assert!(recall(&numbers(&refined.rows, "n"), &truth) >= 0.99, "{name}");
+            let refined = table
+                .search(&Search {
+                    refine: Some(15),
+                    ..search(&queries)
+                })
+                .await
+                .unwrap();
+            assert!(
+                recall(&numbers(&refined.rows, "n"), &truth) >= 0.99,
+                "{name}"
+            );
             let exact = distance(metric, &queries[0], &vectors[truth[0] as usize]);
             assert!(
-                (f64::from(refined.rows["_distance"].as_primitive::<Float32Type>().value(0)) / exact - 1.0)
+                (f64::from(
+                    refined.rows["_distance"]
+                        .as_primitive::<Float32Type>()
+                        .value(0)
+                ) / exact
+                    - 1.0)
                     .abs()
                     < 1e-4
             );
@@ -140,54 +195,146 @@ async fn a_filter_gives_k_rows_wherever_k_match_and_exact_mode_ignores_the_index
     let table = place.create(all.slice(0, 2800)).await;
     for kind in ["ivf_flat", "ivf_hnsw_sq"] {
         table.restore_version(1).await.unwrap();
-        build(&table, Some(IndexOptions { partitions: Some(40), ..options(kind, Metric::L2) }))
+        build(
+            &table,
+            Some(IndexOptions {
+                partitions: Some(40),
+                ..options(kind, Metric::L2)
+            }),
+        )
+        .await
+        .unwrap();
+        table
+            .append(Batches::of(all.slice(2800, 100)))
             .await
             .unwrap();
-        table.append(Batches::of(all.slice(2800, 100))).await.unwrap();
         table.ingest(all.slice(2900, 100)).await.unwrap();
 
         // Rows of one cluster: too many to measure, and nowhere near most queries' own partitions.
         let cluster: Vec<i64> = (0..3000).filter(|n| n % 13 == 5 || n % 13 == 10).collect();
-        let list = format!("n IN ({})", cluster.iter().map(i64::to_string).collect::<Vec<_>>().join(","));
-        let effort = Effort { probes: Some(1), graph_width: None };
-        let narrow =
-            found(&table, Search { filter: Some(list.as_str().into()), effort, ..search(&queries) }).await;
+        let list = format!(
+            "n IN ({})",
+            cluster
+                .iter()
+                .map(i64::to_string)
+                .collect::<Vec<_>>()
+                .join(",")
+        );
+        let effort = Effort {
+            probes: Some(1),
+            graph_width: None,
+        };
+        let narrow = found(
+            &table,
+            Search {
+                filter: Some(list.as_str().into()),
+                effort,
+                ..search(&queries)
+            },
+        )
+        .await;
         assert!(narrow.len() == 100 && narrow.iter().all(|n| cluster.contains(n)));
-        let wide = found(&table, Search { filter: Some(list.as_str().into()), ..search(&queries) }).await;
-        assert!(recall(&wide, &truth(Metric::L2, &vectors, &queries, |n| cluster.contains(&n))) > 0.9);
+        let wide = found(
+            &table,
+            Search {
+                filter: Some(list.as_str().into()),
+                ..search(&queries)
+            },
+        )
+        .await;
+        assert!(
+            recall(
+                &wide,
+                &truth(Metric::L2, &vectors, &queries, |n| cluster.contains(&n))
+            ) > 0.9
+        );
 
         let few = found(
             &table,
-            Search { filter: Some("n < 3 OR n BETWEEN 2897 AND 2902".into()), ..search(&queries) },
+            Search {
+                filter: Some("n < 3 OR n BETWEEN 2897 AND 2902".into()),
+                ..search(&queries)
+            },
         )
         .await;
-        assert_eq!(few, truth(Metric::L2, &vectors, &queries, |n| n < 3 || (2897..=2902).contains(&n)));
+        assert_eq!(
+            few,
+            truth(Metric::L2, &vectors, &queries, |n| n < 3
+                || (2897..=2902).contains(&n))
+        );
     }
-    let exact = found(&table, Search { is_exact: true, metric: Some(Metric::Dot), ..search(&queries) }).await;
+    let exact = found(
+        &table,
+        Search {
+            is_exact: true,
+            metric: Some(Metric::Dot),
+            ..search(&queries)
+        },
+    )
+    .await;
     assert_eq!(exact, truth(Metric::Dot, &vectors, &queries, |_| true));
 }
 
 #[tokio::test]
 async fn vectors_without_a_distance_are_never_found_and_tiny_tables_can_be_indexed() {
-    let odd =
-        [[1.0, 0.0], [f32::NAN, 0.0], [f32::INFINITY, 0.0], [1e30, 0.0], [0.0, 0.0], [0.0, 3.0], [0.0, 3.0]];
+    let odd = [
+        [1.0, 0.0],
+        [f32::NAN, 0.0],
+        [f32::INFINITY, 0.0],
+        [1e30, 0.0],
+        [0.0, 0.0],
+        [0.0, 3.0],
+        [0.0, 3.0],
+    ];
     let vectors: Vec<_> = odd.into_iter().map(Vec::from).chain([Vec::new()]).collect();
     let place = Place::new();
     let table = place.create(with_vectors(&vectors)).await;
-    for (metric, expected) in [(Metric::L2, &[0, 4, 5, 6][..]), (Metric::Cosine, &[0, 5, 6])] {
-        let search = || Search { metric: Some(metric), ..search(&[vec![2.0, 0.0]]) };
+    for (metric, expected) in [
+        (Metric::L2, &[0, 4, 5, 6][..]),
+        (Metric::Cosine, &[0, 5, 6]),
+    ] {
+        let search = || Search {
+            metric: Some(metric),
+            ..search(&[vec![2.0, 0.0]])
+        };
         table.restore_version(1).await.unwrap();
         assert_eq!(found(&table, search()).await, expected);
-        for (kind, partitions) in KINDS.into_iter().flat_map(|kind| [(kind, None), (kind, Some(8))]) {
-            build(&table, Some(IndexOptions { partitions, ..options(kind, metric) })).await.unwrap();
+        for (kind, partitions) in KINDS
+            .into_iter()
+            .flat_map(|kind| [(kind, None), (kind, Some(8))])
+        {
+            build(
+                &table,
+                Some(IndexOptions {
+                    partitions,
+                    ..options(kind, metric)
+                }),
+            )
+            .await
+            .unwrap();
             assert_eq!(found(&table, search()).await, expected, "{kind}");
         }
     }
 
-    assert_fails(table.search(&search(&[vec![1.0]])).await, ErrorKind::SchemaMismatch, "has 1 dimensions");
-    assert_fails(table.search(&search(&[vec![0.0, 0.0]])).await, ErrorKind::InvalidInput, "all zeros");
-    assert_fails(table.search(&search(&[vec![f32::NAN, 0.0]])).await, ErrorKind::InvalidInput, "NaN");
-    let other_metric = Search { metric: Some(Metric::Dot), ..search(&[vec![1.0, 0.0]]) };
+    assert_fails(
+        table.search(&search(&[vec![1.0]])).await,
+        ErrorKind::SchemaMismatch,
+        "has 1 dimensions",
+    );
+    assert_fails(
+        table.search(&search(&[vec![0.0, 0.0]])).await,
+        ErrorKind::InvalidInput,
+        "all zeros",
+    );
+    assert_fails(
+        table.search(&search(&[vec![f32::NAN, 0.0]])).await,
+        ErrorKind::InvalidInput,
+        "NaN",
+    );
+    let other_metric = Search {
+        metric: Some(Metric::Dot),
+        ..search(&[vec![1.0, 0.0]])
+    };
     assert_fails(
         table.search(&other_metric).await,
         ErrorKind::InvalidInput,
@@ -198,28 +345,59 @@ async fn vectors_without_a_distance_are_never_found_and_tiny_tables_can_be_index
         centroids: Some(vec![vec![0.0; 3]]),
         ..options("ivf_rq", Metric::L2)
     };
-    assert_fails(build(&table, Some(given)).await, ErrorKind::SchemaMismatch, "needs 2 dimensions");
+    assert_fails(
+        build(&table, Some(given)).await,
+        ErrorKind::SchemaMismatch,
+        "needs 2 dimensions",
+    );
 }
 
 #[tokio::test]
 async fn half_floats_and_copies_of_one_vector_are_found() {
-    let vectors: Vec<_> = (0..600).map(|n| vec![if n < 500 { 0.0 } else { n as f32 }, 1.0]).collect();
+    let vectors: Vec<_> = (0..600)
+        .map(|n| vec![if n < 500 { 0.0 } else { n as f32 }, 1.0])
+        .collect();
     let all = with_vectors(&vectors);
-    let halves = cast(&all["v"], &DataType::new_fixed_size_list(DataType::Float16, 2, true)).unwrap();
+    let halves = cast(
+        &all["v"],
+        &DataType::new_fixed_size_list(DataType::Float16, 2, true),
+    )
+    .unwrap();
     let place = Place::new();
     let table = place
         .create(
-            RecordBatch::try_from_iter([("id", all["id"].clone()), ("n", all["n"].clone()), ("v", halves)])
-                .unwrap(),
+            RecordBatch::try_from_iter([
+                ("id", all["id"].clone()),
+                ("n", all["n"].clone()),
+                ("v", halves),
+            ])
+            .unwrap(),
         )
         .await;
     for kind in KINDS {
-        build(&table, Some(options(kind, Metric::L2))).await.unwrap();
-        let mut copies = found(&table, Search { limit: 500, ..search(&[vec![0.0, 1.0]]) }).await;
+        build(&table, Some(options(kind, Metric::L2)))
+            .await
+            .unwrap();
+        let mut copies = found(
+            &table,
+            Search {
+                limit: 500,
+                ..search(&[vec![0.0, 1.0]])
+            },
+        )
+        .await;
         copies.sort();
         assert_eq!(copies, (0..500).collect::<Vec<_>>(), "{kind}");
         assert_eq!(
-            found(&table, Search { limit: 1, refine: Some(20), ..search(&[vec![555.0, 1.0]]) }).await,
+            found(
+                &table,
+                Search {
+                    limit: 1,
+                    refine: Some(20),
+                    ..search(&[vec![555.0, 1.0]])
+                }
+            )
+            .await,
             [555]
         );
     }
@@ -230,10 +408,20 @@ async fn parts_built_elsewhere_are_one_index_which_optimize_joins() {
     let (vectors, queries) = (clustered(0, 4000, 64), clustered(1, 10, 64));
     let place = Place::new();
     let table = place.create(with_vectors(&vectors)).await;
-    let model = table.train_index("v", &options("ivf_flat", Metric::L2)).await.unwrap();
+    let model = table
+        .train_index("v", &options("ivf_flat", Metric::L2))
+        .await
+        .unwrap();
     let mut segments = Vec::new();
     for part in [2, 0, 1] {
-        segments.push(place.open().await.build_index_segment(&model, part, 3).await.unwrap());
+        segments.push(
+            place
+                .open()
+                .await
+                .build_index_segment(&model, part, 3)
+                .await
+                .unwrap(),
+        );
     }
     let segments: Vec<&[u8]> = segments.iter().map(Vec::as_slice).collect();
 
@@ -243,21 +431,44 @@ async fn parts_built_elsewhere_are_one_index_which_optimize_joins() {
         "one segment of each part",
     );
     table.commit_index(&model, &segments).await.unwrap();
-    assert_eq!(found(&table, search(&queries)).await, truth(Metric::L2, &vectors, &queries, |_| true));
+    assert_eq!(
+        found(&table, search(&queries)).await,
+        truth(Metric::L2, &vectors, &queries, |_| true)
+    );
     let joined = build(&table, None).await.unwrap();
     let index = table.snapshots().known().content().indexes[0].clone();
-    assert_eq!((index.rows, index.segments.len(), build(&table, None).await.unwrap()), (4000, 1, joined));
-    assert_eq!(found(&table, search(&queries)).await, truth(Metric::L2, &vectors, &queries, |_| true));
+    assert_eq!(
+        (
+            index.rows,
+            index.segments.len(),
+            build(&table, None).await.unwrap()
+        ),
+        (4000, 1, joined)
+    );
+    assert_eq!(
+        found(&table, search(&queries)).await,
+        truth(Metric::L2, &vectors, &queries, |_| true)
+    );
     table.restore_version(1).await.unwrap();
-    assert_fails(table.commit_index(&model, &segments).await, ErrorKind::Conflict, "restored");
+    assert_fails(
+        table.commit_index(&model, &segments).await,
+        ErrorKind::Conflict,
+        "restored",
+    );
 }
 
 #[tokio::test]
 async fn optimize_splits_a_partition_that_new_rows_crowd_and_joins_one_that_is_nearly_empty() {
     let mut vectors = clustered(0, 3000, 16);
     vectors[0] = vec![-500.0; 16];
-    vectors[1000..].iter_mut().for_each(|vector| vector[0] += 100.0);
-    let queries = [vec![vectors[0].clone(), vectors[5].clone()], vectors[2000..2008].to_vec()].concat();
+    vectors[1000..]
+        .iter_mut()
+        .for_each(|vector| vector[0] += 100.0);
+    let queries = [
+        vec![vectors[0].clone(), vectors[5].clone()],
+        vectors[2000..2008].to_vec(),
+    ]
+    .concat();
     for kind in ["ivf_rq", "ivf_hnsw_sq"] {
         let (all, place) = (with_vectors(&vectors), Place::new());
         let table = place.create(all.slice(0, 1000)).await;
@@ -265,7 +476,11 @@ async fn optimize_splits_a_partition_that_new_rows_crowd_and_joins_one_that_is_n
         centroids.push(vectors[1000].clone());
         build(
             &table,
-            Some(IndexOptions { partitions: None, centroids: Some(centroids), ..options(kind, Metric::L2) }),
+            Some(IndexOptions {
+                partitions: None,
+                centroids: Some(centroids),
+                ..options(kind, Metric::L2)
+            }),
         )
         .await
         .unwrap();
@@ -276,7 +491,14 @@ async fn optimize_splits_a_partition_that_new_rows_crowd_and_joins_one_that_is_n
         // Partitions should now hold √(1000 × 3000) / 20 = 86 rows: 2,000 make 23, and the outlier's goes.
         let index = table.info().await.unwrap().indexes.remove(0);
         assert_eq!((index.rows, index.partitions), (3000, 18 + 23));
-        let found = found(&table, Search { refine: Some(3), ..search(&queries) }).await;
+        let found = found(
+            &table,
+            Search {
+                refine: Some(3),
+                ..search(&queries)
+            },
+        )
+        .await;
         assert!(
             found[0] == 0 && recall(&found, &truth(Metric::L2, &vectors, &queries, |_| true)) > 0.9,
             "{kind}"
@@ -297,16 +519,31 @@ async fn builds_share_a_small_budget_and_equal_ones_share_their_work_until_all_l
     let (vectors, queries) = (clustered(0, 10_000, 64), clustered(1, 5, 64));
     let create = async |name: String| {
         session
-            .create(&name, Place::options(), Some("id"), Batches::of(with_vectors(&vectors)))
+            .create(
+                &name,
+                Place::options(),
+                Some("id"),
+                Batches::of(with_vectors(&vectors)),
+            )
             .await
             .unwrap()
     };
-    let tables = futures::future::join_all((0..4).map(|number| create(format!("memory://{number}")))).await;
+    let tables =
+        futures::future::join_all((0..4).map(|number| create(format!("memory://{number}")))).await;
     let start = async |table: &Table, kind| {
-        table.start_index_job("v", Some(options(kind, Metric::L2))).await.unwrap()
+        table
+            .start_index_job("v", Some(options(kind, Metric::L2)))
+            .await
+            .unwrap()
     };
 
-    let budget = tables[0].session.resources.compute.reserve(usize::MAX).await.unwrap();
+    let budget = tables[0]
+        .session
+        .resources
+        .compute
+        .reserve(usize::MAX)
+        .await
+        .unwrap();
     let (first, twin, cancelled) = (
         start(&tables[0], "ivf_flat").await,
         start(&tables[0], "ivf_flat").await,
@@ -314,14 +551,29 @@ async fn builds_share_a_small_budget_and_equal_ones_share_their_work_until_all_l
     );
     assert!(Arc::ptr_eq(&first.job, &twin.job));
     assert_eq!(twin.progress(), (Stage::Waiting, 0.0));
-    let others = [start(&tables[2], "ivf_rq").await, start(&tables[3], "ivf_hnsw_rq").await];
+    let others = [
+        start(&tables[2], "ivf_rq").await,
+        start(&tables[3], "ivf_hnsw_rq").await,
+    ];
     drop((first, cancelled, budget));
 
     for job in others.iter().chain([&twin]) {
-        assert_eq!((job.outcome().await.unwrap(), job.progress()), (2, (Stage::Writing, 1.0)));
+        assert_eq!(
+            (job.outcome().await.unwrap(), job.progress()),
+            (2, (Stage::Writing, 1.0))
+        );
     }
-    assert_eq!(found(&tables[0], search(&queries)).await, truth(Metric::L2, &vectors, &queries, |_| true));
-    assert_eq!((tables[1].version(), spill.path().read_dir().unwrap().count()), (1, 0));
+    assert_eq!(
+        found(&tables[0], search(&queries)).await,
+        truth(Metric::L2, &vectors, &queries, |_| true)
+    );
+    assert_eq!(
+        (
+            tables[1].version(),
+            spill.path().read_dir().unwrap().count()
+        ),
+        (1, 0)
+    );
 }
 
 #[tokio::test]
@@ -330,22 +582,44 @@ async fn an_index_outlives_deletes_and_compaction_and_optimizing_drops_the_delet
     for kind in KINDS {
         let place = Place::new();
         let table = place.create(with_vectors(&vectors)).await;
-        build(&table, Some(options(kind, Metric::L2))).await.unwrap();
+        build(&table, Some(options(kind, Metric::L2)))
+            .await
+            .unwrap();
         let refined = || Search {
             refine: Some(8),
-            effort: Effort { probes: Some(8), graph_width: None },
+            effort: Effort {
+                probes: Some(8),
+                graph_width: None,
+            },
             ..search(&queries)
         };
-        for (first_kept, must_optimize) in [(300, false), (2000, false), (2000, true), (2990, true)] {
-            table.delete(&format!("n < {first_kept}").as_str().into()).await.unwrap();
+        for (first_kept, must_optimize) in [(300, false), (2000, false), (2000, true), (2990, true)]
+        {
+            table
+                .delete(&format!("n < {first_kept}").as_str().into())
+                .await
+                .unwrap();
             table.compact().await.unwrap();
             if must_optimize {
-                assert_eq!(table.maintain(Duration::ZERO).await.unwrap().indexes_optimized, ["v"]);
-                assert_eq!(table.info().await.unwrap().indexes[0].rows, 3000 - first_kept as u64);
+                assert_eq!(
+                    table
+                        .maintain(Duration::ZERO)
+                        .await
+                        .unwrap()
+                        .indexes_optimized,
+                    ["v"]
+                );
+                assert_eq!(
+                    table.info().await.unwrap().indexes[0].rows,
+                    3000 - first_kept as u64
+                );
             }
             let found = found(&table, refined()).await;
             assert!(found.iter().all(|n| *n >= first_kept), "{kind}");
-            let recall = recall(&found, &truth(Metric::L2, &vectors, &queries, |n| n >= first_kept));
+            let recall = recall(
+                &found,
+                &truth(Metric::L2, &vectors, &queries, |n| n >= first_kept),
+            );
             assert!(recall > 0.95, "{kind} from {first_kept}: {recall}");
             assert_sound(&table).await;
         }

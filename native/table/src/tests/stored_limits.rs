@@ -9,10 +9,17 @@ use crate::schema::{MAX_DIMENSIONS, MAX_FIXED_ROW_BYTES, MAX_LEAF_COLUMNS};
 
 /// Adds the columns to the stored schema, past every check of new ones.
 async fn force_columns(table: &Table, added: Vec<Field>) -> Result<u64> {
-    let fields: Vec<FieldRef> =
-        table.schema().fields().iter().cloned().chain(added.into_iter().map(Arc::new)).collect();
-    let arrow =
-        StreamWriter::try_new(Vec::new(), &Schema::new(fields.clone())).unwrap().into_inner().unwrap();
+    let fields: Vec<FieldRef> = table
+        .schema()
+        .fields()
+        .iter()
+        .cloned()
+        .chain(added.into_iter().map(Arc::new))
+        .collect();
+    let arrow = StreamWriter::try_new(Vec::new(), &Schema::new(fields.clone()))
+        .unwrap()
+        .into_inner()
+        .unwrap();
     let draft = |commit: &Commit| {
         let mut draft = commit.draft()?;
         draft.last_field_id = fields.len() as u32;
@@ -20,21 +27,39 @@ async fn force_columns(table: &Table, added: Vec<Field>) -> Result<u64> {
         draft.content.schema.arrow = arrow.clone().into();
         Ok(draft)
     };
-    table.transactor.change_manifest("wider limits", draft).await
+    table
+        .transactor
+        .change_manifest("wider limits", draft)
+        .await
 }
 
 #[tokio::test]
 async fn a_stored_table_that_is_past_a_limit_is_read_written_and_can_be_narrowed() {
     let item = Field::new("item", DataType::Float32, true);
     let past_each_limit = [
-        vec![Field::new_fixed_size_list("0", item, MAX_DIMENSIONS + 1, true)],
-        vec![Field::new("0", DataType::FixedSizeBinary(MAX_FIXED_ROW_BYTES as i32), true)],
-        (0..MAX_LEAF_COLUMNS).map(|name| Field::new(name.to_string(), DataType::Int8, true)).collect(),
+        vec![Field::new_fixed_size_list(
+            "0",
+            item,
+            MAX_DIMENSIONS + 1,
+            true,
+        )],
+        vec![Field::new(
+            "0",
+            DataType::FixedSizeBinary(MAX_FIXED_ROW_BYTES as i32),
+            true,
+        )],
+        (0..MAX_LEAF_COLUMNS)
+            .map(|name| Field::new(name.to_string(), DataType::Int8, true))
+            .collect(),
     ];
     for added in past_each_limit {
         let place = Place::new();
         let first = place.create(rows([1])).await;
-        assert_fails(first.add_columns(&added.clone().into()).await, ErrorKind::InvalidInput, "at most");
+        assert_fails(
+            first.add_columns(&added.clone().into()).await,
+            ErrorKind::InvalidInput,
+            "at most",
+        );
         force_columns(&first, added).await.unwrap();
 
         let table = place.open().await;
@@ -49,6 +74,14 @@ async fn a_stored_table_that_is_past_a_limit_is_read_written_and_can_be_narrowed
 #[tokio::test]
 async fn a_schema_whose_nulls_would_exhaust_the_memory_is_not_loaded() {
     let place = Place::new();
-    let huge = vec![Field::new("huge", DataType::FixedSizeBinary(i32::MAX), true)];
-    assert_fails(force_columns(&place.create(rows([1])).await, huge).await, ErrorKind::Corrupt, "fixed size");
+    let huge = vec![Field::new(
+        "huge",
+        DataType::FixedSizeBinary(i32::MAX),
+        true,
+    )];
+    assert_fails(
+        force_columns(&place.create(rows([1])).await, huge).await,
+        ErrorKind::Corrupt,
+        "fixed size",
+    );
 }

@@ -16,13 +16,23 @@ fn item(data_type: DataType) -> Arc<Field> {
 
 fn ordinary_types() -> Vec<DataType> {
     use DataType::*;
-    let point =
-        Struct(Fields::from(vec![Field::new("x", Int32, true), Field::new("tags", List(item(Utf8)), true)]));
-    let entries =
-        Struct(Fields::from(vec![Field::new("key", Utf8, false), Field::new("value", point.clone(), true)]));
-    let units = [TimeUnit::Second, TimeUnit::Millisecond, TimeUnit::Microsecond, TimeUnit::Nanosecond];
+    let point = Struct(Fields::from(vec![
+        Field::new("x", Int32, true),
+        Field::new("tags", List(item(Utf8)), true),
+    ]));
+    let entries = Struct(Fields::from(vec![
+        Field::new("key", Utf8, false),
+        Field::new("value", point.clone(), true),
+    ]));
+    let units = [
+        TimeUnit::Second,
+        TimeUnit::Millisecond,
+        TimeUnit::Microsecond,
+        TimeUnit::Nanosecond,
+    ];
     let mut types = vec![
-        Null, Boolean, Int8, Int16, Int32, Int64, UInt8, UInt16, UInt32, UInt64, Float16, Float32, Float64,
+        Null, Boolean, Int8, Int16, Int32, Int64, UInt8, UInt16, UInt32, UInt64, Float16, Float32,
+        Float64,
     ];
     types.extend([
         Utf8,
@@ -35,28 +45,56 @@ fn ordinary_types() -> Vec<DataType> {
         Time32(units[0]),
         Time64(units[3]),
     ]);
-    types.extend([Decimal128(5, 2), Decimal128(30, 2), Decimal256(60, 10), Duration(units[1])]);
-    types.extend(
-        units
-            .into_iter()
-            .flat_map(|unit| [Timestamp(unit, None), Timestamp(unit, Some("Asia/Tokyo".into()))]),
-    );
+    types.extend([
+        Decimal128(5, 2),
+        Decimal128(30, 2),
+        Decimal256(60, 10),
+        Duration(units[1]),
+    ]);
+    types.extend(units.into_iter().flat_map(|unit| {
+        [
+            Timestamp(unit, None),
+            Timestamp(unit, Some("Asia/Tokyo".into())),
+        ]
+    }));
     types.extend([
         FixedSizeList(item(Float32), 40),
         FixedSizeList(item(Float16), 1),
         FixedSizeList(item(Utf8), 2),
     ]);
-    types.extend([List(item(Int64)), LargeList(item(List(item(Binary)))), List(item(point.clone())), point]);
-    types.extend([List(item(Date64)), FixedSizeList(item(Timestamp(units[0], None)), 3)]);
-    types.push(Struct(Fields::from(vec![Field::new("opens", Time32(units[0]), true)])));
+    types.extend([
+        List(item(Int64)),
+        LargeList(item(List(item(Binary)))),
+        List(item(point.clone())),
+        point,
+    ]);
+    types.extend([
+        List(item(Date64)),
+        FixedSizeList(item(Timestamp(units[0], None)), 3),
+    ]);
+    types.push(Struct(Fields::from(vec![Field::new(
+        "opens",
+        Time32(units[0]),
+        true,
+    )])));
     types.push(Map(Arc::new(Field::new("entries", entries, false)), false));
     types
 }
 
-fn random_array(random: &mut SmallRng, data_type: &DataType, rows: usize, null_share: f64) -> ArrayRef {
+fn random_array(
+    random: &mut SmallRng,
+    data_type: &DataType,
+    rows: usize,
+    null_share: f64,
+) -> ArrayRef {
     use DataType::*;
     let is_null: Vec<bool> = (0..rows).map(|_| random.random_bool(null_share)).collect();
-    let nulls = Some(is_null.iter().map(|is_null| !is_null).collect::<NullBuffer>());
+    let nulls = Some(
+        is_null
+            .iter()
+            .map(|is_null| !is_null)
+            .collect::<NullBuffer>(),
+    );
     let lengths: Vec<usize> = (0..rows).map(|_| random.random_range(0..4)).collect();
     let mut child =
         |data_type: &DataType, rows, null_share| random_array(random, data_type, rows, null_share);
@@ -70,11 +108,20 @@ fn random_array(random: &mut SmallRng, data_type: &DataType, rows: usize, null_s
         )),
         List(item) | LargeList(item) => {
             let items = child(item.data_type(), lengths.iter().sum(), null_share);
-            Arc::new(ListArray::new(item.clone(), OffsetBuffer::from_lengths(lengths), items, nulls))
+            Arc::new(ListArray::new(
+                item.clone(),
+                OffsetBuffer::from_lengths(lengths),
+                items,
+                nulls,
+            ))
         }
         Struct(fields) => {
             let children = fields.iter().map(|field| {
-                child(field.data_type(), rows, if field.is_nullable() { null_share } else { 0.0 })
+                child(
+                    field.data_type(),
+                    rows,
+                    if field.is_nullable() { null_share } else { 0.0 },
+                )
             });
             Arc::new(StructArray::new(
                 fields.clone(),
@@ -83,8 +130,16 @@ fn random_array(random: &mut SmallRng, data_type: &DataType, rows: usize, null_s
             ))
         }
         Map(entries, _) => {
-            let pairs = child(entries.data_type(), lengths.iter().sum(), null_share).as_struct().clone();
-            Arc::new(MapArray::new(entries.clone(), OffsetBuffer::from_lengths(lengths), pairs, nulls, false))
+            let pairs = child(entries.data_type(), lengths.iter().sum(), null_share)
+                .as_struct()
+                .clone();
+            Arc::new(MapArray::new(
+                entries.clone(),
+                OffsetBuffer::from_lengths(lengths),
+                pairs,
+                nulls,
+                false,
+            ))
         }
         Utf8 | LargeUtf8 | Binary | LargeBinary => {
             let texts = StringArray::from_iter_values(
@@ -94,8 +149,12 @@ fn random_array(random: &mut SmallRng, data_type: &DataType, rows: usize, null_s
         }
         _ => {
             let unit = if *data_type == Date64 { 86_400_000 } else { 1 };
-            let numbers =
-                Int64Array::new((0..rows).map(|_| random.random_range(0..120) * unit).collect(), nulls);
+            let numbers = Int64Array::new(
+                (0..rows)
+                    .map(|_| random.random_range(0..120) * unit)
+                    .collect(),
+                nulls,
+            );
             let step = match data_type {
                 FixedSizeBinary(_) => Binary,
                 Date32 | Time32(_) => Int32,
@@ -108,8 +167,12 @@ fn random_array(random: &mut SmallRng, data_type: &DataType, rows: usize, null_s
 }
 
 fn with_ids(columns: impl Iterator<Item = ArrayRef>, rows: usize) -> RecordBatch {
-    let ids: ArrayRef = Arc::new(Int64Array::from_iter_values((0..rows as i64).map(|row| row - 100)));
-    let named = columns.enumerate().map(|(at, array)| (format!("c{at}"), array, true));
+    let ids: ArrayRef = Arc::new(Int64Array::from_iter_values(
+        (0..rows as i64).map(|row| row - 100),
+    ));
+    let named = columns
+        .enumerate()
+        .map(|(at, array)| (format!("c{at}"), array, true));
     RecordBatch::try_from_iter_with_nullable(named.chain([("id".to_owned(), ids, false)])).unwrap()
 }
 
@@ -121,7 +184,9 @@ async fn every_ordinary_type_comes_back_by_scan_key_and_position() {
         // A few columns to a table, so that a fragment has many pages of each.
         for types in ordinary_types().chunks(4) {
             let all = with_ids(
-                types.iter().map(|data_type| random_array(&mut random, data_type, ROWS, null_share)),
+                types
+                    .iter()
+                    .map(|data_type| random_array(&mut random, data_type, ROWS, null_share)),
                 ROWS,
             );
             let place = Place::new();
@@ -130,11 +195,19 @@ async fn every_ordinary_type_comes_back_by_scan_key_and_position() {
             assert_eq!(scan(&table, Source::All).await.unwrap(), all);
 
             for count in [1, 1, 5, 300] {
-                let wanted =
-                    UInt64Array::from_iter_values((0..count).map(|_| random.random_range(0..ROWS as u64)));
-                let keys: Vec<Key> = wanted.values().iter().map(|row| Key::Int(*row as i64 - 100)).collect();
+                let wanted = UInt64Array::from_iter_values(
+                    (0..count).map(|_| random.random_range(0..ROWS as u64)),
+                );
+                let keys: Vec<Key> = wanted
+                    .values()
+                    .iter()
+                    .map(|row| Key::Int(*row as i64 - 100))
+                    .collect();
                 let expected = take_record_batch(&all, &wanted).unwrap();
-                assert_eq!(table.get(&keys, &from(Source::All)).await.unwrap().rows, expected);
+                assert_eq!(
+                    table.get(&keys, &from(Source::All)).await.unwrap().rows,
+                    expected
+                );
                 table.merge_wal().await.unwrap();
                 assert_eq!(table.take(wanted.values(), None).await.unwrap(), expected);
             }
@@ -145,8 +218,14 @@ async fn every_ordinary_type_comes_back_by_scan_key_and_position() {
                     .build()
                     .unwrap()
             };
-            let plain: Vec<_> =
-                table.files().await.unwrap().into_iter().flat_map(read).map(Result::unwrap).collect();
+            let plain: Vec<_> = table
+                .files()
+                .await
+                .unwrap()
+                .into_iter()
+                .flat_map(read)
+                .map(Result::unwrap)
+                .collect();
             let plain = concat_batches(&plain[0].schema(), &plain).unwrap();
             for (read, written) in plain.columns().iter().zip(all.columns()) {
                 assert_eq!(&cast(read, written.data_type()).unwrap(), written);
@@ -161,7 +240,11 @@ async fn a_time_that_parquets_units_cannot_hold_is_kept_and_its_file_says_so() {
     for (data_type, fitting, unfitting) in [
         (DataType::Date64, -day, day + 1),
         (DataType::Date64, day * i64::from(i32::MAX), day << 31),
-        (DataType::Timestamp(TimeUnit::Second, None), i64::MIN / 1000, i64::MAX),
+        (
+            DataType::Timestamp(TimeUnit::Second, None),
+            i64::MIN / 1000,
+            i64::MAX,
+        ),
     ] {
         for value in [fitting, unfitting] {
             let times = cast(&Int64Array::from(vec![Some(value), None]), &data_type).unwrap();
@@ -169,7 +252,10 @@ async fn a_time_that_parquets_units_cannot_hold_is_kept_and_its_file_says_so() {
             let place = Place::new();
             let table = place.create(all.clone()).await;
             assert_eq!(scan(&table, Source::All).await.unwrap(), all);
-            assert_eq!(table.files().await.unwrap()[0].is_readable_as_is, value == fitting);
+            assert_eq!(
+                table.files().await.unwrap()[0].is_readable_as_is,
+                value == fitting
+            );
             assert_eq!(table.compact().await.unwrap().fragments_removed, 0);
         }
     }
@@ -185,7 +271,11 @@ async fn times_that_cannot_be_null_come_back_from_a_struct_that_is() {
         None,
     );
     let fields = vec![Field::new("pair", pairs.data_type().clone(), false)];
-    let structs = StructArray::new(fields.into(), vec![Arc::new(pairs)], Some(vec![true, false].into()));
+    let structs = StructArray::new(
+        fields.into(),
+        vec![Arc::new(pairs)],
+        Some(vec![true, false].into()),
+    );
     let all = with_ids([Arc::new(structs) as ArrayRef].into_iter(), 2);
     let place = Place::new();
     let table = place.create(all.clone()).await;
@@ -196,11 +286,23 @@ async fn times_that_cannot_be_null_come_back_from_a_struct_that_is() {
 #[tokio::test]
 async fn encodings_are_stored_as_their_values() {
     let words: ArrayRef = Arc::new(StringArray::from(vec![Some("a"), None, Some("a")]));
-    let encodings = [DataType::Utf8View, DataType::Dictionary(DataType::Int8.into(), DataType::Utf8.into())];
+    let encodings = [
+        DataType::Utf8View,
+        DataType::Dictionary(DataType::Int8.into(), DataType::Utf8.into()),
+    ];
     let place = Place::new();
-    let table =
-        place.create(with_ids(encodings.iter().map(|encoding| cast(&words, encoding).unwrap()), 3)).await;
-    assert_eq!(scan(&table, Source::All).await.unwrap(), with_ids([words.clone(), words].into_iter(), 3));
+    let table = place
+        .create(with_ids(
+            encodings
+                .iter()
+                .map(|encoding| cast(&words, encoding).unwrap()),
+            3,
+        ))
+        .await;
+    assert_eq!(
+        scan(&table, Source::All).await.unwrap(),
+        with_ids([words.clone(), words].into_iter(), 3)
+    );
 }
 
 #[tokio::test]
@@ -212,7 +314,12 @@ async fn a_type_that_parquet_would_change_is_refused_by_name() {
     ))]);
     let session = new_session();
     let created = session
-        .create("memory://t", Default::default(), None, Batches::of(RecordBatch::new_empty(schema.into())))
+        .create(
+            "memory://t",
+            Default::default(),
+            None,
+            Batches::of(RecordBatch::new_empty(schema.into())),
+        )
         .await;
     assert_fails(
         created,
@@ -224,19 +331,44 @@ async fn a_type_that_parquet_would_change_is_refused_by_name() {
 #[tokio::test]
 async fn any_part_of_a_blob_can_be_read_alone() {
     let mut random = SmallRng::seed_from_u64(0);
-    let sizes =
-        [Some(10), None, Some(0), Some(3_000_000), Some(5), None, Some(70_000), Some(70_000), Some(1)];
-    let blobs = sizes.map(|size| size.map(|size| (0..size).map(|_| random.random()).collect::<Vec<u8>>()));
-    let all =
-        with_ids([Arc::new(BinaryArray::from_iter(blobs.clone())) as ArrayRef].into_iter(), blobs.len());
+    let sizes = [
+        Some(10),
+        None,
+        Some(0),
+        Some(3_000_000),
+        Some(5),
+        None,
+        Some(70_000),
+        Some(70_000),
+        Some(1),
+    ];
+    let blobs =
+        sizes.map(|size| size.map(|size| (0..size).map(|_| random.random()).collect::<Vec<u8>>()));
+    let all = with_ids(
+        [Arc::new(BinaryArray::from_iter(blobs.clone())) as ArrayRef].into_iter(),
+        blobs.len(),
+    );
     let place = Place::new();
-    place.create(all.slice(0, 8)).await.ingest(all.slice(8, 1)).await.unwrap();
+    place
+        .create(all.slice(0, 8))
+        .await
+        .ingest(all.slice(8, 1))
+        .await
+        .unwrap();
 
     let table = place.open().await;
     for (id, expected) in (-100..).zip(&blobs) {
-        let blob = table.open_blob(Key::Int(id), "c0", Source::All).await.unwrap();
-        assert_eq!(blob.as_ref().map(Blob::size), expected.as_ref().map(Vec::len));
-        let Some((blob, expected)) = blob.zip(expected.as_ref()) else { continue };
+        let blob = table
+            .open_blob(Key::Int(id), "c0", Source::All)
+            .await
+            .unwrap();
+        assert_eq!(
+            blob.as_ref().map(Blob::size),
+            expected.as_ref().map(Vec::len)
+        );
+        let Some((blob, expected)) = blob.zip(expected.as_ref()) else {
+            continue;
+        };
         let start = expected.len() / 2;
         assert_eq!(
             blob.read(start..start + 100).await.unwrap(),

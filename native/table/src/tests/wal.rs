@@ -13,11 +13,28 @@ async fn a_base_hit_opens_no_generation_and_a_miss_opens_each_once() {
     }
     let table = place.open().await;
     assert_eq!(get(&table, 0, Source::All).await, Some(0));
-    assert_eq!(table.session.resources.metrics.get(Count::GenerationsOpened), 0);
+    assert_eq!(
+        table
+            .session
+            .resources
+            .metrics
+            .get(Count::GenerationsOpened),
+        0
+    );
 
-    assert_eq!(join_all((0..8).map(|_| get(&table, 99, Source::All))).await, [None; 8]);
+    assert_eq!(
+        join_all((0..8).map(|_| get(&table, 99, Source::All))).await,
+        [None; 8]
+    );
     assert_eq!(get(&table, 20, Source::Wal).await, Some(20));
-    assert_eq!(table.session.resources.metrics.get(Count::GenerationsOpened), 20);
+    assert_eq!(
+        table
+            .session
+            .resources
+            .metrics
+            .get(Count::GenerationsOpened),
+        20
+    );
 }
 
 #[tokio::test]
@@ -26,12 +43,22 @@ async fn the_base_wins_and_then_the_first_pending_row() {
     let table = place.create(pairs([(1, 10)])).await;
     table.ingest(pairs([(1, 11), (2, 20)])).await.unwrap();
     table.ingest(pairs([(2, 21), (3, 30)])).await.unwrap();
-    assert_fails(table.ingest(pairs([(4, 40), (4, 41)])).await, ErrorKind::DuplicateKey, "key-4");
+    assert_fails(
+        table.ingest(pairs([(4, 40), (4, 41)])).await,
+        ErrorKind::DuplicateKey,
+        "key-4",
+    );
 
-    assert_eq!(numbers(&scan(&table, Source::All).await.unwrap(), "n"), [10, 20, 30]);
+    assert_eq!(
+        numbers(&scan(&table, Source::All).await.unwrap(), "n"),
+        [10, 20, 30]
+    );
     assert_eq!(get(&table, 1, Source::Wal).await, None);
     table.merge_wal().await.unwrap();
-    assert_eq!(numbers(&scan(&table, Source::Base).await.unwrap(), "n"), [10, 20, 30]);
+    assert_eq!(
+        numbers(&scan(&table, Source::Base).await.unwrap(), "n"),
+        [10, 20, 30]
+    );
 }
 
 #[tokio::test]
@@ -39,15 +66,28 @@ async fn past_the_backlog_limit_ingest_merges_or_fails() {
     let place = Place::new();
     place.create(rows([])).await;
     let limited = |auto_merge| {
-        place.open_with(OpenOptions { backlog_limit: 3, auto_merge: Some(auto_merge), ..Place::options() })
+        place.open_with(OpenOptions {
+            backlog_limit: 3,
+            auto_merge: Some(auto_merge),
+            ..Place::options()
+        })
     };
     let manual = limited(false).await.unwrap();
     for id in 0..3 {
         manual.ingest(rows([id])).await.unwrap();
     }
-    assert_fails(manual.ingest(rows([3])).await, ErrorKind::BacklogFull, "3 generations are pending");
+    assert_fails(
+        manual.ingest(rows([3])).await,
+        ErrorKind::BacklogFull,
+        "3 generations are pending",
+    );
 
-    limited(true).await.unwrap().ingest(rows([3])).await.unwrap();
+    limited(true)
+        .await
+        .unwrap()
+        .ingest(rows([3]))
+        .await
+        .unwrap();
     assert!(manual.count(Source::Base, None).await.unwrap() >= 3);
     manual.ingest(rows([4])).await.unwrap();
 }
@@ -58,8 +98,20 @@ async fn a_read_whose_generation_has_vanished_finds_the_row_in_the_new_base() {
     let other = place.create(rows([])).await;
     other.ingest(rows([1])).await.unwrap();
     let freshness = Freshness::Within(Duration::MAX);
-    let table = place.open_with(OpenOptions { freshness, ..Place::options() }).await.unwrap();
-    let counter = place.open_with(OpenOptions { freshness, ..Place::options() }).await.unwrap();
+    let table = place
+        .open_with(OpenOptions {
+            freshness,
+            ..Place::options()
+        })
+        .await
+        .unwrap();
+    let counter = place
+        .open_with(OpenOptions {
+            freshness,
+            ..Place::options()
+        })
+        .await
+        .unwrap();
     counter.snapshot().await.unwrap();
     let at = At::Snapshot(table.snapshot().await.unwrap().1);
 
@@ -68,8 +120,22 @@ async fn a_read_whose_generation_has_vanished_finds_the_row_in_the_new_base() {
 
     assert_eq!(get(&table, 1, Source::All).await, Some(1));
     assert_eq!(counter.count(Source::All, None).await.unwrap(), 1);
-    let fixed = table.session.open(place.uri(), OpenOptions { at, ..Place::options() }).await.unwrap();
-    assert_fails(fixed.count(Source::All, None).await, ErrorKind::SnapshotExpired, "no longer stored");
+    let fixed = table
+        .session
+        .open(
+            place.uri(),
+            OpenOptions {
+                at,
+                ..Place::options()
+            },
+        )
+        .await
+        .unwrap();
+    assert_fails(
+        fixed.count(Source::All, None).await,
+        ErrorKind::SnapshotExpired,
+        "no longer stored",
+    );
 }
 
 #[tokio::test]
@@ -82,11 +148,21 @@ async fn a_writer_that_slept_through_an_epoch_writes_again() {
     }
     other.merge_wal().await.unwrap();
     let wal = other.snapshots().known().manifest.wal.clone();
-    assert_eq!((wal.oldest_epoch, wal.epoch, wal.positions.len()), (1, 1, 0));
+    assert_eq!(
+        (wal.oldest_epoch, wal.epoch, wal.positions.len()),
+        (1, 1, 0)
+    );
 
     sleeper.ingest(rows([10])).await.unwrap();
 
-    assert_eq!(sleeper.session.resources.metrics.get(Count::GenerationsWritten), 3);
+    assert_eq!(
+        sleeper
+            .session
+            .resources
+            .metrics
+            .get(Count::GenerationsWritten),
+        3
+    );
     assert_eq!(get(&other, 10, Source::All).await, Some(10));
 }
 
@@ -104,7 +180,10 @@ async fn no_acknowledged_row_is_ever_unseen_while_others_merge() {
         tokio::spawn(async move {
             let table = place.open().await;
             for row in 0..ROWS_EACH {
-                table.ingest(rows([writer * ROWS_EACH + row])).await.unwrap();
+                table
+                    .ingest(rows([writer * ROWS_EACH + row]))
+                    .await
+                    .unwrap();
                 acknowledged[writer as usize].store(row + 1, Ordering::SeqCst);
             }
         })
@@ -114,15 +193,23 @@ async fn no_acknowledged_row_is_ever_unseen_while_others_merge() {
         tokio::spawn(async move {
             let table = place.open().await;
             while !is_done.load(Ordering::SeqCst) {
-                let counts = acknowledged.iter().map(|count| count.load(Ordering::SeqCst));
+                let counts = acknowledged
+                    .iter()
+                    .map(|count| count.load(Ordering::SeqCst));
                 let ids: Vec<i64> = (0..)
                     .zip(counts)
                     .flat_map(|(writer, count)| (writer * ROWS_EACH..).take(count as usize))
                     .collect();
-                let source =
-                    if merges { table.merge_wal().await.map(|_| Source::Base).unwrap() } else { Source::All };
+                let source = if merges {
+                    table.merge_wal().await.map(|_| Source::Base).unwrap()
+                } else {
+                    Source::All
+                };
                 let found = table
-                    .get(&ids.iter().copied().map(key).collect::<Vec<_>>(), &from(source))
+                    .get(
+                        &ids.iter().copied().map(key).collect::<Vec<_>>(),
+                        &from(source),
+                    )
                     .await
                     .unwrap();
                 assert_eq!(numbers(&found.rows, "n"), ids);
@@ -139,18 +226,29 @@ async fn no_acknowledged_row_is_ever_unseen_while_others_merge() {
     let watchers = [true, true, false].map(watch);
     let written = join_all((0..WRITERS).map(write)).await;
     is_done.store(true, Ordering::SeqCst);
-    written.into_iter().chain(join_all(watchers).await).for_each(Result::unwrap);
+    written
+        .into_iter()
+        .chain(join_all(watchers).await)
+        .for_each(Result::unwrap);
 
     let table = place.open().await;
     table.merge_wal().await.unwrap();
-    assert_eq!(table.count(Source::Base, None).await.unwrap(), (WRITERS * ROWS_EACH) as u64);
+    assert_eq!(
+        table.count(Source::Base, None).await.unwrap(),
+        (WRITERS * ROWS_EACH) as u64
+    );
     assert!(table.snapshots().known().manifest.wal.epoch > 0);
 }
 
 #[tokio::test]
 async fn a_session_that_has_read_generations_is_freed_with_all_of_its_caches() {
     let place = Place::new();
-    place.create(rows([0])).await.ingest(rows([1])).await.unwrap();
+    place
+        .create(rows([0]))
+        .await
+        .ingest(rows([1]))
+        .await
+        .unwrap();
     let table = place.open().await;
     assert_eq!(get(&table, 1, Source::All).await, Some(1));
     assert_sound(&table).await;
@@ -164,5 +262,9 @@ async fn a_session_that_has_read_generations_is_freed_with_all_of_its_caches() {
             tokio::task::yield_now().await;
         }
     };
-    assert!(tarn_runtime::within(Duration::from_secs(60), is_freed).await.is_some());
+    assert!(
+        tarn_runtime::within(Duration::from_secs(60), is_freed)
+            .await
+            .is_some()
+    );
 }

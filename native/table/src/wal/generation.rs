@@ -38,7 +38,8 @@ struct Body(RecordBatch);
 
 impl Generation {
     pub fn encode(schema: &TableSchema, rows: &RecordBatch, keys: &KeyEntries) -> Result<Bytes> {
-        let mut writer = StreamWriter::try_new(Vec::new(), rows.schema_ref()).map_err(Error::internal)?;
+        let mut writer =
+            StreamWriter::try_new(Vec::new(), rows.schema_ref()).map_err(Error::internal)?;
         writer.write(rows).map_err(Error::internal)?;
         let body = writer.into_inner().map_err(Error::internal)?;
         let head = GenerationHead {
@@ -46,13 +47,19 @@ impl Generation {
             keys: keys.to_block(),
             body: Extent::of(0, &body),
         };
-        Ok([frame::encode(frame::GENERATION, &head), body].concat().into())
+        Ok([frame::encode(frame::GENERATION, &head), body]
+            .concat()
+            .into())
     }
 
     /// Unlike an ordinary open, it succeeds where only the rows are damaged.
     pub async fn open_head(object: &Object) -> Result<Self> {
-        let head = Head::from_start(&read_start(object).await?).map_err(|error| object.name_in(error))?;
-        Ok(Self { object: object.clone(), head: Arc::new(head) })
+        let head =
+            Head::from_start(&read_start(object).await?).map_err(|error| object.name_in(error))?;
+        Ok(Self {
+            object: object.clone(),
+            head: Arc::new(head),
+        })
     }
 
     /// Sorted, each with its row in the body.
@@ -66,8 +73,13 @@ impl Generation {
 
     /// All rows, those that lost to another with their key included.
     pub async fn rows(&self, columns: &Projection) -> Result<RecordBatch> {
-        let Body(stored) = &*self.object.cached(self.head.body, |bytes| Body::decode(&bytes)).await?;
-        columns.adapt(&self.head.field_ids, stored).map_err(|error| self.object.name_in(error))
+        let Body(stored) = &*self
+            .object
+            .cached(self.head.body, |bytes| Body::decode(&bytes))
+            .await?;
+        columns
+            .adapt(&self.head.field_ids, stored)
+            .map_err(|error| self.object.name_in(error))
     }
 }
 
@@ -76,20 +88,33 @@ impl Head {
         let decode = |start: &Bytes| {
             let head @ Self { body, .. } = Self::from_start(start)?;
             let bytes = start.get(body.range().start as usize..body.range().end as usize);
-            Ok((head, bytes.map(|bytes| body.verify(bytes).and_then(|()| Body::decode(bytes))).transpose()?))
+            Ok((
+                head,
+                bytes
+                    .map(|bytes| body.verify(bytes).and_then(|()| Body::decode(bytes)))
+                    .transpose()?,
+            ))
         };
         let (head, rows) = object.tiered(HEAD_SLOT, read_start(object), decode).await?;
         if let Some(rows) = rows {
-            object.memo(head.body.into(), ready(Ok(Arc::new(rows)))).await?;
+            object
+                .memo(head.body.into(), ready(Ok(Arc::new(rows))))
+                .await?;
         }
         Ok(head)
     }
 
     fn from_start(start: &Bytes) -> Result<Self> {
         let head = frame::decode::<GenerationHead>(frame::GENERATION, start)?.message;
-        let body =
-            Extent { offset: (frame::length(start)? as u64).saturating_add(head.body.offset), ..head.body };
-        Ok(Self { keys: KeyEntries::from_block(&head.keys)?, field_ids: head.field_ids, body })
+        let body = Extent {
+            offset: (frame::length(start)? as u64).saturating_add(head.body.offset),
+            ..head.body
+        };
+        Ok(Self {
+            keys: KeyEntries::from_block(&head.keys)?,
+            field_ids: head.field_ids,
+            body,
+        })
     }
 }
 
@@ -111,7 +136,10 @@ pub async fn cached_generation(
     name: GenerationName,
 ) -> Option<Arc<Generation>> {
     let object = name.object(&store.folder, table_id);
-    Some(Arc::new(Generation { head: object.peek(HEAD_SLOT).await?, object }))
+    Some(Arc::new(Generation {
+        head: object.peek(HEAD_SLOT).await?,
+        object,
+    }))
 }
 
 /// In the order of `names`. Each is fetched once, however many threads ask.
@@ -126,19 +154,31 @@ pub fn open_generations(
             store.resources.metrics.add(Count::GenerationsOpened, 1);
             Head::load(&object).await.map(Arc::new)
         };
-        Ok::<_, Error>(Arc::new(Generation { head: object.memo(HEAD_SLOT, load).await?, object }))
+        Ok::<_, Error>(Arc::new(Generation {
+            head: object.memo(HEAD_SLOT, load).await?,
+            object,
+        }))
     };
     let counts = |opened: &Result<_>| {
-        let has_vanished = opened.as_ref().is_err_and(|error| error.kind() == ErrorKind::ObjectMissing);
+        let has_vanished = opened
+            .as_ref()
+            .is_err_and(|error| error.kind() == ErrorKind::ObjectMissing);
         ready(!has_vanished || Rule::VanishedGenerationFailsTheView.holds())
     };
-    stream::iter(names).map(open).buffered(PARALLEL_OPENS).filter(counts).boxed()
+    stream::iter(names)
+        .map(open)
+        .buffered(PARALLEL_OPENS)
+        .filter(counts)
+        .boxed()
 }
 
 impl Body {
     fn decode(bytes: &[u8]) -> Result<Self> {
         let (_, mut batches) = decode_ipc(bytes).map_err(Error::corrupt)?;
-        batches.pop().map(Self).ok_or_else(|| Error::corrupt("the generation has no rows"))
+        batches
+            .pop()
+            .map(Self)
+            .ok_or_else(|| Error::corrupt("the generation has no rows"))
     }
 }
 

@@ -23,6 +23,10 @@ pub struct Wal {
 
 impl Wal {
     pub fn new(log: Arc<Log>) -> Arc<Self> {
-        Arc::new(Self { log, views: Default::default(), writer: Default::default() })
+        Arc::new(Self {
+            log,
+            views: Default::default(),
+            writer: Default::default(),
+        })
     }
 }

@@ -34,7 +34,11 @@ pub struct WalView {
 
 impl WalView {
     pub fn of_base(version: Arc<Version>) -> Arc<Self> {
-        Arc::new(Self { version, pending: Vec::new(), epoch_before_listing: 0 })
+        Arc::new(Self {
+            version,
+            pending: Vec::new(),
+            epoch_before_listing: 0,
+        })
     }
 
     /// A shard has no gaps, so a listed generation vouches for those before it, even one that a
@@ -42,7 +46,10 @@ impl WalView {
     pub fn new(version: Arc<Version>, listed: Vec<GenerationName>) -> Result<Self> {
         let wal = &version.manifest.wal;
         let mut shards = BTreeMap::<(u64, Id), (u64, u64)>::new();
-        for name in listed.into_iter().filter(|name| name.epoch >= wal.oldest_epoch) {
+        for name in listed
+            .into_iter()
+            .filter(|name| name.epoch >= wal.oldest_epoch)
+        {
             let (_, end) = shards.entry((name.epoch, name.shard)).or_default();
             *end = name.number.max(*end);
         }
@@ -58,15 +65,27 @@ impl WalView {
                     "the WAL seems to hold over {MAX_PENDING} pending generations"
                 )));
             }
-            pending.extend((merged..end).map(|before| GenerationName { epoch, shard, number: before + 1 }));
+            pending.extend((merged..end).map(|before| GenerationName {
+                epoch,
+                shard,
+                number: before + 1,
+            }));
         }
         pending.retain(|name| !wal.set_aside.contains(name));
-        Ok(Self { version, pending, epoch_before_listing: 0 })
+        Ok(Self {
+            version,
+            pending,
+            epoch_before_listing: 0,
+        })
     }
 
     /// The last pending generation of each shard.
     pub fn wal_ends(&self) -> Vec<GenerationName> {
-        self.pending.chunk_by(GenerationName::is_in_shard_of).filter_map(<[_]>::last).copied().collect()
+        self.pending
+            .chunk_by(GenerationName::is_in_shard_of)
+            .filter_map(<[_]>::last)
+            .copied()
+            .collect()
     }
 }
 
@@ -104,8 +123,9 @@ impl RecentViews {
     fn within(&self, lag: Duration, known: &Arc<Version>) -> Option<Arc<WalView>> {
         let recent = self.recent.lock();
         let (view, sent) = recent.view.as_ref()?;
-        let is_usable =
-            sent.elapsed() < lag && recent.last_write < Some(*sent) && Arc::ptr_eq(&view.version, known);
+        let is_usable = sent.elapsed() < lag
+            && recent.last_write < Some(*sent)
+            && Arc::ptr_eq(&view.version, known);
         is_usable.then(|| view.clone())
     }
 
@@ -123,14 +143,22 @@ impl Wal {
     pub fn backlog(&self) -> Option<Backlog> {
         let recent = self.views.recent.lock();
         let (view, _) = recent.view.as_ref()?;
-        Some(Backlog { seen: view.pending.len(), written_since: recent.writes_since_view })
+        Some(Backlog {
+            seen: view.pending.len(),
+            written_since: recent.writes_since_view,
+        })
     }
 
     /// As far as the session knows, at no request.
     pub fn pending_generations(&self) -> usize {
         let (recent, known) = (self.views.recent.lock(), self.log.head.known());
-        let Some(((view, _), known)) = recent.view.as_ref().zip(known) else { return 0 };
-        view.pending.iter().filter(|name| !known.manifest.wal.has_passed(name)).count()
+        let Some(((view, _), known)) = recent.view.as_ref().zip(known) else {
+            return 0;
+        };
+        view.pending
+            .iter()
+            .filter(|name| !known.manifest.wal.has_passed(name))
+            .count()
             + recent.writes_since_view
     }
 
@@ -161,11 +189,22 @@ impl Wal {
 
     async fn take_view(&self) -> Result<Arc<WalView>> {
         let is_in_order = Rule::ManifestAfterListing.holds();
-        let before = self.log.head.within(if is_in_order { Duration::MAX } else { Duration::ZERO }).await?;
+        let before = self
+            .log
+            .head
+            .within(if is_in_order {
+                Duration::MAX
+            } else {
+                Duration::ZERO
+            })
+            .await?;
         let sent = Instant::now();
         let listed = self.list(&before).await?;
         let version = if is_in_order {
-            self.log.head.of_table(before.table_id(), Duration::ZERO).await?
+            self.log
+                .head
+                .of_table(before.table_id(), Duration::ZERO)
+                .await?
         } else {
             before.clone()
         };
@@ -181,7 +220,15 @@ impl Wal {
     /// The generations of the epochs that are live in `version`, and of all later ones.
     pub async fn list(&self, version: &Version) -> Result<Vec<GenerationName>> {
         let wal = wal_folder(self.log.folder(), version.table_id());
-        let listing = wal.list(&epoch_folder_name(version.manifest.wal.oldest_epoch), usize::MAX).await?;
-        Ok(listing.iter().filter_map(|listed| GenerationName::parse(&listed.name)).collect())
+        let listing = wal
+            .list(
+                &epoch_folder_name(version.manifest.wal.oldest_epoch),
+                usize::MAX,
+            )
+            .await?;
+        Ok(listing
+            .iter()
+            .filter_map(|listed| GenerationName::parse(&listed.name))
+            .collect())
     }
 }

@@ -49,12 +49,25 @@ impl Wal {
     pub async fn write(self: &Arc<Self>, version: Arc<Version>, rows: RecordBatch) -> Result<()> {
         let table_id = version.table_id();
         let bytes = batch_bytes(&rows).min(MAX_QUEUED_BYTES) as u32;
-        let room = self.writer.room.clone().acquire_many_owned(bytes).await.map_err(Error::internal)?;
+        let room = self
+            .writer
+            .room
+            .clone()
+            .acquire_many_owned(bytes)
+            .await
+            .map_err(Error::internal)?;
         let wal = self.clone();
         let write = move |group| wal.clone().write_group(group);
         self.writer
             .rounds
-            .join(Submission { version, rows, _room: room }, write)
+            .join(
+                Submission {
+                    version,
+                    rows,
+                    _room: room,
+                },
+                write,
+            )
             .await?
             .ensure_table(table_id)
     }
@@ -66,9 +79,14 @@ impl Wal {
             return Ok(version);
         }
         for _ in 0..MAX_EPOCH_CHANGES {
-            self.put_generation(&version, encode(&version, &group)?).await?;
+            self.put_generation(&version, encode(&version, &group)?)
+                .await?;
             // If the epoch is still current, whoever drains it will list after this PUT.
-            let newest = self.log.head.of_table(version.table_id(), Duration::ZERO).await?;
+            let newest = self
+                .log
+                .head
+                .of_table(version.table_id(), Duration::ZERO)
+                .await?;
             newest.ensure_writable()?;
             if newest.manifest.wal.epoch == version.manifest.wal.epoch
                 || !Rule::EpochIsCheckedAfterAPut.holds()
@@ -83,17 +101,26 @@ impl Wal {
     async fn put_generation(&self, version: &Version, bytes: Bytes) -> Result<()> {
         let (table_id, epoch) = (version.table_id(), version.manifest.wal.epoch);
         let name = match self.writer.last.lock().take() {
-            Some((table, last)) if table == table_id && last.epoch == epoch => {
-                GenerationName { number: last.number + 1, ..last }
-            }
-            _ => GenerationName { epoch, shard: Id::random(), number: 1 },
+            Some((table, last)) if table == table_id && last.epoch == epoch => GenerationName {
+                number: last.number + 1,
+                ..last
+            },
+            _ => GenerationName {
+                epoch,
+                shard: Id::random(),
+                number: 1,
+            },
         };
         // The client retries with the same name and bytes. If it gives up, the PUT may yet land, so
         // the name can be neither skipped nor used for other rows.
         name.object(self.log.folder(), table_id).put(bytes).await?;
         *self.writer.last.lock() = Some((table_id, name));
         self.views.note_write();
-        self.log.store.resources.metrics.add(Count::GenerationsWritten, 1);
+        self.log
+            .store
+            .resources
+            .metrics
+            .add(Count::GenerationsWritten, 1);
         Ok(())
     }
 }

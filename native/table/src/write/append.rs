@@ -9,7 +9,10 @@ use crate::schema::Batches;
 /// Adds rows in one version. Fails if the table has one of their keys.
 pub async fn append(transactor: &Transactor, rows: Batches) -> Result<Changes> {
     let work = |transaction: Transaction| async move {
-        let change = Change { staged: transaction.stage(rows).await?, ..Default::default() };
+        let change = Change {
+            staged: transaction.stage(rows).await?,
+            ..Default::default()
+        };
         change.commit(&transaction, "append").await
     };
     transactor.run(work).await
@@ -20,7 +23,11 @@ pub async fn overwrite(transactor: &Transactor, rows: Batches) -> Result<Changes
     let work = |transaction: Transaction| async move {
         let staged = transaction.stage(rows).await?;
         let draft = |commit: &Commit| Ok(staged.added_to(emptied_draft(commit)?));
-        let version = transaction.begin_commit("overwrite").await?.run(draft).await?;
+        let version = transaction
+            .begin_commit("overwrite")
+            .await?
+            .run(draft)
+            .await?;
         Ok(Changes::of_overwrite(&transaction.start, &staged, &version))
     };
     transactor.run(work).await
@@ -33,5 +40,8 @@ pub fn emptied_draft(commit: &Commit) -> Result<Manifest> {
         vector_settings: vector::settings::of_all_columns(commit.base.content()),
         ..Default::default()
     };
-    Ok(Manifest { content, ..commit.reset_draft()? })
+    Ok(Manifest {
+        content,
+        ..commit.reset_draft()?
+    })
 }

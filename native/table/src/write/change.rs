@@ -60,13 +60,22 @@ struct Deletions {
 impl Change {
     /// For rows whose keys `start` is known to leave free.
     pub fn checked_against(start: &Snapshot, staged: StagedRows) -> Self {
-        Self { staged, checked: start.content().key_runs.clone(), ..Default::default() }
+        Self {
+            staged,
+            checked: start.content().key_runs.clone(),
+            ..Default::default()
+        }
     }
 
     /// Commits on top of whatever has landed, unless there is nothing to do. A row that is replaced counts as
     /// inserted and as deleted.
-    pub async fn commit(self, transaction: &Transaction, operation: &'static str) -> Result<Changes> {
-        self.commit_drafts(transaction, operation, |commit| commit.draft()).await
+    pub async fn commit(
+        self,
+        transaction: &Transaction,
+        operation: &'static str,
+    ) -> Result<Changes> {
+        self.commit_drafts(transaction, operation, |commit| commit.draft())
+            .await
     }
 
     /// Like [`Self::commit`], where `draft` makes further checks or changes in each attempt's manifest.
@@ -79,17 +88,26 @@ impl Change {
         let start = &transaction.start.version;
         let inserted = self.staged.rows;
         if inserted == 0 && self.removed.0.is_empty() {
-            return Ok(Changes { version: start.number(), ..Default::default() });
+            return Ok(Changes {
+                version: start.number(),
+                ..Default::default()
+            });
         }
         // The long part is done before the turn to commit is taken.
         self.check_keys(transaction.start.folder(), start).await?;
-        if self.staged.keys.is_some() && self.when_taken != WhenTaken::Replace && !self.only_updates {
+        if self.staged.keys.is_some() && self.when_taken != WhenTaken::Replace && !self.only_updates
+        {
             // A row that was ingested since the start may have one of the keys, and the base would hide it.
             transaction.merger.merge_if_listed(start.table_id()).await?;
         }
         let commit = transaction.begin_commit(operation).await?;
         let (version, deleted) = self.commit_as(commit, draft).await?;
-        Ok(Changes { version: version.number(), inserted, updated: 0, deleted })
+        Ok(Changes {
+            version: version.number(),
+            inserted,
+            updated: 0,
+            deleted,
+        })
     }
 
     /// The loop of attempts. Gives the new version, and the number of rows that it deleted.
@@ -105,16 +123,21 @@ impl Change {
             let deleted = self.rebase(&commit).await?;
             let deleted_rows = deleted.0.len();
             if deleted_rows > 0 {
-                draft.content.deletions = Deletions::update(&mut deletions, &commit, deleted).await?;
+                draft.content.deletions =
+                    Deletions::update(&mut deletions, &commit, deleted).await?;
                 draft.content.rows = draft.content.rows.saturating_sub(deleted_rows);
             }
             if self.staged.keys.is_some() && run_merge.is_none() {
                 run_merge = merge_due_runs(&commit).await?;
             }
-            run_merge.iter().for_each(|merge| merge.apply(&mut draft.content.key_runs));
+            run_merge
+                .iter()
+                .for_each(|merge| merge.apply(&mut draft.content.key_runs));
             if let Some(version) = commit.attempt(self.staged.added_to(draft)).await? {
                 if let Some(merge) = run_merge {
-                    merge.discard_unless_in(commit.new_files, &version.content().key_runs).await;
+                    merge
+                        .discard_unless_in(commit.new_files, &version.content().key_runs)
+                        .await;
                 }
                 return Ok((version, deleted_rows));
             }
@@ -123,10 +146,15 @@ impl Change {
 
     /// Makes sure that the change holds on the commit's base, and gives the rows to delete there.
     async fn rebase(&mut self, commit: &Commit<'_>) -> Result<RowSet> {
-        let Commit { log, start, base, .. } = commit;
+        let Commit {
+            log, start, base, ..
+        } = commit;
         let table = log.folder();
         if self.has_shared_files && base.number() > start.number() {
-            let since = Uncommitted { version: start.number(), next_row_id: start.manifest.next_row_id };
+            let since = Uncommitted {
+                version: start.number(),
+                next_row_id: start.manifest.next_row_id,
+            };
             ensure_never_committed(log, &self.staged, since, base).await?;
         }
         if self.staged.keys.is_none() && self.removed.0.is_empty() && self.relied_on.0.is_empty() {
@@ -140,20 +168,30 @@ impl Change {
             // A newer row may have a value in a column that the staged rows know nothing of.
             self.when_taken = WhenTaken::Conflict;
         }
-        self.check_keys(table, base).await.map_err(|error| match (error.kind(), self.when_taken) {
-            (ErrorKind::DuplicateKey, WhenTaken::Conflict) => {
-                commit.conflict("another writer added one of the keys")
+        self.check_keys(table, base).await.map_err(|error| {
+            match (error.kind(), self.when_taken) {
+                (ErrorKind::DuplicateKey, WhenTaken::Conflict) => {
+                    commit.conflict("another writer added one of the keys")
+                }
+                _ => error,
             }
-            _ => error,
         })?;
-        Ok(RowSet(deleted.live_among(self.replaced.clone()).0 | &self.removed.0))
+        Ok(RowSet(
+            deleted.live_among(self.replaced.clone()).0 | &self.removed.0,
+        ))
     }
 
     /// Looks for the staged keys in those of the version's runs that have not been checked yet.
     async fn check_keys(&mut self, table: &Folder, version: &Version) -> Result<()> {
         const FOUND_AT_ONCE: usize = 1 << 18;
-        let Some(keys) = &self.staged.keys else { return Ok(()) };
-        let runs = version.content().key_runs.iter().filter(|run| !self.checked.contains(run));
+        let Some(keys) = &self.staged.keys else {
+            return Ok(());
+        };
+        let runs = version
+            .content()
+            .key_runs
+            .iter()
+            .filter(|run| !self.checked.contains(run));
         let runs: Vec<KeyRun> = runs.copied().collect();
         let deleted = version.deleted(table).await?;
         let replaces = self.when_taken == WhenTaken::Replace;
@@ -172,7 +210,17 @@ impl Change {
             }
             Ok(())
         };
-        keys.find_in(table, &runs, if replaces { Expect::Present } else { Expect::Absent }, visit).await?;
+        keys.find_in(
+            table,
+            &runs,
+            if replaces {
+                Expect::Present
+            } else {
+                Expect::Absent
+            },
+            visit,
+        )
+        .await?;
         self.replaced.add_all(found);
         self.checked.extend(runs);
         Ok(())
@@ -180,15 +228,23 @@ impl Change {
 }
 
 async fn merge_due_runs(commit: &Commit<'_>) -> Result<Option<RunMerge>> {
-    let Some(due) = RunMerge::due_runs(&commit.base.content().key_runs) else { return Ok(None) };
+    let Some(due) = RunMerge::due_runs(&commit.base.content().key_runs) else {
+        return Ok(None);
+    };
     let deleted = commit.base.deleted(commit.log.folder()).await?;
     let (_, key_type) = commit.base.schema.key()?;
-    RunMerge::write(commit.new_files, due, deleted, key_type).await.map(Some)
+    RunMerge::write(commit.new_files, due, deleted, key_type)
+        .await
+        .map(Some)
 }
 
 impl Deletions {
     /// Writes a file, unless the last attempt's still serves.
-    async fn update(last: &mut Option<Self>, commit: &Commit<'_>, rows: RowSet) -> Result<Vec<File>> {
+    async fn update(
+        last: &mut Option<Self>,
+        commit: &Commit<'_>,
+        rows: RowSet,
+    ) -> Result<Vec<File>> {
         let new_files = commit.new_files;
         let before = &commit.base.content().deletions;
         if let Some(outdated) = last.take_if(|last| last.before != *before || last.rows != rows)
@@ -199,19 +255,40 @@ impl Deletions {
         if let Some(last) = last {
             return Ok(last.after.clone());
         }
-        let after =
-            commit.base.deleted(new_files.folder()).await?.write_with(new_files, before, &rows).await?;
-        Ok(last.insert(Self { before: before.clone(), rows, after }).after.clone())
+        let after = commit
+            .base
+            .deleted(new_files.folder())
+            .await?
+            .write_with(new_files, before, &rows)
+            .await?;
+        Ok(last
+            .insert(Self {
+                before: before.clone(),
+                rows,
+                after,
+            })
+            .after
+            .clone())
     }
 }
 
 impl Changes {
     pub(super) fn of_overwrite(start: &Snapshot, staged: &StagedRows, version: &Version) -> Self {
-        Self { version: version.number(), inserted: staged.rows, updated: 0, deleted: start.content().rows }
+        Self {
+            version: version.number(),
+            inserted: staged.rows,
+            updated: 0,
+            deleted: start.content().rows,
+        }
     }
 
     /// Counts that many pairs of an inserted and a deleted row as updates.
     pub(super) fn with_updated(self, updated: u64) -> Self {
-        Self { inserted: self.inserted - updated, deleted: self.deleted - updated, updated, ..self }
+        Self {
+            inserted: self.inserted - updated,
+            deleted: self.deleted - updated,
+            updated,
+            ..self
+        }
     }
 }

@@ -51,7 +51,9 @@ pub async fn drop_columns(transactor: &Transactor, names: &[String]) -> Result<u
         for name in names {
             let dropped = columns.before.column(name)?.id;
             if columns.before.stored.key_field_id == Some(dropped) {
-                return Err(Error::invalid(format_args!("column {name:?} is the key, and can't be dropped")));
+                return Err(Error::invalid(format_args!(
+                    "column {name:?} is the key, and can't be dropped"
+                )));
             }
             columns.after.retain(|(id, _)| *id != dropped);
         }
@@ -79,12 +81,27 @@ async fn change_columns(
     let draft = &|commit: &Commit| {
         let mut draft = commit.independent_draft()?;
         let before = &*commit.base.schema;
-        let after = before.all.columns.iter().map(|column| (column.id, column.field.clone())).collect();
-        let mut columns = Columns { before, after, last_id: draft.last_field_id };
+        let after = before
+            .all
+            .columns
+            .iter()
+            .map(|column| (column.id, column.field.clone()))
+            .collect();
+        let mut columns = Columns {
+            before,
+            after,
+            last_id: draft.last_field_id,
+        };
         change(&mut columns)?;
         let schema = before.revised(columns.after)?.stored;
-        draft.content.indexes.retain(|index| schema.field_ids.contains(&index.field_id));
-        draft.content.vector_settings.retain(|settings| schema.field_ids.contains(&settings.field_id));
+        draft
+            .content
+            .indexes
+            .retain(|index| schema.field_ids.contains(&index.field_id));
+        draft
+            .content
+            .vector_settings
+            .retain(|settings| schema.field_ids.contains(&settings.field_id));
         draft.content.schema = schema;
         draft.last_field_id = columns.last_id;
         Ok(draft)

@@ -16,12 +16,17 @@ pub async fn create(log: &Log, schema: TableSchema, rows: Batches) -> Result<Arc
     let work = async {
         let manifest = Manifest {
             table_id: new_files.new_id(),
-            content: Content { schema: schema.stored.clone(), ..Default::default() },
+            content: Content {
+                schema: schema.stored.clone(),
+                ..Default::default()
+            },
             last_field_id: schema.all.columns.len() as u32,
             ..Default::default()
         };
         let staged = StagedRows::write(&new_files, &schema, rows.stream).await?;
-        location.commit_first(&new_files, staged.added_to(manifest), "create").await
+        location
+            .commit_first(&new_files, staged.added_to(manifest), "create")
+            .await
     };
     new_files.guard(work).await
 }

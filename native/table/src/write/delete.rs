@@ -9,7 +9,12 @@ use crate::snapshot::{BaseScan, Snapshot};
 pub async fn delete(transactor: &Transactor, filter: &Sql) -> Result<Changes> {
     let work = |transaction: Transaction| async move {
         let removed = rows_passing(&transaction.start, Some(filter)).await?;
-        Change { removed, ..Default::default() }.commit(&transaction, "delete").await
+        Change {
+            removed,
+            ..Default::default()
+        }
+        .commit(&transaction, "delete")
+        .await
     };
     transactor.run_with_restarts(work).await
 }
@@ -18,11 +23,19 @@ pub async fn delete(transactor: &Transactor, filter: &Sql) -> Result<Changes> {
 pub async fn delete_keys(transactor: &Transactor, keys: &[Key]) -> Result<Changes> {
     let work = |transaction: Transaction| async move {
         let (_, key_type) = transaction.schema().key()?;
-        let keys = keys.iter().map(|key| key_type.encode(key)).collect::<Result<Vec<_>>>()?;
+        let keys = keys
+            .iter()
+            .map(|key| key_type.encode(key))
+            .collect::<Result<Vec<_>>>()?;
         let keys: Vec<&[u8]> = keys.iter().map(Vec::as_slice).collect();
-        let row_ids = transaction.start.find_in_base(&keys, Expect::Present).await?;
+        let row_ids = transaction
+            .start
+            .find_in_base(&keys, Expect::Present)
+            .await?;
         let mut change = Change::default();
-        change.removed.add_all(row_ids.into_iter().flatten().collect());
+        change
+            .removed
+            .add_all(row_ids.into_iter().flatten().collect());
         change.commit(&transaction, "delete").await
     };
     transactor.run_with_restarts(work).await
@@ -31,5 +44,10 @@ pub async fn delete_keys(transactor: &Transactor, keys: &[Key]) -> Result<Change
 /// The ids of the base's rows that pass the filter, or of all.
 pub async fn rows_passing(snapshot: &Snapshot, filter: Option<&Sql>) -> Result<RowSet> {
     let filter = Filter::parse_optional(filter, snapshot.schema())?;
-    BaseScan { filter, ..snapshot.scan_base(Projection::none()) }.row_set().await
+    BaseScan {
+        filter,
+        ..snapshot.scan_base(Projection::none())
+    }
+    .row_set()
+    .await
 }

@@ -38,10 +38,18 @@ pub struct Importer<'a> {
 }
 
 impl Importer<'_> {
-    pub(super) async fn for_new_table(&self, log: &Log, files: Files, key: Option<&str>) -> Result<Batches> {
+    pub(super) async fn for_new_table(
+        &self,
+        log: &Log,
+        files: Files,
+        key: Option<&str>,
+    ) -> Result<Batches> {
         // The first pass is long, and of no use where there is a table already.
         log.empty_location().await?;
-        let target = Target { key: key.map(str::to_owned), ..Default::default() };
+        let target = Target {
+            key: key.map(str::to_owned),
+            ..Default::default()
+        };
         let import = self.first_pass(files, target).await?;
         let schema = TableSchema::create(&import.schema, key)?;
         self.second_pass(import, |file| schema.admit(file))
@@ -56,10 +64,18 @@ impl Importer<'_> {
         let schema = snapshots.take(Source::Base).await?.schema().clone();
         let keeps_omissions = omitted == Omitted::KeepsItsValue;
         let key = schema.key_column().map(|key| key.name().clone());
-        let target = Target { columns: schema.all.arrow.fields().clone(), key, keeps_omissions };
+        let target = Target {
+            columns: schema.all.arrow.fields().clone(),
+            key,
+            keeps_omissions,
+        };
         let import = self.first_pass(files, target).await?;
         self.second_pass(import, |file| {
-            if keeps_omissions { schema.given(file).map(drop) } else { schema.admit(file) }
+            if keeps_omissions {
+                schema.given(file).map(drop)
+            } else {
+                schema.admit(file)
+            }
         })
     }
 
@@ -68,10 +84,21 @@ impl Importer<'_> {
         let storage = files.storage.as_ref().unwrap_or(self.table_storage);
         for uri in &files.uris {
             sources.extend(
-                tarn_files::find(uri, self.stores, storage, self.resources.compute.spill_dir()).await?,
+                tarn_files::find(
+                    uri,
+                    self.stores,
+                    storage,
+                    self.resources.compute.spill_dir(),
+                )
+                .await?,
             );
         }
-        let survey = tarn_files::import(sources, files.options, target, self.resources.metrics.clone());
+        let survey = tarn_files::import(
+            sources,
+            files.options,
+            target,
+            self.resources.metrics.clone(),
+        );
         match select(pin!(survey), pin!(self.fail_once_closed())).await {
             Either::Left((outcome, _)) | Either::Right((outcome, _)) => outcome,
         }
@@ -86,21 +113,38 @@ impl Importer<'_> {
     }
 
     /// `check` gets each file's columns before any row is read. Closing the session fails the stream.
-    fn second_pass(&self, import: Import, check: impl Fn(&SchemaRef) -> Result<()>) -> Result<Batches> {
+    fn second_pass(
+        &self,
+        import: Import,
+        check: impl Fn(&SchemaRef) -> Result<()>,
+    ) -> Result<Batches> {
         for (name, schema) in &import.files {
             check(schema).map_err(|error| error.context(name))?;
         }
         let schema = import.schema.clone();
         let resources = self.resources.clone();
-        let batches = import.into_stream().map(move |batch| resources.ensure_open().and(batch));
-        Ok(Batches { schema, stream: batches.boxed() })
+        let batches = import
+            .into_stream()
+            .map(move |batch| resources.ensure_open().and(batch));
+        Ok(Batches {
+            schema,
+            stream: batches.boxed(),
+        })
     }
 }
 
 /// The next rows of a stream of JSON, in the table's types.
-pub async fn read_json(snapshots: &Snapshots, json: &Mutex<JsonStream>) -> Result<Option<JsonBatch>> {
-    let outcome = json.lock().next_batch(snapshots.known().schema.all.arrow.fields());
-    if !outcome.as_ref().is_err_and(|error| error.kind() == ErrorKind::SchemaMismatch) {
+pub async fn read_json(
+    snapshots: &Snapshots,
+    json: &Mutex<JsonStream>,
+) -> Result<Option<JsonBatch>> {
+    let outcome = json
+        .lock()
+        .next_batch(snapshots.known().schema.all.arrow.fields());
+    if !outcome
+        .as_ref()
+        .is_err_and(|error| error.kind() == ErrorKind::SchemaMismatch)
+    {
         return outcome;
     }
     // Another process may just have changed the columns.

@@ -15,7 +15,12 @@ use crate::log::{Commit, Log, Version};
 use crate::snapshot::{Snapshot, Snapshots, Source};
 
 /// Makes it the column's index, and returns the new version. `start` is the version that it was built from.
-pub async fn commit_index(log: &Log, start: &Version, new_files: &NewFiles, new: NewIndex) -> Result<u64> {
+pub async fn commit_index(
+    log: &Log,
+    start: &Version,
+    new_files: &NewFiles,
+    new: NewIndex,
+) -> Result<u64> {
     let field_id = new.index.field_id;
     let draft = |commit: &Commit| {
         let mut draft = commit.draft()?;
@@ -26,15 +31,23 @@ pub async fn commit_index(log: &Log, start: &Version, new_files: &NewFiles, new:
         if !draft.content.schema.field_ids.contains(&field_id) {
             return Err(commit.conflict("the column was dropped"));
         }
-        if new.expects_old_index && draft.content.index(field_id) != start.content().index(field_id) {
+        if new.expects_old_index && draft.content.index(field_id) != start.content().index(field_id)
+        {
             return Err(commit.conflict("the index was replaced"));
         }
         (new.record_settings)(&mut draft.content)?;
-        draft.content.indexes.retain(|other| other.field_id != field_id);
+        draft
+            .content
+            .indexes
+            .retain(|other| other.field_id != field_id);
         draft.content.indexes.push(new.index.clone());
         Ok(draft)
     };
-    Ok(Commit::begin(log, start, new_files, "index build").await?.run(draft).await?.number())
+    Ok(Commit::begin(log, start, new_files, "index build")
+        .await?
+        .run(draft)
+        .await?
+        .number())
 }
 
 /// Trains on all rows that the table has now, and gives the model for indexing just those.
@@ -44,9 +57,19 @@ pub async fn train_index(
     column: &str,
     options: &vector::IndexOptions,
 ) -> Result<Vec<u8>> {
-    let train = |Transaction { start, new_files, .. }| async move {
-        let work = IndexWork { snapshot: start, new_files, scheduler, progress: Arc::default() };
-        Ok(frame::encode(frame::INDEX_STEP, &vector::train(&work, column, options).await?))
+    let train = |Transaction {
+                     start, new_files, ..
+                 }| async move {
+        let work = IndexWork {
+            snapshot: start,
+            new_files,
+            scheduler,
+            progress: Arc::default(),
+        };
+        Ok(frame::encode(
+            frame::INDEX_STEP,
+            &vector::train(&work, column, options).await?,
+        ))
     };
     transactor.run(train).await
 }
@@ -60,7 +83,9 @@ pub async fn build_index_segment(
     parts: u32,
 ) -> Result<Vec<u8>> {
     if part >= parts {
-        return Err(Error::invalid(format_args!("there is no part {part} of {parts}; they count from 0")));
+        return Err(Error::invalid(format_args!(
+            "there is no part {part} of {parts}; they count from 0"
+        )));
     }
     let log = snapshots.log();
     let new_files = log.new_files_after(&snapshots.known());
@@ -70,21 +95,42 @@ pub async fn build_index_segment(
         snapshot = Snapshot::of_base(snapshots.store(), log.head.newest().await?);
     }
     vector::ensure_trained_on(&trained, &snapshot.version)?;
-    let work = IndexWork { snapshot, new_files, scheduler, progress: Arc::default() };
+    let work = IndexWork {
+        snapshot,
+        new_files,
+        scheduler,
+        progress: Arc::default(),
+    };
     let build = vector::build_part(&work, &trained, part, parts);
-    let built = log.guard(&work.snapshot.version, &work.new_files, build).await?;
+    let built = log
+        .guard(&work.snapshot.version, &work.new_files, build)
+        .await?;
     Ok(frame::encode(frame::INDEX_STEP, &built))
 }
 
 /// Makes one segment of each part the column's index, and returns the new version.
-pub async fn commit_index_segments(transactor: &Transactor, model: &[u8], segments: &[&[u8]]) -> Result<u64> {
+pub async fn commit_index_segments(
+    transactor: &Transactor,
+    model: &[u8],
+    segments: &[&[u8]],
+) -> Result<u64> {
     transactor.ensure_writable()?;
-    let parts = segments.iter().copied().map(decode_step).collect::<Result<_>>()?;
+    let parts = segments
+        .iter()
+        .copied()
+        .map(decode_step)
+        .collect::<Result<_>>()?;
     let newest = transactor.snapshots.newest().await?;
     let trained: TrainedIndex = decode_step(model)?;
     vector::ensure_trained_on(&trained, &newest)?;
     let log = transactor.log();
-    commit_index(log, &newest, &log.new_files(), vector::join_parts(&trained, parts)?).await
+    commit_index(
+        log,
+        &newest,
+        &log.new_files(),
+        vector::join_parts(&trained, parts)?,
+    )
+    .await
 }
 
 fn decode_step<M: Message + Default>(bytes: &[u8]) -> Result<M> {

@@ -23,24 +23,41 @@ pub struct BacklogPolicy {
 }
 
 /// Returns once the rows are durable, with their size in bytes. They never replace a row of the base.
-pub async fn ingest(transactor: &Transactor, rows: RecordBatch, backlog: BacklogPolicy) -> Result<usize> {
+pub async fn ingest(
+    transactor: &Transactor,
+    rows: RecordBatch,
+    backlog: BacklogPolicy,
+) -> Result<usize> {
     transactor.ensure_writable()?;
     let log = transactor.log();
-    let known = log.head.of_table(transactor.snapshots.table_id(), SCHEMA_LAG).await?;
+    let known = log
+        .head
+        .of_table(transactor.snapshots.table_id(), SCHEMA_LAG)
+        .await?;
     let rows = validate(&known.schema, &rows)?;
     if rows.num_rows() == 0 {
         return Ok(0);
     }
-    Box::pin(try_join(log.ensure_can_commit(), make_room(transactor, backlog))).await?;
+    Box::pin(try_join(
+        log.ensure_can_commit(),
+        make_room(transactor, backlog),
+    ))
+    .await?;
     let bytes = batch_bytes(&rows);
     transactor.snapshots.wal.write(known, rows).await?;
     Ok(bytes)
 }
 
-async fn make_room(transactor: &Transactor, BacklogPolicy { limit, merges }: BacklogPolicy) -> Result<()> {
+async fn make_room(
+    transactor: &Transactor,
+    BacklogPolicy { limit, merges }: BacklogPolicy,
+) -> Result<()> {
     let wal = &transactor.snapshots.wal;
     let table_id = transactor.snapshots.table_id();
-    if let Some(Backlog { seen, written_since }) = wal.backlog()
+    if let Some(Backlog {
+        seen,
+        written_since,
+    }) = wal.backlog()
         && seen + written_since < limit
         && written_since <= limit / BACKLOG_COUNTS
     {
@@ -61,10 +78,14 @@ async fn make_room(transactor: &Transactor, BacklogPolicy { limit, merges }: Bac
 /// One caller's bad rows must not fail the others of its group.
 fn validate(schema: &TableSchema, rows: &RecordBatch) -> Result<RecordBatch> {
     let (position, key_type) = schema.key()?;
-    let filled_bytes = rows.num_rows().saturating_mul(fixed_row_bytes(schema.all.arrow.fields()));
+    let filled_bytes = rows
+        .num_rows()
+        .saturating_mul(fixed_row_bytes(schema.all.arrow.fields()));
     if batch_bytes(rows).max(filled_bytes) > MAX_INGEST_BYTES {
         let most = MAX_INGEST_BYTES >> 20;
-        return Err(Error::invalid(format_args!("one ingest takes at most {most} MiB; split it, or append")));
+        return Err(Error::invalid(format_args!(
+            "one ingest takes at most {most} MiB; split it, or append"
+        )));
     }
     let rows = schema.conform(rows)?;
     let mut keys = KeyEntries::default();

@@ -49,9 +49,9 @@ impl Input<'_> {
             Self::Rows(rows) if omitted == Omitted::KeepsItsValue => {
                 with_schema(snapshots, |schema| build_by_shape(&rows, schema)).await
             }
-            Self::Rows(rows) => {
-                with_schema(snapshots, |schema| build_whole(&rows, schema)).await.map(Batches::of)
-            }
+            Self::Rows(rows) => with_schema(snapshots, |schema| build_whole(&rows, schema))
+                .await
+                .map(Batches::of),
             Self::TypedRows { schema, rows } => with_own_types(&schema, &rows),
         }
     }
@@ -77,7 +77,10 @@ fn with_own_types(schema: &Schema, rows: &[Value]) -> Result<Batches> {
 
 /// Makes something, such as a batch, for the table's columns. If it does not fit, another process may just have
 /// changed them, so it is tried once more with the newest.
-pub async fn with_schema<T>(snapshots: &Snapshots, make: impl Fn(&SchemaRef) -> Result<T>) -> Result<T> {
+pub async fn with_schema<T>(
+    snapshots: &Snapshots,
+    make: impl Fn(&SchemaRef) -> Result<T>,
+) -> Result<T> {
     let recent = snapshots.take_within(Source::Base, SCHEMA_LAG).await?;
     match make(&recent.schema().all.arrow) {
         Err(error) if error.kind() == ErrorKind::SchemaMismatch => {

@@ -40,13 +40,20 @@ pub enum WhenAbsent {
 }
 
 impl MergeInsert {
-    pub const UPSERT: Self =
-        Self { when_matched: WhenMatched::Update(None), inserts: true, when_absent: WhenAbsent::Keep };
+    pub const UPSERT: Self = Self {
+        when_matched: WhenMatched::Update(None),
+        inserts: true,
+        when_absent: WhenAbsent::Keep,
+    };
 
     fn is_upsert(&self) -> bool {
         matches!(
             self,
-            Self { when_matched: WhenMatched::Update(None), inserts: true, when_absent: WhenAbsent::Keep }
+            Self {
+                when_matched: WhenMatched::Update(None),
+                inserts: true,
+                when_absent: WhenAbsent::Keep
+            }
         )
     }
 }
@@ -74,14 +81,26 @@ struct Match {
 }
 
 /// Each batch may have other columns. `source.schema` has those that they all have.
-pub async fn merge_insert(transactor: &Transactor, merge: &MergeInsert, source: Batches) -> Result<Changes> {
-    let operation = if merge.is_upsert() { "upsert" } else { "merge insert" };
+pub async fn merge_insert(
+    transactor: &Transactor,
+    merge: &MergeInsert,
+    source: Batches,
+) -> Result<Changes> {
+    let operation = if merge.is_upsert() {
+        "upsert"
+    } else {
+        "merge insert"
+    };
     let work = |transaction: Transaction| async move {
         let schema = transaction.schema();
         schema.key()?;
         if merge.is_upsert() && source.schema.fields().len() == schema.all.columns.len() {
             let staged = transaction.stage(source).await?;
-            let change = Change { staged, when_taken: WhenTaken::Replace, ..Default::default() };
+            let change = Change {
+                staged,
+                when_taken: WhenTaken::Replace,
+                ..Default::default()
+            };
             let changes = change.commit(&transaction, operation).await?;
             return Ok(changes.with_updated(changes.deleted.min(changes.inserted)));
         }
@@ -90,7 +109,10 @@ pub async fn merge_insert(transactor: &Transactor, merge: &MergeInsert, source: 
             WhenAbsent::Delete(filter) => rows_passing(&transaction.start, filter.as_ref()).await?,
         };
         let (change, updated) = Join::new(&transaction, merge)?.run(source, absent).await?;
-        Ok(change.commit(&transaction, operation).await?.with_updated(updated))
+        Ok(change
+            .commit(&transaction, operation)
+            .await?
+            .with_updated(updated))
     };
     transactor.run(work).await
 }
@@ -142,10 +164,9 @@ impl<'a> Join<'a> {
             while rest.num_rows() > 0 {
                 let piece = take_fitting(&mut rest, chunk_bytes.div_ceil(MATCH_BYTES), chunk_bytes);
                 let bytes = batch_bytes(&piece) + MATCH_BYTES * piece.num_rows();
-                if held
-                    .first()
-                    .is_some_and(|first| first.schema() != piece.schema() || held_bytes + bytes > chunk_bytes)
-                {
+                if held.first().is_some_and(|first| {
+                    first.schema() != piece.schema() || held_bytes + bytes > chunk_bytes
+                }) {
                     self.merge_chunk(std::mem::take(&mut held)).await?;
                     held_bytes = 0;
                 }
@@ -158,26 +179,38 @@ impl<'a> Join<'a> {
 
     fn admit(&self, batch: &RecordBatch) -> Result<RecordBatch> {
         let batch = self.start.schema().conform_some(batch)?;
-        let tested =
-            self.condition.iter().flat_map(|(filter, sides)| filter.columns.arrow.fields().iter().zip(sides));
-        let tested =
-            tested.filter(|(_, side)| **side == Side::Source).map(|(field, _)| field.name().as_str());
-        match tested.chain([self.key_name]).find(|name| batch.column_by_name(name).is_none()) {
+        let tested = self
+            .condition
+            .iter()
+            .flat_map(|(filter, sides)| filter.columns.arrow.fields().iter().zip(sides));
+        let tested = tested
+            .filter(|(_, side)| **side == Side::Source)
+            .map(|(field, _)| field.name().as_str());
+        match tested
+            .chain([self.key_name])
+            .find(|name| batch.column_by_name(name).is_none())
+        {
             Some(name) => {
-                Err(ErrorKind::SchemaMismatch.error(format_args!("the source lacks column {name:?}")))
+                Err(ErrorKind::SchemaMismatch
+                    .error(format_args!("the source lacks column {name:?}")))
             }
             None => Ok(batch),
         }
     }
 
     async fn merge_chunk(&mut self, batches: Vec<RecordBatch>) -> Result<()> {
-        let Some(schema) = batches.first().map(RecordBatch::schema) else { return Ok(()) };
+        let Some(schema) = batches.first().map(RecordBatch::schema) else {
+            return Ok(());
+        };
         let chunk = concat_batches(&schema, &batches).map_err(Error::invalid)?;
         drop(batches);
         let matches = self.look_up(&chunk).await?;
         let mut is_new = vec![true; chunk.num_rows()];
-        matches.iter().for_each(|found| is_new[found.source_row as usize] = false);
-        let new = filter_record_batch(&chunk, &BooleanArray::from(is_new)).map_err(Error::internal)?;
+        matches
+            .iter()
+            .for_each(|found| is_new[found.source_row as usize] = false);
+        let new =
+            filter_record_batch(&chunk, &BooleanArray::from(is_new)).map_err(Error::internal)?;
         if !self.merge.inserts {
             self.skipped.add(&new[self.key_name], 0).await?;
         } else if new.num_rows() > 0 {
@@ -196,14 +229,19 @@ impl<'a> Join<'a> {
         let mut keys = KeyEntries::default();
         self.key_type.collect(&chunk[self.key_name], 0, &mut keys)?;
         let keys = keys.sorted(|key| Err(self.key_type.repeated(key)))?;
-        let row_ids = self.start.find_in_base(&keys.keys(), Expect::Present).await?;
+        let row_ids = self
+            .start
+            .find_in_base(&keys.keys(), Expect::Present)
+            .await?;
         let mut matches = Vec::new();
         for ((key, source_row), row_id) in keys.iter().zip(row_ids) {
             match row_id {
                 Some(_) if matches!(self.merge.when_matched, WhenMatched::Fail) => {
                     return Err(self.key_type.taken(key));
                 }
-                Some(row_id) if self.matched.0.contains(row_id) => return Err(self.key_type.repeated(key)),
+                Some(row_id) if self.matched.0.contains(row_id) => {
+                    return Err(self.key_type.repeated(key));
+                }
                 Some(row_id) => matches.push(Match { row_id, source_row }),
                 None => {}
             }
@@ -217,18 +255,32 @@ impl<'a> Join<'a> {
         let schema = self.start.schema();
         let needed = schema.columns_where(|column| {
             chunk.column_by_name(column.field.name()).is_none()
-                || self.condition.as_ref().is_some_and(|(filter, _)| filter.columns.has(column))
+                || self
+                    .condition
+                    .as_ref()
+                    .is_some_and(|(filter, _)| filter.columns.has(column))
         });
-        let mut windows = BaseScan { only: Some(row_set(matches)), ..self.start.scan_base(needed) }.windows();
+        let mut windows = BaseScan {
+            only: Some(row_set(matches)),
+            ..self.start.scan_base(needed)
+        }
+        .windows();
         while let Some(window) = windows.try_next().await? {
-            let here = matches.split_off(..window.rows.num_rows()).unwrap_or_default();
-            let source_rows = UInt64Array::from_iter_values(here.iter().map(|found| found.source_row));
+            let here = matches
+                .split_off(..window.rows.num_rows())
+                .unwrap_or_default();
+            let source_rows =
+                UInt64Array::from_iter_values(here.iter().map(|found| found.source_row));
             let source = take_record_batch(chunk, &source_rows).map_err(Error::internal)?;
             let mut rows = schema.all.pick(&[&source, &window.rows])?;
             let mut row_ids = window.row_ids();
             if let Some(passing) = self.test(&source, &window.rows)? {
                 rows = filter_record_batch(&rows, &passing).map_err(Error::internal)?;
-                row_ids = passing.values().set_indices().map(|row| row_ids[row]).collect();
+                row_ids = passing
+                    .values()
+                    .set_indices()
+                    .map(|row| row_ids[row])
+                    .collect();
             }
             self.updated += row_ids.len() as u64;
             self.removed.add_all(row_ids);
@@ -237,16 +289,31 @@ impl<'a> Join<'a> {
         if matches.is_empty() {
             Ok(())
         } else {
-            Err(Error::corrupt("a key leads to a row that no fragment holds"))
+            Err(Error::corrupt(
+                "a key leads to a row that no fragment holds",
+            ))
         }
     }
 
     /// For each pair of rows, whether it meets the condition, if there is one.
     fn test(&self, source: &RecordBatch, target: &RecordBatch) -> Result<Option<BooleanArray>> {
-        let Some((filter, sides)) = &self.condition else { return Ok(None) };
-        let arrays = filter.columns.arrow.fields().iter().zip(sides).map(|(field, side)| {
-            (if *side == Side::Source { source } else { target })[field.name().as_str()].clone()
-        });
+        let Some((filter, sides)) = &self.condition else {
+            return Ok(None);
+        };
+        let arrays = filter
+            .columns
+            .arrow
+            .fields()
+            .iter()
+            .zip(sides)
+            .map(|(field, side)| {
+                (if *side == Side::Source {
+                    source
+                } else {
+                    target
+                })[field.name().as_str()]
+                .clone()
+            });
         let tested = filter.columns.batch(arrays.collect(), source.num_rows())?;
         Ok(Some(BooleanArray::new(filter.passing(&tested)?, None)))
     }

@@ -56,16 +56,27 @@ async fn ensure_not_in(
     version: &Version,
     since: Uncommitted,
 ) -> Result<()> {
-    let committed = fragment_list::fragments_from(table, version.content(), since.next_row_id).await?;
+    let committed =
+        fragment_list::fragments_from(table, version.content(), since.next_row_id).await?;
     let mut files: BTreeSet<_> = committed.iter().map(|fragment| fragment.file.id).collect();
-    if staged.fragments.iter().all(|fragment| files.insert(fragment.file.id)) {
+    if staged
+        .fragments
+        .iter()
+        .all(|fragment| files.insert(fragment.file.id))
+    {
         return Ok(());
     }
-    Err(Error::invalid("a staged write is given twice, or has been committed"))
+    Err(Error::invalid(
+        "a staged write is given twice, or has been committed",
+    ))
 }
 
 /// The version before the last removal of fragments, if it is late enough to have had the files.
 fn before_last_removal(version: &Version, since: Uncommitted) -> Option<u64> {
-    let number = version.manifest.last_removal_version.min(version.number()).checked_sub(1)?;
+    let number = version
+        .manifest
+        .last_removal_version
+        .min(version.number())
+        .checked_sub(1)?;
     (number > since.version && Rule::RemovedFragmentsAreChecked.holds()).then_some(number)
 }

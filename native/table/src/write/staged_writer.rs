@@ -34,13 +34,26 @@ struct State {
 impl StagedWriter {
     /// A fixed handle can have a writer too, since that commits nothing.
     pub async fn start(snapshots: &Snapshots) -> Result<Self> {
-        let lag = if Rule::WriterStartsFromFreshColumns.holds() { Duration::ZERO } else { Duration::MAX };
+        let lag = if Rule::WriterStartsFromFreshColumns.holds() {
+            Duration::ZERO
+        } else {
+            Duration::MAX
+        };
         let version = snapshots.take_within(Source::Base, lag).await?.version;
         version.ensure_writable()?;
         let new_files = snapshots.log().new_files_after(&version);
         let stager = Some(Stager::new(&new_files, &version.schema));
-        let state = Mutex::new(State { stager, deleted: RowSet::default(), is_torn: false });
-        Ok(Self { snapshots: snapshots.clone(), version, new_files, state })
+        let state = Mutex::new(State {
+            stager,
+            deleted: RowSet::default(),
+            is_torn: false,
+        });
+        Ok(Self {
+            snapshots: snapshots.clone(),
+            version,
+            new_files,
+            state,
+        })
     }
 
     pub fn schema(&self) -> &SchemaRef {
@@ -50,7 +63,11 @@ impl StagedWriter {
     pub async fn write(&self, input: Input<'_>, importer: Importer<'_>) -> Result<()> {
         let mut rows = match input {
             Input::Rows(rows) => Batches::of(build_whole(&rows, self.schema())?),
-            other => other.for_table(&self.snapshots, importer, Omitted::IsNull).await?,
+            other => {
+                other
+                    .for_table(&self.snapshots, importer, Omitted::IsNull)
+                    .await?
+            }
         };
         let state = &mut *self.state.lock().await;
         self.version.schema.admit(&rows.schema)?;
@@ -92,21 +109,35 @@ impl StagedWriter {
         let write = StagedWrite {
             table_id: self.version.table_id(),
             field_ids: self.version.schema.stored.field_ids.clone(),
-            field_names: self.schema().fields().iter().map(|field| field.name().clone()).collect(),
+            field_names: self
+                .schema()
+                .fields()
+                .iter()
+                .map(|field| field.name().clone())
+                .collect(),
             fragments: staged.fragments,
             keys: staged.keys.map(|keys| keys.run),
             deleted: deleted.encode()?,
             started_version: self.version.number(),
             finished_version: newest.number(),
         };
-        Ok(frame::encode_with(frame::STAGED_WRITE, self.version.schema.features(), &write))
+        Ok(frame::encode_with(
+            frame::STAGED_WRITE,
+            self.version.schema.features(),
+            &write,
+        ))
     }
 
     /// Deletes the files of a writer that was not finished.
     pub async fn give_up(&self) {
         if self.state.lock().await.stager.take().is_some() {
             self.new_files.discard_in_background();
-            self.snapshots.store().resources.tidying.wait(Tidying::ON_CLOSE).await;
+            self.snapshots
+                .store()
+                .resources
+                .tidying
+                .wait(Tidying::ON_CLOSE)
+                .await;
         }
     }
 }

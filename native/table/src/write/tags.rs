@@ -24,7 +24,9 @@ pub async fn create_tag(transactor: &Transactor, name: &str, version: Option<u64
             return Err(Error::invalid(format_args!("tag {name:?} already exists")));
         }
         if tags.len() >= MAX_TAGS {
-            return Err(Error::invalid(format_args!("a table has at most {MAX_TAGS} tags")));
+            return Err(Error::invalid(format_args!(
+                "a table has at most {MAX_TAGS} tags"
+            )));
         }
         tags.push(tag);
         Ok(())
@@ -46,7 +48,10 @@ pub async fn delete_tag(transactor: &Transactor, name: &str) -> Result<()> {
         draft.tags.remove(position_of_tag(&draft.tags, name)?);
         Ok(draft)
     };
-    transactor.change_manifest("delete tag", draft).await.map(drop)
+    transactor
+        .change_manifest("delete tag", draft)
+        .await
+        .map(drop)
 }
 
 async fn put_tag(
@@ -63,16 +68,28 @@ async fn put_tag(
                 Some(number) => transaction.log().numbered(number, Duration::MAX).await?,
                 None => transaction.start.version.clone(),
             };
-            let manifest = write_tag_manifest(&transaction.new_files, target.manifest.clone()).await?;
+            let manifest =
+                write_tag_manifest(&transaction.new_files, target.manifest.clone()).await?;
             let draft = |commit: &Commit| {
                 let mut draft = commit.independent_draft()?;
                 if !commit.base.keeps(&target) {
                     return Err(commit.conflict("the version was cleaned up"));
                 }
-                put(&mut draft.tags, Tag { name: name.to_owned(), version: target.number(), manifest })
-                    .map(|()| draft)
+                put(
+                    &mut draft.tags,
+                    Tag {
+                        name: name.to_owned(),
+                        version: target.number(),
+                        manifest,
+                    },
+                )
+                .map(|()| draft)
             };
-            transaction.begin_commit(operation).await?.run(draft).await?;
+            transaction
+                .begin_commit(operation)
+                .await?
+                .run(draft)
+                .await?;
             Ok(target.number())
         })
         .await
@@ -81,7 +98,14 @@ async fn put_tag(
 pub async fn write_tag_manifest(new_files: &NewFiles, manifest: Manifest) -> Result<Id> {
     let (id, object) = new_files.new_file(FileKind::Tag);
     // With a commit id of its own, it is never taken for the numbered manifest in a cache.
-    let manifest = Manifest { commit_id: id, tags: Vec::new(), ..manifest };
+    let manifest = Manifest {
+        commit_id: id,
+        tags: Vec::new(),
+        ..manifest
+    };
     let bytes = Version::new(manifest, ManifestName::Tag(id), None)?.encode();
-    new_files.upload(id, async move { object.put(bytes).await }).await.map(|()| id)
+    new_files
+        .upload(id, async move { object.put(bytes).await })
+        .await
+        .map(|()| id)
 }

@@ -35,7 +35,9 @@ impl Transactor {
 
     pub fn ensure_writable(&self) -> Result<()> {
         if self.snapshots.is_fixed() {
-            return Err(Error::invalid("a table opened at a version, tag or snapshot can't be changed"));
+            return Err(Error::invalid(
+                "a table opened at a version, tag or snapshot can't be changed",
+            ));
         }
         self.snapshots.known().ensure_writable()
     }
@@ -59,8 +61,14 @@ impl Transactor {
         let start = self.with_wal_merged().await?;
         let version = start.version.clone();
         let new_files = self.log().new_files();
-        let transaction = Transaction { merger: self.merger.clone(), start, new_files: new_files.clone() };
-        self.log().guard(&version, &new_files, Box::pin(work(transaction))).await
+        let transaction = Transaction {
+            merger: self.merger.clone(),
+            start,
+            new_files: new_files.clone(),
+        };
+        self.log()
+            .guard(&version, &new_files, Box::pin(work(transaction)))
+            .await
     }
 
     /// Starts again from a newer version after a conflict. A transaction that consumes a stream can't do that.

@@ -36,7 +36,11 @@ pub async fn update(transactor: &Transactor, update: &Update) -> Result<Changes>
         let schema = transaction.schema();
         let assignments = Assignments::bind(update, schema)?;
         let filter = Filter::parse_optional(update.filter.as_ref(), schema)?;
-        let mut windows = BaseScan { filter, ..transaction.start.scan_base(assignments.needed()) }.windows();
+        let mut windows = BaseScan {
+            filter,
+            ..transaction.start.scan_base(assignments.needed())
+        }
+        .windows();
         let mut stager = transaction.stager();
         let mut removed = RowSet::default();
         let piece_rows = PIECE_BYTES.div_ceil(batch_bytes(&assignments.values).max(1));
@@ -47,9 +51,13 @@ pub async fn update(transactor: &Transactor, update: &Update) -> Result<Changes>
                 stager.push(&assignments.apply(&piece)?).await?;
             }
         }
-        let mut change =
-            Change { removed, ..Change::checked_against(&transaction.start, stager.finish().await?) };
-        let sets_key = schema.key().is_ok_and(|(key, _)| assignments.sets(&schema.all.columns[key]));
+        let mut change = Change {
+            removed,
+            ..Change::checked_against(&transaction.start, stager.finish().await?)
+        };
+        let sets_key = schema
+            .key()
+            .is_ok_and(|(key, _)| assignments.sets(&schema.all.columns[key]));
         if sets_key {
             change.checked.clear();
         } else {
@@ -63,7 +71,11 @@ pub async fn update(transactor: &Transactor, update: &Update) -> Result<Changes>
 
 impl<'a> Assignments<'a> {
     fn bind(update: &Update, schema: &'a TableSchema) -> Result<Self> {
-        let mut bound = Self { schema, values: schema.conform_some(&update.values)?, formulas: Vec::new() };
+        let mut bound = Self {
+            schema,
+            values: schema.conform_some(&update.values)?,
+            formulas: Vec::new(),
+        };
         for (name, sql) in &update.formulas {
             let column = schema.column(name)?;
             if bound.sets(column) {
@@ -78,7 +90,9 @@ impl<'a> Assignments<'a> {
             return Err(Error::invalid("an update needs a column to set"));
         }
         // A formula of the wrong type is an error even where no row passes.
-        schema.conform(&bound.apply(&RecordBatch::new_empty(bound.needed().arrow))?).map(|_| bound)
+        schema
+            .conform(&bound.apply(&RecordBatch::new_empty(bound.needed().arrow))?)
+            .map(|_| bound)
     }
 
     fn sets(&self, column: &Column) -> bool {
@@ -88,24 +102,35 @@ impl<'a> Assignments<'a> {
 
     /// The columns to read: those that keep their value, and those that a formula uses.
     fn needed(&self) -> Projection {
-        let is_read = |column: &Column| self.formulas.iter().any(|(_, formula)| formula.columns.has(column));
-        self.schema.columns_where(|column| !self.sets(column) || is_read(column))
+        let is_read = |column: &Column| {
+            self.formulas
+                .iter()
+                .any(|(_, formula)| formula.columns.has(column))
+        };
+        self.schema
+            .columns_where(|column| !self.sets(column) || is_read(column))
     }
 
     /// `old` has the needed columns.
     fn apply(&self, old: &RecordBatch) -> Result<RecordBatch> {
         let values = |column: &Arc<Column>| -> Result<ArrayRef> {
             if let Some((_, formula)) = self.formulas.iter().find(|(set, _)| set.id == column.id) {
-                return formula.values(&formula.columns.pick(&[old])?).map_err(naming(column));
+                return formula
+                    .values(&formula.columns.pick(&[old])?)
+                    .map_err(naming(column));
             }
             match self.values.column_by_name(column.field.name()) {
-                Some(value) => {
-                    take(value, &UInt32Array::from_value(0, old.num_rows()), None).map_err(Error::invalid)
-                }
+                Some(value) => take(value, &UInt32Array::from_value(0, old.num_rows()), None)
+                    .map_err(Error::invalid),
                 None => Ok(old[column.field.name().as_str()].clone()),
             }
         };
-        let named = self.schema.all.columns.iter().map(|column| Ok((column.field.name(), values(column)?)));
+        let named = self
+            .schema
+            .all
+            .columns
+            .iter()
+            .map(|column| Ok((column.field.name(), values(column)?)));
         RecordBatch::try_from_iter(named.collect::<Result<Vec<_>>>()?).map_err(Error::internal)
     }
 }

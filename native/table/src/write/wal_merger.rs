@@ -24,7 +24,10 @@ pub struct WalMerger {
 
 impl WalMerger {
     pub fn new(wal: Arc<Wal>) -> Arc<Self> {
-        Arc::new(Self { wal, turn: Default::default() })
+        Arc::new(Self {
+            wal,
+            turn: Default::default(),
+        })
     }
 
     /// Returns a version that has all that was acknowledged before the call.
@@ -41,7 +44,10 @@ impl WalMerger {
         }
         // The merge has begun a new epoch, and a second one ends the old.
         // If that fails, the caller still has what it asked for, and the next merge drains the epoch.
-        let drain = async { self.merge_view(self.wal.view(table_id, Duration::ZERO).await?).await };
+        let drain = async {
+            self.merge_view(self.wal.view(table_id, Duration::ZERO).await?)
+                .await
+        };
         Ok(Box::pin(drain).await.unwrap_or(merged))
     }
 
@@ -63,18 +69,29 @@ impl WalMerger {
         let mut restarts = 0;
         loop {
             // Another thread may have merged while this one waited its turn.
-            if self.wal.log.head.known().is_some_and(|known| known.manifest.wal == view.version.manifest.wal)
+            if self
+                .wal
+                .log
+                .head
+                .known()
+                .is_some_and(|known| known.manifest.wal == view.version.manifest.wal)
             {
                 match self.merge_view(view.clone()).await {
                     Ok(merged) => return Ok(merged),
                     Err(error) => match self.wal.log.explain_missing(&view.version, error).await {
-                        error if is_lost_race(error.kind()) && restarts < MAX_RESTARTS => restarts += 1,
+                        error if is_lost_race(error.kind()) && restarts < MAX_RESTARTS => {
+                            restarts += 1
+                        }
                         error => return Err(error),
                     },
                 }
             }
             view = self.wal.view(table_id, Duration::ZERO).await?;
-            if !first.wal_ends().iter().any(|end| view.pending.binary_search(end).is_ok()) {
+            if !first
+                .wal_ends()
+                .iter()
+                .any(|end| view.pending.binary_search(end).is_ok())
+            {
                 return Ok(view.version.clone());
             }
         }
@@ -95,12 +112,23 @@ impl WalMerger {
             let rows = PendingRows::stream(rows, start.schema.all.clone());
             let staged = StagedRows::write(&new_files, &start.schema, rows).await?;
             // If a hiding row is deleted meanwhile, readers see the pending row behind it, which this merge would drop.
-            let change = Change { relied_on: hiding, ..Change::checked_against(&snapshot, staged) };
+            let change = Change {
+                relied_on: hiding,
+                ..Change::checked_against(&snapshot, staged)
+            };
             let draft = |commit: &Commit| match commit.draft()? {
-                draft if draft.wal == start.manifest.wal => Ok(Manifest { wal: wal.clone(), ..draft }),
+                draft if draft.wal == start.manifest.wal => Ok(Manifest {
+                    wal: wal.clone(),
+                    ..draft
+                }),
                 _ => Err(commit.conflict("another writer merged the WAL")),
             };
-            change.commit_as(Commit::begin(log, &start, &new_files, "merge").await?, draft).await
+            change
+                .commit_as(
+                    Commit::begin(log, &start, &new_files, "merge").await?,
+                    draft,
+                )
+                .await
         };
         let (version, _) = new_files.guard(merge).await?;
         log.store.resources.metrics.add(Count::WalMerges, 1);
@@ -111,25 +139,41 @@ impl WalMerger {
 /// A new view settles each of these: another merge landed, a transaction took or freed a key, or a merged
 /// generation was cleaned up.
 fn is_lost_race(kind: ErrorKind) -> bool {
-    matches!(kind, ErrorKind::Conflict | ErrorKind::DuplicateKey | ErrorKind::SnapshotExpired)
+    matches!(
+        kind,
+        ErrorKind::Conflict | ErrorKind::DuplicateKey | ErrorKind::SnapshotExpired
+    )
 }
 
 /// The state of the WAL once all of the view is merged.
 fn state_after_merging(view: &WalView) -> WalState {
     let mut wal = view.version.manifest.wal.clone();
     for end in view.wal_ends() {
-        wal.positions.retain(|position| !position.is_in_shard_of(&end));
+        wal.positions
+            .retain(|position| !position.is_in_shard_of(&end));
         wal.positions.push(end);
     }
     if wal.oldest_epoch < wal.epoch {
         // Only a listing sent after the epoch ended is sure to hold all that was acknowledged in it.
         if view.epoch_before_listing == wal.epoch {
             wal.oldest_epoch = wal.epoch;
-            wal.positions.retain(|position| position.epoch >= wal.oldest_epoch);
+            wal.positions
+                .retain(|position| position.epoch >= wal.oldest_epoch);
         }
-    } else if wal.positions.iter().map(|position| position.number).sum::<u64>() >= GENERATIONS_PER_EPOCH {
+    } else if wal
+        .positions
+        .iter()
+        .map(|position| position.number)
+        .sum::<u64>()
+        >= GENERATIONS_PER_EPOCH
+    {
         wal.epoch += 1;
     }
-    wal.set_aside = wal.set_aside.iter().filter(|name| !wal.has_passed(name)).copied().collect();
+    wal.set_aside = wal
+        .set_aside
+        .iter()
+        .filter(|name| !wal.has_passed(name))
+        .copied()
+        .collect();
     wal
 }

@@ -36,7 +36,11 @@ pub struct Graph {
 
 /// For a cosine the vectors have unit length, so only the inner product needs a distance of its own.
 fn graph_distance(metric: Metric, a: &[f32], b: &[f32]) -> f32 {
-    if metric == Metric::Dot { -kernels().dot(a, b) } else { kernels().squared_l2(a, b) }
+    if metric == Metric::Dot {
+        -kernels().dot(a, b)
+    } else {
+        kernels().squared_l2(a, b)
+    }
 }
 
 /// Nodes take the place of row ids in a [`Neighbour`].
@@ -50,14 +54,26 @@ fn spacing(layer: usize) -> usize {
 
 impl Graph {
     fn unlinked(nodes: usize) -> Self {
-        let sizes = (0..).map(|layer| nodes.div_ceil(spacing(layer))).take_while(|size| *size > 1);
-        Self { nodes, layers: sizes.map(|size| vec![[NO_LINK; SLOTS]; size]).collect(), widening: 1 }
+        let sizes = (0..)
+            .map(|layer| nodes.div_ceil(spacing(layer)))
+            .take_while(|size| *size > 1);
+        Self {
+            nodes,
+            layers: sizes.map(|size| vec![[NO_LINK; SLOTS]; size]).collect(),
+            widening: 1,
+        }
     }
 
-    pub fn build(vectors: &[f32], length: usize, metric: Metric, progress: &Progress) -> Result<Self> {
+    pub fn build(
+        vectors: &[f32],
+        length: usize,
+        metric: Metric,
+        progress: &Progress,
+    ) -> Result<Self> {
         let vectors: Vec<&[f32]> = vectors.chunks_exact(length).collect();
-        let between =
-            |a: usize, b: usize| Neighbour::exact(b as u64, graph_distance(metric, vectors[a], vectors[b]));
+        let between = |a: usize, b: usize| {
+            Neighbour::exact(b as u64, graph_distance(metric, vectors[a], vectors[b]))
+        };
         // By inner product the longest vector is nearest to all, and would be everyone's only link.
         let choose = |near: &[Neighbour], most| {
             if metric == Metric::Dot {
@@ -101,9 +117,17 @@ impl Graph {
         let measure = |node: usize| Neighbour::exact(node as u64, distance(node));
         let mut seen = Seen::new(self.nodes);
         let descend = |entries: Vec<Neighbour>, layer| {
-            self.explore(layer, &entries, if layer == 0 { width } else { 1 }, &mut seen, measure)
+            self.explore(
+                layer,
+                &entries,
+                if layer == 0 { width } else { 1 },
+                &mut seen,
+                measure,
+            )
         };
-        (0..self.layers.len()).rev().fold((0..self.nodes.min(1)).map(measure).collect(), descend)
+        (0..self.layers.len())
+            .rev()
+            .fold((0..self.nodes.min(1)).map(measure).collect(), descend)
     }
 
     pub fn write(&self, bytes: &mut Vec<u8>) {
@@ -118,22 +142,30 @@ impl Graph {
         let mut graph = Self::unlinked(nodes);
         for (layer, slots) in graph.layers.iter_mut().enumerate() {
             let slots = slots.as_flattened_mut();
-            let stored = bytes.split_off(..size_of_val(slots)).ok_or_else(malformed)?;
+            let stored = bytes
+                .split_off(..size_of_val(slots))
+                .ok_or_else(malformed)?;
             bytemuck::cast_slice_mut(slots).copy_from_slice(stored);
             let is_sound = |&link: &u32| {
-                link == NO_LINK || (link as usize) < nodes && (link as usize).is_multiple_of(spacing(layer))
+                link == NO_LINK
+                    || (link as usize) < nodes && (link as usize).is_multiple_of(spacing(layer))
             };
             if !slots.iter().all(is_sound) {
                 return Err(malformed());
             }
         }
         // The first release stored none.
-        graph.widening = bytes.first_chunk().map_or(1, |stored| u32::from_le_bytes(*stored));
+        graph.widening = bytes
+            .first_chunk()
+            .map_or(1, |stored| u32::from_le_bytes(*stored));
         Ok(graph)
     }
 
     pub fn heap_bytes(&self) -> usize {
-        self.layers.iter().map(|layer| size_of_val(layer.as_slice())).sum()
+        self.layers
+            .iter()
+            .map(|layer| size_of_val(layer.as_slice()))
+            .sum()
     }
 
     fn links(&self, layer: usize, node: usize) -> impl Iterator<Item = usize> {
@@ -159,8 +191,15 @@ impl Graph {
             best.offer(*entry);
             frontier.push(Reverse(*entry));
         }
-        while let Some(Reverse(next)) = frontier.pop().filter(|next| next.0.distance <= best.bound()) {
-            for found in self.links(layer, node(&next)).filter(|link| seen.insert(*link)).map(&measure) {
+        while let Some(Reverse(next)) = frontier
+            .pop()
+            .filter(|next| next.0.distance <= best.bound())
+        {
+            for found in self
+                .links(layer, node(&next))
+                .filter(|link| seen.insert(*link))
+                .map(&measure)
+            {
                 if found.distance < best.bound() {
                     best.offer(found);
                     frontier.push(Reverse(found));
@@ -183,7 +222,8 @@ impl Graph {
         for old in chosen {
             let mut links: Vec<usize> = self.links(layer, old).chain([new]).collect();
             if links.len() > SLOTS {
-                let mut near: Vec<Neighbour> = links.iter().map(|link| between(old, *link)).collect();
+                let mut near: Vec<Neighbour> =
+                    links.iter().map(|link| between(old, *link)).collect();
                 near.sort_unstable();
                 links = choose(&near, SLOTS);
             }
@@ -199,7 +239,11 @@ impl Graph {
 
 /// Of nodes sorted by distance, those that no chosen one is as near to. So links point different ways,
 /// and copies of one vector take a single link.
-fn diverse(near: &[Neighbour], most: usize, between: impl Fn(usize, usize) -> Neighbour) -> Vec<usize> {
+fn diverse(
+    near: &[Neighbour],
+    most: usize,
+    between: impl Fn(usize, usize) -> Neighbour,
+) -> Vec<usize> {
     let mut chosen: Vec<usize> = Vec::with_capacity(most);
     for candidate in near {
         let is_covered = |other: &usize| {

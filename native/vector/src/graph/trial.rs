@@ -35,17 +35,24 @@ pub fn widening(graph: &Graph, vectors: &[&[f32]], metric: Metric) -> u32 {
     let mut middle = vec![0.0; vectors[0].len()];
     mean_without_outliers(vectors, &mut middle);
     let with_truth = |query| Trial::new(query, vectors, metric);
-    let stored = vectors.sample(&mut random, STORED_QUERIES).map(|vector| vector.to_vec());
+    let stored = vectors
+        .sample(&mut random, STORED_QUERIES)
+        .map(|vector| vector.to_vec());
     let stored: Vec<Trial> = stored.map(with_truth).collect();
     let made_up = (0..MADE_UP_QUERIES).map(|_| mixture(vectors, &middle, &mut random));
     let made_up: Vec<Trial> = made_up.map(with_truth).collect();
 
     let is_enough = |width: usize, trials: &[Trial]| {
-        let found: usize = trials.iter().map(|trial| trial.found(graph, width, vectors, metric)).sum();
+        let found: usize = trials
+            .iter()
+            .map(|trial| trial.found(graph, width, vectors, metric))
+            .sum();
         found as f32 >= WANTED_RECALL * (trials.len() * NEIGHBOURS) as f32
     };
     let mut width = DEFAULT_WIDTH;
-    while graph.is_worth_walking(width) && !(is_enough(width, &stored) && is_enough(width, &made_up)) {
+    while graph.is_worth_walking(width)
+        && !(is_enough(width, &stored) && is_enough(width, &made_up))
+    {
         width *= 2;
     }
     (width / DEFAULT_WIDTH) as u32
@@ -68,14 +75,26 @@ impl Trial {
     fn new(query: Vec<f32>, vectors: &[&[f32]], metric: Metric) -> Self {
         let mut nearest = Nearest::new(NEIGHBOURS);
         for (node, vector) in (0..).zip(vectors) {
-            nearest.offer(Neighbour::exact(node, graph_distance(metric, &query, vector)));
+            nearest.offer(Neighbour::exact(
+                node,
+                graph_distance(metric, &query, vector),
+            ));
         }
-        Self { query, reach: nearest.bound() }
+        Self {
+            query,
+            reach: nearest.bound(),
+        }
     }
 
     /// How many true neighbours a walk finds. Any copy of one is as good.
     fn found(&self, graph: &Graph, width: usize, vectors: &[&[f32]], metric: Metric) -> usize {
-        let walked = graph.search(width, |node| graph_distance(metric, &self.query, vectors[node]));
-        walked.iter().take(NEIGHBOURS).filter(|found| found.distance <= self.reach).count()
+        let walked = graph.search(width, |node| {
+            graph_distance(metric, &self.query, vectors[node])
+        });
+        walked
+            .iter()
+            .take(NEIGHBOURS)
+            .filter(|found| found.distance <= self.reach)
+            .count()
     }
 }

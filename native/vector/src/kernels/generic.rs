@@ -29,13 +29,26 @@ fn sum_of_products<L: Lanes, const OF_DIFFERENCES: bool>(a: &[f32], b: &[f32]) -
         let step = chains * L::WIDTH;
         while a.len() >= step && b.len() >= step {
             for (chain, sum) in sums[..chains].iter_mut().enumerate() {
-                let (x, y) = (L::load(&a[chain * L::WIDTH..]), L::load(&b[chain * L::WIDTH..]));
-                *sum = if OF_DIFFERENCES { x.sub(y).mul_add(x.sub(y), *sum) } else { x.mul_add(y, *sum) };
+                let (x, y) = (
+                    L::load(&a[chain * L::WIDTH..]),
+                    L::load(&b[chain * L::WIDTH..]),
+                );
+                *sum = if OF_DIFFERENCES {
+                    x.sub(y).mul_add(x.sub(y), *sum)
+                } else {
+                    x.mul_add(y, *sum)
+                };
             }
             (a, b) = (&a[step..], &b[step..]);
         }
     }
-    let rest = a.iter().zip(b).map(|(x, y)| if OF_DIFFERENCES { (x - y) * (x - y) } else { x * y });
+    let rest = a.iter().zip(b).map(|(x, y)| {
+        if OF_DIFFERENCES {
+            (x - y) * (x - y)
+        } else {
+            x * y
+        }
+    });
     total(sums) + rest.sum::<f32>()
 }
 
@@ -46,13 +59,18 @@ pub(super) fn byte_dot<L: Lanes>(mut numbers: &[u8], mut query: &[f32]) -> f32 {
         let step = chains * L::WIDTH;
         while numbers.len() >= step && query.len() >= step {
             for (chain, sum) in sums[..chains].iter_mut().enumerate() {
-                *sum =
-                    L::widen(&numbers[chain * L::WIDTH..]).mul_add(L::load(&query[chain * L::WIDTH..]), *sum);
+                *sum = L::widen(&numbers[chain * L::WIDTH..])
+                    .mul_add(L::load(&query[chain * L::WIDTH..]), *sum);
             }
             (numbers, query) = (&numbers[step..], &query[step..]);
         }
     }
-    total(sums) + numbers.iter().zip(query).map(|(number, value)| f32::from(*number) * value).sum::<f32>()
+    total(sums)
+        + numbers
+            .iter()
+            .zip(query)
+            .map(|(number, value)| f32::from(*number) * value)
+            .sum::<f32>()
 }
 
 #[inline(always)]
@@ -65,7 +83,10 @@ pub(super) fn pack<L: Lanes>(centroids: &[f32], dimensions: usize) -> Panels {
     let width = 2 * L::WIDTH;
     let panel_length = (1 + dimensions) * width;
     let mut values = vec![0.0; centroids.len().div_ceil(width * dimensions) * panel_length];
-    for (panel, group) in values.chunks_exact_mut(panel_length).zip(centroids.chunks(width * dimensions)) {
+    for (panel, group) in values
+        .chunks_exact_mut(panel_length)
+        .zip(centroids.chunks(width * dimensions))
+    {
         panel[..width].fill(f32::NEG_INFINITY);
         for (lane, centroid) in group.chunks_exact(dimensions).enumerate() {
             panel[lane] = -0.5 * dot::<L>(centroid, centroid);
@@ -80,10 +101,17 @@ pub(super) fn pack<L: Lanes>(centroids: &[f32], dimensions: usize) -> Panels {
 /// A matrix product that keeps only each row's maximum. A panel stays in the first cache while all the
 /// vectors pass by.
 #[inline(always)]
-pub(super) fn assign<L: Lanes, const TILE: usize>(centroids: &Panels, vectors: &[&[f32]]) -> Vec<Match> {
+pub(super) fn assign<L: Lanes, const TILE: usize>(
+    centroids: &Panels,
+    vectors: &[&[f32]],
+) -> Vec<Match> {
     let width = 2 * L::WIDTH;
     let mut best = vec![Match::NONE; vectors.len()];
-    for (number, panel) in centroids.values.chunks_exact((1 + centroids.dimensions) * width).enumerate() {
+    for (number, panel) in centroids
+        .values
+        .chunks_exact((1 + centroids.dimensions) * width)
+        .enumerate()
+    {
         for (tile, best) in vectors.chunks(TILE).zip(best.chunks_mut(TILE)) {
             for ([left, right], best) in score_tile::<L, TILE>(panel, tile).into_iter().zip(best) {
                 if left.max(right).any_above(best.score) {
@@ -92,7 +120,10 @@ pub(super) fn assign<L: Lanes, const TILE: usize>(centroids: &Panels, vectors: &
                     right.store(&mut scores[L::WIDTH..]);
                     for (lane, &score) in scores[..width].iter().enumerate() {
                         if score > best.score {
-                            *best = Match { centroid: (number * width + lane) as u32, score };
+                            *best = Match {
+                                centroid: (number * width + lane) as u32,
+                                score,
+                            };
                         }
                     }
                 }
@@ -103,13 +134,20 @@ pub(super) fn assign<L: Lanes, const TILE: usize>(centroids: &Panels, vectors: &
 }
 
 #[inline(always)]
-pub(super) fn scores<L: Lanes, const TILE: usize>(centroids: &Panels, vectors: &[&[f32]]) -> Vec<Vec<f32>> {
+pub(super) fn scores<L: Lanes, const TILE: usize>(
+    centroids: &Panels,
+    vectors: &[&[f32]],
+) -> Vec<Vec<f32>> {
     let width = 2 * L::WIDTH;
-    let panels = centroids.values.chunks_exact((1 + centroids.dimensions) * width);
+    let panels = centroids
+        .values
+        .chunks_exact((1 + centroids.dimensions) * width);
     let mut scores = vec![vec![0.0; panels.len() * width]; vectors.len()];
     for (number, panel) in panels.enumerate() {
         for (tile, scores) in vectors.chunks(TILE).zip(scores.chunks_mut(TILE)) {
-            for ([left, right], scores) in score_tile::<L, TILE>(panel, tile).into_iter().zip(scores) {
+            for ([left, right], scores) in
+                score_tile::<L, TILE>(panel, tile).into_iter().zip(scores)
+            {
                 left.store(&mut scores[number * width..]);
                 right.store(&mut scores[number * width + L::WIDTH..]);
             }
@@ -133,7 +171,10 @@ fn score_tile<L: Lanes, const TILE: usize>(panel: &[f32], tile: &[&[f32]]) -> [[
         for row in 0..TILE {
             // SAFETY: each vector was cut to `dimensions` above.
             let value = L::splat(unsafe { *vectors[row].get_unchecked(dimension) });
-            scores[row] = [value.mul_add(left, scores[row][0]), value.mul_add(right, scores[row][1])];
+            scores[row] = [
+                value.mul_add(left, scores[row][0]),
+                value.mul_add(right, scores[row][1]),
+            ];
         }
     }
     scores
@@ -150,7 +191,10 @@ pub(super) fn hadamard<L: Lanes>(values: &mut [f32]) {
     while stride < values.len() {
         for pair in values.chunks_exact_mut(2 * stride) {
             let (low, high) = pair.split_at_mut(stride);
-            for (low, high) in low.chunks_exact_mut(L::WIDTH).zip(high.chunks_exact_mut(L::WIDTH)) {
+            for (low, high) in low
+                .chunks_exact_mut(L::WIDTH)
+                .zip(high.chunks_exact_mut(L::WIDTH))
+            {
                 let (a, b) = (L::load(low), L::load(high));
                 a.add(b).store(low);
                 a.sub(b).store(high);
@@ -162,12 +206,27 @@ pub(super) fn hadamard<L: Lanes>(values: &mut [f32]) {
 
 #[inline(always)]
 fn butterflies<const STRIDE: usize>(x: [f32; MAX_WIDTH]) -> [f32; MAX_WIDTH] {
-    from_fn(|at| if at & STRIDE == 0 { x[at ^ STRIDE] + x[at] } else { x[at ^ STRIDE] - x[at] })
+    from_fn(|at| {
+        if at & STRIDE == 0 {
+            x[at ^ STRIDE] + x[at]
+        } else {
+            x[at ^ STRIDE] - x[at]
+        }
+    })
 }
 
 #[inline(always)]
-#[expect(clippy::extra_unused_type_parameters, reason = "the compiler vectorises this loop by itself")]
-pub(super) fn quantize<L>(values: &[f32], scale: f32, bits: u32, levels: &mut [f32], numbers: &mut [u8]) {
+#[expect(
+    clippy::extra_unused_type_parameters,
+    reason = "the compiler vectorises this loop by itself"
+)]
+pub(super) fn quantize<L>(
+    values: &[f32],
+    scale: f32,
+    bits: u32,
+    levels: &mut [f32],
+    numbers: &mut [u8],
+) {
     // Adding 2^23 leaves the nearest integer in the low bits, and vectorises where a cast does not.
     const ROUNDER: f32 = (1 << 23) as f32;
     let top = ((1 << bits) - 1) as f32;
@@ -185,11 +244,17 @@ pub(super) fn plane_dot<L: Lanes>(planes: &[u8], query: &[f32]) -> f32 {
         for sum in &mut sums {
             *sum = sum.add(*sum);
         }
-        for (word, query) in plane.as_chunks::<8>().0.iter().zip(query.as_chunks::<64>().0) {
+        for (word, query) in plane
+            .as_chunks::<8>()
+            .0
+            .iter()
+            .zip(query.as_chunks::<64>().0)
+        {
             let word = u64::from_le_bytes(*word);
             for step in 0..64 / L::WIDTH {
                 let first = step * L::WIDTH;
-                sums[step % CHAINS] = sums[step % CHAINS].add_where(word >> first, L::load(&query[first..]));
+                sums[step % CHAINS] =
+                    sums[step % CHAINS].add_where(word >> first, L::load(&query[first..]));
             }
         }
     }
@@ -205,7 +270,10 @@ pub(super) fn scan_block<L: Lanes>(codes: &[u8], tables: &[u8]) -> [u32; BLOCK_V
     for (codes, tables) in codes.chunks(RUN_BYTES).zip(tables.chunks(RUN_BYTES)) {
         let zero = L::load_bytes(&[0; 4 * MAX_WIDTH]);
         let (mut pairs, mut highs) = ([zero; 2], [zero; 2]);
-        for (codes, tables) in codes.chunks_exact(4 * L::WIDTH).zip(tables.chunks_exact(4 * L::WIDTH)) {
+        for (codes, tables) in codes
+            .chunks_exact(4 * L::WIDTH)
+            .zip(tables.chunks_exact(4 * L::WIDTH))
+        {
             let entries = L::look_up(L::load_bytes(tables), L::load_bytes(codes));
             for half in 0..2 {
                 pairs[half] = L::add_words(pairs[half], entries[half]);
@@ -227,5 +295,9 @@ pub(super) fn scan_block<L: Lanes>(codes: &[u8], tables: &[u8]) -> [u32; BLOCK_V
 fn fold_groups<L: Lanes>(words: L::Bytes) -> [u16; 8] {
     let mut stored = [0; 2 * MAX_WIDTH];
     L::store_words(words, &mut stored);
-    from_fn(|word| (0..L::WIDTH / 4).fold(0, |sum: u16, group| sum.wrapping_add(stored[8 * group + word])))
+    from_fn(|word| {
+        (0..L::WIDTH / 4).fold(0, |sum: u16, group| {
+            sum.wrapping_add(stored[8 * group + word])
+        })
+    })
 }

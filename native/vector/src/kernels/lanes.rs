@@ -81,11 +81,15 @@ impl Lanes for Plain {
     }
 
     fn mul_add(self, factor: Self, addend: Self) -> Self {
-        Self(from_fn(|lane| self.0[lane] * factor.0[lane] + addend.0[lane]))
+        Self(from_fn(|lane| {
+            self.0[lane] * factor.0[lane] + addend.0[lane]
+        }))
     }
 
     fn add_where(self, mask: u64, other: Self) -> Self {
-        Self(from_fn(|lane| self.0[lane] + f32::from((mask >> lane) as u8 & 1) * other.0[lane]))
+        Self(from_fn(|lane| {
+            self.0[lane] + f32::from((mask >> lane) as u8 & 1) * other.0[lane]
+        }))
     }
 
     fn sum(self) -> f32 {

@@ -24,9 +24,15 @@ pub fn kernels() -> &'static dyn Kernels {
 fn supported() -> Vec<&'static dyn Kernels> {
     let portable: &'static dyn Kernels = &Portable;
     #[cfg(target_arch = "x86_64")]
-    return [Some(portable), x86::Avx2::detect(), x86::Avx512::detect()].into_iter().flatten().collect();
+    return [Some(portable), x86::Avx2::detect(), x86::Avx512::detect()]
+        .into_iter()
+        .flatten()
+        .collect();
     #[cfg(target_arch = "aarch64")]
-    return [Some(portable), arm::Neon::detect()].into_iter().flatten().collect();
+    return [Some(portable), arm::Neon::detect()]
+        .into_iter()
+        .flatten()
+        .collect();
     #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
     vec![portable]
 }
@@ -46,7 +52,10 @@ pub struct Match {
 }
 
 impl Match {
-    pub const NONE: Self = Self { centroid: 0, score: f32::NEG_INFINITY };
+    pub const NONE: Self = Self {
+        centroid: 0,
+        score: f32::NEG_INFINITY,
+    };
 }
 
 /// Slices of unequal length are cut to the shortest; no kernel reads out of bounds.
@@ -70,7 +79,14 @@ pub trait Kernels: Sync {
 
     /// Rounds `values * scale` to the nearest of `2^bits` levels, one apart and centred on zero.
     /// Gives each level, and its number from the lowest.
-    fn quantize(&self, values: &[f32], scale: f32, bits: u32, levels: &mut [f32], numbers: &mut [u8]);
+    fn quantize(
+        &self,
+        values: &[f32],
+        scale: f32,
+        bits: u32,
+        levels: &mut [f32],
+        numbers: &mut [u8],
+    );
 
     /// The inner product of `query`, a multiple of 64 long, with numbers stored as bit planes.
     fn plane_dot(&self, planes: &[u8], query: &[f32]) -> f32;

@@ -23,7 +23,8 @@ impl Avx2 {
 
 impl Avx512 {
     pub fn detect() -> Option<&'static dyn Kernels> {
-        (is_x86_feature_detected!("avx512f") && is_x86_feature_detected!("avx512bw")).then_some(&Self(()))
+        (is_x86_feature_detected!("avx512f") && is_x86_feature_detected!("avx512bw"))
+            .then_some(&Self(()))
     }
 }
 

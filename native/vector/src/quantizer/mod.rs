@@ -74,7 +74,10 @@ impl Residual<'_> {
 
     fn estimate(&self, code: &[f32]) -> Estimate {
         let scale = self.weight * self.stretch(code);
-        Estimate { offset: self.constant - scale * kernels().dot(code, self.centroid), scale }
+        Estimate {
+            offset: self.constant - scale * kernels().dot(code, self.centroid),
+            scale,
+        }
     }
 }
 
@@ -100,9 +103,11 @@ impl Quantizer {
         Some(match spec.kind.code {
             Code::Flat => Self::Flat,
             Code::Scalar => Self::Scalar,
-            Code::Product => {
-                Self::Product(Codebooks::load(&stored.codebooks, stored.coded_length, spec.dimensions)?)
-            }
+            Code::Product => Self::Product(Codebooks::load(
+                &stored.codebooks,
+                stored.coded_length,
+                spec.dimensions,
+            )?),
             Code::RaBitQ => Self::RaBitQ(Rotation::load(&stored.rotation_signs, spec.dimensions)?),
         })
     }
@@ -122,20 +127,34 @@ impl Quantizer {
         let ((share, in_levels), top_level, dimensions) = match self {
             Self::Flat => return None,
             Self::Scalar => ((SCALAR_ERROR, rounding), SCALAR_MIDDLE, spec.dimensions),
-            Self::Product(books) => {
-                ((PRODUCT_ERROR, PRODUCT_ERROR * books.typical_value), books.typical_value, spec.dimensions)
-            }
-            Self::RaBitQ(_) => {
-                (rabitq::code_error(spec.bits), (1 << spec.bits) as f32 / 2.0, padded(spec.dimensions))
-            }
+            Self::Product(books) => (
+                (PRODUCT_ERROR, PRODUCT_ERROR * books.typical_value),
+                books.typical_value,
+                spec.dimensions,
+            ),
+            Self::RaBitQ(_) => (
+                rabitq::code_error(spec.bits),
+                (1 << spec.bits) as f32 / 2.0,
+                padded(spec.dimensions),
+            ),
         };
-        Some(Precision { share, in_levels, top_level, dimensions })
+        Some(Precision {
+            share,
+            in_levels,
+            top_level,
+            dimensions,
+        })
     }
 
     /// Leaves `vector - origin` in `moved`, in the space of the codes.
     pub fn transform(&self, vector: &[f32], origin: &[f32], moved: &mut Vec<f32>) {
         moved.clear();
-        moved.extend(vector.iter().zip(origin).map(|(value, origin)| value - origin));
+        moved.extend(
+            vector
+                .iter()
+                .zip(origin)
+                .map(|(value, origin)| value - origin),
+        );
         match self {
             Self::Flat | Self::Scalar => {}
             Self::Product(_) => moved.resize(product::padded(vector.len()), 0.0),
@@ -158,7 +177,8 @@ impl Model {
         let mut records = Vec::with_capacity(row_ids.len() * self.record_bytes());
         let residual_of = |(vector, &partition): (&[f32], &u32)| {
             let mut residual = Vec::with_capacity(padded(spec.dimensions));
-            self.quantizer.transform(vector, self.centroid(partition as usize), &mut residual);
+            self.quantizer
+                .transform(vector, self.centroid(partition as usize), &mut residual);
             residual
         };
         let residuals: Vec<Vec<f32>> = vectors.clone().zip(partitions).map(residual_of).collect();
@@ -171,7 +191,8 @@ impl Model {
         let length = residuals.first().map_or(0, Vec::len);
         let (mut code, mut numbers) = (vec![0.0; length], vec![0; length]);
         for (row, (vector, values)) in vectors.zip(&residuals).enumerate() {
-            let (partition, squared_length) = (partitions[row] as usize, kernels.dot(values, values));
+            let (partition, squared_length) =
+                (partitions[row] as usize, kernels.dot(values, values));
             let centroid = self.centroid(partition);
             let constant = match spec.metric {
                 Metric::Dot => kernels.dot(centroid, centroid) - kernels.dot(centroid, vector),
@@ -188,8 +209,16 @@ impl Model {
             match &self.quantizer {
                 Quantizer::Flat => records.extend_from_slice(bytemuck::cast_slice(vector)),
                 Quantizer::Scalar => {
-                    let extreme = values.iter().fold(0.0, |extreme, value| value.abs().max(extreme));
-                    kernels.quantize(values, finite(SCALAR_MIDDLE / extreme), 8, &mut code, &mut numbers);
+                    let extreme = values
+                        .iter()
+                        .fold(0.0, |extreme, value| value.abs().max(extreme));
+                    kernels.quantize(
+                        values,
+                        finite(SCALAR_MIDDLE / extreme),
+                        8,
+                        &mut code,
+                        &mut numbers,
+                    );
                     records.extend_from_slice(bytemuck::bytes_of(&residual.estimate(&code)));
                     records.extend_from_slice(&numbers);
                 }
@@ -214,7 +243,9 @@ impl Model {
             _ => residuals.extend(code.iter().map(|number| f32::from(*number) - SCALAR_MIDDLE)),
         }
         let stretch = estimate(record).scale / weight(self.spec.metric);
-        residuals[start..].iter_mut().for_each(|level| *level *= stretch);
+        residuals[start..]
+            .iter_mut()
+            .for_each(|level| *level *= stretch);
     }
 }
 
@@ -240,7 +271,9 @@ pub struct Scorer<'a> {
 impl<'a> Scorer<'a> {
     pub fn new(model: &'a Model, query: &'a Query) -> Self {
         let mut moved = Vec::new();
-        model.quantizer.transform(&query.values, &model.stored.origin, &mut moved);
+        model
+            .quantizer
+            .transform(&query.values, &model.stored.origin, &mut moved);
         let level_shift = -0.5 * ((1u64 << model.spec.bits) - 1) as f32 * moved.iter().sum::<f32>();
         let word_products = if let Quantizer::Product(codebooks) = &model.quantizer {
             codebooks.products(&moved)
@@ -249,7 +282,15 @@ impl<'a> Scorer<'a> {
         };
         let precision = model.quantizer.precision(&model.spec).unwrap_or_default();
         let rounding = f32::EPSILON * precision.top_level * kernels().dot(&moved, &moved).sqrt();
-        Self { model, query, moved, level_shift, word_products, precision, rounding }
+        Self {
+            model,
+            query,
+            moved,
+            level_shift,
+            word_products,
+            precision,
+            rounding,
+        }
     }
 
     /// `to_centroid` is the query's distance from the centroid of the record's partition.
@@ -259,7 +300,9 @@ impl<'a> Scorer<'a> {
                 let vector = bytemuck::try_cast_slice(&record[ROW_ID_BYTES..]).unwrap_or_default();
                 return self.query.distance_to_prepared(vector);
             }
-            Quantizer::Scalar => kernels().byte_dot(&record[CODE_START..], &self.moved) + self.level_shift,
+            Quantizer::Scalar => {
+                kernels().byte_dot(&record[CODE_START..], &self.moved) + self.level_shift
+            }
             Quantizer::Product(_) => product::sum(&record[CODE_START..], &self.word_products),
             Quantizer::RaBitQ(_) => {
                 kernels().plane_dot(rabitq::planes(record), &self.moved) + self.level_shift

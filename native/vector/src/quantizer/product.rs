@@ -42,32 +42,47 @@ impl Codebooks {
         let nearest = Assigner::new(centroids, dimensions).assign(&sample);
         for (vector, centroid) in sample.chunks_exact_mut(dimensions).zip(nearest) {
             let centroid = &centroids[centroid as usize * dimensions..];
-            vector.iter_mut().zip(centroid).for_each(|(value, centroid)| *value -= centroid);
+            vector
+                .iter_mut()
+                .zip(centroid)
+                .for_each(|(value, centroid)| *value -= centroid);
         }
         let coded_length = median_length(&sample, dimensions);
-        sample.chunks_exact_mut(dimensions).for_each(|residual| scale_to(coded_length, residual));
+        sample
+            .chunks_exact_mut(dimensions)
+            .for_each(|residual| scale_to(coded_length, residual));
 
         let train_book = |book: usize| {
             let part = |residual: &[f32]| -> Word {
                 std::array::from_fn(|step| {
-                    residual.get(book * WORD_DIMENSIONS + step).copied().unwrap_or(0.0)
+                    residual
+                        .get(book * WORD_DIMENSIONS + step)
+                        .copied()
+                        .unwrap_or(0.0)
                 })
             };
             let parts: Vec<Word> = sample.chunks_exact(dimensions).map(part).collect();
-            let mut words =
-                kmeans::centroids(parts.as_flattened(), WORD_DIMENSIONS, WORDS.min(parts.len()), || {
-                    progress.advance(0)
-                })?;
+            let mut words = kmeans::centroids(
+                parts.as_flattened(),
+                WORD_DIMENSIONS,
+                WORDS.min(parts.len()),
+                || progress.advance(0),
+            )?;
             words.resize(WORDS * WORD_DIMENSIONS, 0.0);
             Ok(words)
         };
-        let books = (0..padded(dimensions) / WORD_DIMENSIONS).into_par_iter().map(train_book);
+        let books = (0..padded(dimensions) / WORD_DIMENSIONS)
+            .into_par_iter()
+            .map(train_book);
         Ok((books.collect::<Result<Vec<_>>>()?.concat(), coded_length))
     }
 
     pub fn load(stored: &[f32], coded_length: f32, dimensions: usize) -> Option<Self> {
         let books: Vec<[Word; WORDS]> = stored.as_chunks().0.as_chunks().0.to_vec();
-        let panels = books.iter().map(|book| kernels().pack(book.as_flattened(), WORD_DIMENSIONS)).collect();
+        let panels = books
+            .iter()
+            .map(|book| kernels().pack(book.as_flattened(), WORD_DIMENSIONS))
+            .collect();
         let typical_value = (kernels().dot(stored, stored) / stored.len() as f32).sqrt();
         (stored.len() == padded(dimensions) * WORDS).then_some(Self {
             books,
@@ -84,11 +99,15 @@ impl Codebooks {
     /// For each residual, its word in each book.
     pub fn choose(&self, residuals: &[Vec<f32>]) -> Vec<Vec<u8>> {
         let mut residuals = residuals.to_vec();
-        residuals.iter_mut().for_each(|residual| scale_to(self.coded_length, residual));
+        residuals
+            .iter_mut()
+            .for_each(|residual| scale_to(self.coded_length, residual));
         let mut words = vec![vec![0; self.count()]; residuals.len()];
         for (book, panels) in self.panels.iter().enumerate() {
-            let parts: Vec<&[f32]> =
-                residuals.iter().map(|residual| &residual[book * WORD_DIMENSIONS..]).collect();
+            let parts: Vec<&[f32]> = residuals
+                .iter()
+                .map(|residual| &residual[book * WORD_DIMENSIONS..])
+                .collect();
             for (words, nearest) in words.iter_mut().zip(kernels().assign(panels, &parts)) {
                 words[book] = nearest.centroid as u8;
             }
@@ -97,7 +116,13 @@ impl Codebooks {
     }
 
     pub fn decode(&self, words: &[u8], code: &mut [f32]) {
-        for ((part, book), word) in code.as_chunks_mut().0.iter_mut().zip(&self.books).zip(words) {
+        for ((part, book), word) in code
+            .as_chunks_mut()
+            .0
+            .iter_mut()
+            .zip(&self.books)
+            .zip(words)
+        {
             *part = book[usize::from(*word)];
         }
     }
@@ -107,13 +132,19 @@ impl Codebooks {
         let products = |(book, part): (&[Word; WORDS], &Word)| {
             std::array::from_fn(|word| book[word].iter().zip(part).map(|(a, b)| a * b).sum())
         };
-        self.books.iter().zip(query.as_chunks().0).map(products).collect()
+        self.books
+            .iter()
+            .zip(query.as_chunks().0)
+            .map(products)
+            .collect()
     }
 }
 
 /// Of the vectors that have a length, or else 0.
 fn median_length(vectors: &[f32], dimensions: usize) -> f32 {
-    let lengths = vectors.chunks_exact(dimensions).map(|vector| kernels().dot(vector, vector).sqrt());
+    let lengths = vectors
+        .chunks_exact(dimensions)
+        .map(|vector| kernels().dot(vector, vector).sqrt());
     let mut lengths: Vec<f32> = lengths.filter(|length| length.is_normal()).collect();
     lengths.sort_unstable_by(f32::total_cmp);
     lengths.get(lengths.len() / 2).copied().unwrap_or(0.0)
@@ -135,6 +166,9 @@ pub fn sum(words: &[u8], products: &[[f32; WORDS]]) -> f32 {
     for (words, products) in words.iter().zip(products) {
         (0..4).for_each(|lane| sums[lane] += products[lane][usize::from(words[lane])]);
     }
-    let rest = last_words.iter().zip(last_products).map(|(word, products)| products[usize::from(*word)]);
+    let rest = last_words
+        .iter()
+        .zip(last_products)
+        .map(|(word, products)| products[usize::from(*word)]);
     sums.into_iter().chain(rest).sum()
 }

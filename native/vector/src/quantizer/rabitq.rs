@@ -39,13 +39,21 @@ pub fn planes(record: &[u8]) -> &[u8] {
 }
 
 /// `levels` and `numbers` are buffers as long as the residual.
-pub fn encode(residual: &Residual, bits: u32, levels: &mut [f32], numbers: &mut [u8], records: &mut Vec<u8>) {
+pub fn encode(
+    residual: &Residual,
+    bits: u32,
+    levels: &mut [f32],
+    numbers: &mut [u8],
+    records: &mut Vec<u8>,
+) {
     let dimensions = levels.len() as f32;
     let step = GAUSSIAN_STEPS[bits as usize - 1] * (residual.squared_length / dimensions).sqrt();
     kernels().quantize(residual.values, finite(step.recip()), bits, levels, numbers);
     records.extend_from_slice(bytemuck::bytes_of(&residual.estimate(levels)));
 
-    levels.iter_mut().for_each(|level| *level = 0.5f32.copysign(*level));
+    levels
+        .iter_mut()
+        .for_each(|level| *level = 0.5f32.copysign(*level));
     let estimate = residual.estimate(levels);
     // The stretched signs differ from the residual by a vector at right angles to it, in a random direction.
     let stretch = estimate.scale / residual.weight;
@@ -54,7 +62,13 @@ pub fn encode(residual: &Residual, bits: u32, levels: &mut [f32], numbers: &mut 
     records.extend_from_slice(bytemuck::bytes_of(&SignEstimate { estimate, error }));
 
     for bit in (0..bits).rev() {
-        records.extend(numbers.as_chunks::<8>().0.iter().map(|numbers| gather_bits(*numbers, bit)));
+        records.extend(
+            numbers
+                .as_chunks::<8>()
+                .0
+                .iter()
+                .map(|numbers| gather_bits(*numbers, bit)),
+        );
     }
 }
 
@@ -67,7 +81,12 @@ pub fn decode(code: &[u8], spec: &IndexSpec, levels: &mut Vec<f32>) {
         }
     }
     let middle = ((1 << spec.bits) - 1) as f32 / 2.0;
-    levels.extend(numbers.as_flattened().iter().map(|number| f32::from(*number) - middle));
+    levels.extend(
+        numbers
+            .as_flattened()
+            .iter()
+            .map(|number| f32::from(*number) - middle),
+    );
 }
 
 /// Bit `bit` of each of 8 numbers, the first number's lowest. The product lines them up in its top byte.
@@ -87,14 +106,25 @@ pub struct SignBlock {
 impl SignBlock {
     pub fn new<'a>(records: impl Iterator<Item = &'a [u8]>, dimensions: usize) -> Self {
         let (offsets, scales, errors) = Default::default();
-        let mut block = Self { codes: vec![0; padded(dimensions) / 4 * 16], offsets, scales, errors };
+        let mut block = Self {
+            codes: vec![0; padded(dimensions) / 4 * 16],
+            offsets,
+            scales,
+            errors,
+        };
         for (lane, record) in records.enumerate() {
             let signs: SignEstimate =
                 bytemuck::pod_read_unaligned(&record[CODE_START..][..size_of::<SignEstimate>()]);
             block.offsets[lane] = signs.estimate.offset;
             block.scales[lane] = signs.estimate.scale;
             block.errors[lane] = signs.error;
-            for (codes, signs) in block.codes.as_chunks_mut::<32>().0.iter_mut().zip(planes(record)) {
+            for (codes, signs) in block
+                .codes
+                .as_chunks_mut::<32>()
+                .0
+                .iter_mut()
+                .zip(planes(record))
+            {
                 codes[lane % 16] |= (signs & 15) << (lane / 16 * 4);
                 codes[16 + lane % 16] |= (signs >> 4) << (lane / 16 * 4);
             }
@@ -143,6 +173,11 @@ impl SignTables {
             tables.extend(entries.map(|entry| entry as u8));
         }
         let error = step * (groups.len() as f32 / 12.0).sqrt();
-        Self { tables, step, error, floor: -0.5 * groups.iter().map(spread).sum::<f32>() }
+        Self {
+            tables,
+            step,
+            error,
+            floor: -0.5 * groups.iter().map(spread).sum::<f32>(),
+        }
     }
 }

@@ -36,7 +36,10 @@ impl Rotation {
         rotated.resize(length, 0.0);
         let span = 1 << length.ilog2();
         for (round, signs) in self.signs.chunks_exact(length).enumerate() {
-            rotated.iter_mut().zip(signs).for_each(|(value, sign)| *value *= sign);
+            rotated
+                .iter_mut()
+                .zip(signs)
+                .for_each(|(value, sign)| *value *= sign);
             let start = round % 2 * (length - span);
             kernels().hadamard(&mut rotated[start..start + span]);
             if span < length {

@@ -58,16 +58,25 @@ impl Chance {
 
     /// `shape` gets each dimension's number and a normal value.
     fn vector(&mut self, shape: impl Fn(usize, f32) -> f32) -> Vector {
-        (0..self.dimensions).map(|at| shape(at, self.normal())).collect()
+        (0..self.dimensions)
+            .map(|at| shape(at, self.normal()))
+            .collect()
     }
 }
 
 impl Skew {
     pub fn draw(self, seed: u64, rows: usize, dimensions: usize, queries: usize) -> DataSet {
-        let mut chance = Chance { random: SmallRng::seed_from_u64(seed), dimensions };
+        let mut chance = Chance {
+            random: SmallRng::seed_from_u64(seed),
+            dimensions,
+        };
         let patterns: Vec<Vector> = (0..1000).map(|_| chance.vector(|_, value| value)).collect();
-        let mut vectors: Vec<Vector> = (0..rows).map(|_| self.vector(&mut chance, &patterns)).collect();
-        let queries = (0..queries).map(|_| self.vector(&mut chance, &patterns)).collect();
+        let mut vectors: Vec<Vector> = (0..rows)
+            .map(|_| self.vector(&mut chance, &patterns))
+            .collect();
+        let queries = (0..queries)
+            .map(|_| self.vector(&mut chance, &patterns))
+            .collect();
         self.spoil(&mut vectors, &mut chance);
         DataSet { vectors, queries }
     }
@@ -76,9 +85,11 @@ impl Skew {
     fn vector(self, chance: &mut Chance, patterns: &[Vector]) -> Vector {
         let last = (chance.dimensions - 1) as f32;
         match self {
-            Self::None | Self::Copies(..) | Self::Outliers(..) | Self::Sentinel(_) | Self::Zeros(_) => {
-                chance.vector(|_, value| value)
-            }
+            Self::None
+            | Self::Copies(..)
+            | Self::Outliers(..)
+            | Self::Sentinel(_)
+            | Self::Zeros(_) => chance.vector(|_, value| value),
             Self::Offset(offset) => chance.vector(|_, value| value + offset),
             Self::Scaled(factor) => chance.vector(|_, value| value * factor),
             Self::UnevenDimensions(ratio) => {
@@ -87,7 +98,9 @@ impl Skew {
             Self::WideDimension(ratio) => {
                 chance.vector(|at, value| if at == 5 { value * ratio } else { value })
             }
-            Self::ConstantDimensions => chance.vector(|at, value| if at % 8 < 5 { at as f32 } else { value }),
+            Self::ConstantDimensions => {
+                chance.vector(|at, value| if at % 8 < 5 { at as f32 } else { value })
+            }
             Self::HeavyTailedLengths(deviation) => {
                 let length = (deviation * chance.normal()).exp();
                 chance.vector(|_, value| value * length)
@@ -96,20 +109,28 @@ impl Skew {
             Self::Sparse => {
                 let mut vector = vec![0.0; chance.dimensions];
                 for _ in 0..4 {
-                    vector[chance.random.random_range(0..chance.dimensions)] = chance.normal().abs();
+                    vector[chance.random.random_range(0..chance.dimensions)] =
+                        chance.normal().abs();
                 }
                 vector
             }
-            Self::Bytes => chance.vector(|_, value| (60.0 + 80.0 * value).round().clamp(0.0, 255.0)),
+            Self::Bytes => {
+                chance.vector(|_, value| (60.0 + 80.0 * value).round().clamp(0.0, 255.0))
+            }
             Self::Binary => chance.vector(|_, value| f32::from(value > 0.0)),
             Self::UnevenClusters(count, spread) => {
-                let centre = &patterns[(count as f32 + 1.0).powf(chance.random.random()) as usize - 1];
+                let centre =
+                    &patterns[(count as f32 + 1.0).powf(chance.random.random()) as usize - 1];
                 chance.vector(|at, value| value + spread * centre[at])
             }
             Self::LowRank(rank) => {
                 let weights: Vector = (0..rank).map(|_| chance.normal()).collect();
                 chance.vector(|at, _| {
-                    weights.iter().zip(patterns).map(|(weight, axis)| weight * axis[at]).sum()
+                    weights
+                        .iter()
+                        .zip(patterns)
+                        .map(|(weight, axis)| weight * axis[at])
+                        .sum()
                 })
             }
         }
@@ -127,7 +148,9 @@ impl Skew {
                 }
             }
             Self::Outliers(count, factor) => {
-                rows[..count].iter().for_each(|row| vectors[*row] = chance.vector(|_, value| value * factor));
+                rows[..count]
+                    .iter()
+                    .for_each(|row| vectors[*row] = chance.vector(|_, value| value * factor));
             }
             Self::Sentinel(value) => vectors[rows[0]].fill(value),
             Self::Zeros(share) => {

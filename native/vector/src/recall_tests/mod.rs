@@ -60,9 +60,18 @@ const FAMILY: [Skew; 24] = {
 };
 
 fn true_distance(metric: Metric, a: &[f32], b: &[f32]) -> f64 {
-    let dot = |a: &[f32], b: &[f32]| a.iter().zip(b).map(|(x, y)| f64::from(*x) * f64::from(*y)).sum::<f64>();
+    let dot = |a: &[f32], b: &[f32]| {
+        a.iter()
+            .zip(b)
+            .map(|(x, y)| f64::from(*x) * f64::from(*y))
+            .sum::<f64>()
+    };
     match metric {
-        Metric::L2 => a.iter().zip(b).map(|(x, y)| (f64::from(*x) - f64::from(*y)).powi(2)).sum(),
+        Metric::L2 => a
+            .iter()
+            .zip(b)
+            .map(|(x, y)| (f64::from(*x) - f64::from(*y)).powi(2))
+            .sum(),
         Metric::Cosine => 1.0 - dot(a, b) / (dot(a, a) * dot(b, b)).sqrt(),
         Metric::Dot => -dot(a, b),
     }
@@ -71,9 +80,14 @@ fn true_distance(metric: Metric, a: &[f32], b: &[f32]) -> f64 {
 /// For each query, the distance of its last true neighbour.
 fn reaches(data: &DataSet, metric: Metric) -> Vec<f64> {
     let reach = |query: &Vec<f32>| {
-        let distances = data.vectors.iter().map(|vector| true_distance(metric, query, vector));
+        let distances = data
+            .vectors
+            .iter()
+            .map(|vector| true_distance(metric, query, vector));
         let mut distances: Vec<f64> = distances.filter(|distance| !distance.is_nan()).collect();
-        *distances.select_nth_unstable_by(LIMIT - 1, f64::total_cmp).1
+        *distances
+            .select_nth_unstable_by(LIMIT - 1, f64::total_cmp)
+            .1
     };
     data.queries.iter().map(reach).collect()
 }
@@ -88,16 +102,37 @@ async fn build(vectors: &[Vec<f32>], spec: IndexSpec) -> Segment {
         stand_in: None,
     };
     let registry = Registry::new(&limits, &metrics).unwrap();
-    let object = registry.folder("memory://recall", &Default::default()).await.unwrap().object("segment");
+    let object = registry
+        .folder("memory://recall", &Default::default())
+        .await
+        .unwrap()
+        .object("segment");
     let scheduler = Scheduler::new(Compute::new(1, 1 << 30, std::env::temp_dir(), metrics));
-    let builder = Builder { scheduler, progress: Arc::default() };
+    let builder = Builder {
+        scheduler,
+        progress: Arc::default(),
+    };
     let rows = vectors.len() as u64;
-    let sample =
-        async |count| Ok(vectors.sample(&mut SmallRng::seed_from_u64(0), count).flatten().copied().collect());
-    let model = builder.train(spec, None, rows, sample).await.unwrap().unwrap();
-    let input =
-        stream::iter([Ok(Vectors { row_ids: (0..rows).collect(), values: Box::new(vectors.concat()) })]);
-    let built = builder.build(Arc::new(model), rows, input.boxed(), object.upload()).await.unwrap();
+    let sample = async |count| {
+        Ok(vectors
+            .sample(&mut SmallRng::seed_from_u64(0), count)
+            .flatten()
+            .copied()
+            .collect())
+    };
+    let model = builder
+        .train(spec, None, rows, sample)
+        .await
+        .unwrap()
+        .unwrap();
+    let input = stream::iter([Ok(Vectors {
+        row_ids: (0..rows).collect(),
+        values: Box::new(vectors.concat()),
+    })]);
+    let built = builder
+        .build(Arc::new(model), rows, input.boxed(), object.upload())
+        .await
+        .unwrap();
     Segment::open(object, built.head).await.unwrap()
 }
 
@@ -105,10 +140,21 @@ async fn build(vectors: &[Vec<f32>], spec: IndexSpec) -> Segment {
 async fn recall(data: &DataSet, reaches: &[f64], spec: IndexSpec) -> f64 {
     let segments = [build(&data.vectors, spec).await];
     let source = |row_ids: Vec<u64>| {
-        let values: Vec<f32> = row_ids.iter().flat_map(|row| &data.vectors[*row as usize]).copied().collect();
-        stream::iter([Ok(Vectors { row_ids, values: Box::new(values) })]).boxed()
+        let values: Vec<f32> = row_ids
+            .iter()
+            .flat_map(|row| &data.vectors[*row as usize])
+            .copied()
+            .collect();
+        stream::iter([Ok(Vectors {
+            row_ids,
+            values: Box::new(values),
+        })])
+        .boxed()
     };
-    let effort = Effort { probes: Some(spec.partitions), graph_width: None };
+    let effort = Effort {
+        probes: Some(spec.partitions),
+        graph_width: None,
+    };
     let search = IndexSearch {
         segments: &segments,
         limit: LIMIT,
@@ -119,7 +165,12 @@ async fn recall(data: &DataSet, reaches: &[f64], spec: IndexSpec) -> f64 {
     };
     let mut hits = 0;
     for (query, reach) in data.queries.iter().zip(reaches) {
-        for found in search.run(&Query::new(spec.metric, query).unwrap()).await.unwrap().into_sorted() {
+        for found in search
+            .run(&Query::new(spec.metric, query).unwrap())
+            .await
+            .unwrap()
+            .into_sorted()
+        {
             let distance = true_distance(spec.metric, query, &data.vectors[found.row_id as usize]);
             hits += usize::from(distance <= reach + 1e-6 * reach.abs());
         }
@@ -162,10 +213,16 @@ async fn every_type_holds_its_recall_on_every_skew() {
 
 #[tokio::test]
 async fn two_hundred_vectors_that_are_stored_fifty_times_each_are_found() {
-    assert_eq!(shortfalls(Skew::Copies(50, 0.0), 1, 10_000, Metric::L2, Some(8)).await, [""; 0]);
+    assert_eq!(
+        shortfalls(Skew::Copies(50, 0.0), 1, 10_000, Metric::L2, Some(8)).await,
+        [""; 0]
+    );
 }
 
 #[tokio::test]
 async fn one_huge_vector_does_not_blur_the_others() {
-    assert_eq!(shortfalls(Skew::Sentinel(1e6), 1, 5000, Metric::L2, None).await, [""; 0]);
+    assert_eq!(
+        shortfalls(Skew::Sentinel(1e6), 1, 5000, Metric::L2, None).await,
+        [""; 0]
+    );
 }

@@ -23,10 +23,21 @@ pub struct ShuffleReader {
 }
 
 impl ShuffleReader {
-    pub(super) fn new(data: File, offsets: File, groups: usize, partition_bytes: Vec<usize>) -> Result<Self> {
+    pub(super) fn new(
+        data: File,
+        offsets: File,
+        groups: usize,
+        partition_bytes: Vec<usize>,
+    ) -> Result<Self> {
         let piece_count = groups * partition_bytes.len();
-        let mut reader =
-            Self { data, offsets, preloaded: None, groups, partition_bytes, data_reads: Mutex::default() };
+        let mut reader = Self {
+            data,
+            offsets,
+            preloaded: None,
+            groups,
+            partition_bytes,
+            data_reads: Mutex::default(),
+        };
         if piece_count * size_of::<Piece>() <= MAX_PRELOAD_BYTES {
             reader.preloaded = Some(reader.read_pieces(0..piece_count)?);
         }
@@ -49,12 +60,16 @@ impl ShuffleReader {
     /// The records of each partition of a window, in the order that they were pushed.
     pub fn read(&self, window: Range<usize>) -> Result<Vec<Vec<u8>>> {
         let sizes = &self.partition_bytes[window.clone()];
-        let mut partitions: Vec<Vec<u8>> = sizes.iter().map(|bytes| Vec::with_capacity(*bytes)).collect();
+        let mut partitions: Vec<Vec<u8>> = sizes
+            .iter()
+            .map(|bytes| Vec::with_capacity(*bytes))
+            .collect();
         let mut span = Vec::new();
         for group in 0..self.groups {
             let first = group * self.partition_bytes.len();
             let pieces = self.pieces(first + window.start..first + window.end)?;
-            let (Some(&Piece { start, .. }), Some(&Piece { end, .. })) = (pieces.first(), pieces.last())
+            let (Some(&Piece { start, .. }), Some(&Piece { end, .. })) =
+                (pieces.first(), pieces.last())
             else {
                 break;
             };
@@ -63,7 +78,8 @@ impl ShuffleReader {
             }
             span.resize((end - start) as usize, 0);
             if !span.is_empty() {
-                read_exact_at(&self.data, &mut span, start).map_err(|error| blame("data", error))?;
+                read_exact_at(&self.data, &mut span, start)
+                    .map_err(|error| blame("data", error))?;
                 let mut reads = self.data_reads.lock();
                 *reads = (reads.0 + 1, reads.1 + span.len());
             }

@@ -27,8 +27,14 @@ pub struct ShuffleWriter {
 }
 
 impl ShuffleWriter {
-    pub fn new(folder: &Path, partitions: usize, record_bytes: usize, group_bytes: usize) -> Result<Self> {
-        let spill_file = || tempfile::tempfile_in(folder).map_err(|error| cannot_spill(folder, error));
+    pub fn new(
+        folder: &Path,
+        partitions: usize,
+        record_bytes: usize,
+        group_bytes: usize,
+    ) -> Result<Self> {
+        let spill_file =
+            || tempfile::tempfile_in(folder).map_err(|error| cannot_spill(folder, error));
         Ok(Self {
             data: spill_file()?,
             offsets: spill_file()?,
@@ -47,14 +53,16 @@ impl ShuffleWriter {
         self.held_bytes += records.bytes.len();
         self.held.push(records);
         if self.held_bytes >= self.group_bytes {
-            self.flush().map_err(|error| cannot_spill(&self.folder, error))?;
+            self.flush()
+                .map_err(|error| cannot_spill(&self.folder, error))?;
         }
         Ok(())
     }
 
     pub fn finish(mut self) -> Result<ShuffleReader> {
         if self.held_bytes > 0 {
-            self.flush().map_err(|error| cannot_spill(&self.folder, error))?;
+            self.flush()
+                .map_err(|error| cannot_spill(&self.folder, error))?;
         }
         ShuffleReader::new(self.data, self.offsets, self.groups, self.partition_bytes)
     }
@@ -72,7 +80,11 @@ impl ShuffleWriter {
         }
         let mut group = vec![0; self.held_bytes];
         for records in self.held.drain(..) {
-            for (record, partition) in records.bytes.chunks_exact(self.record_bytes).zip(records.partitions) {
+            for (record, partition) in records
+                .bytes
+                .chunks_exact(self.record_bytes)
+                .zip(records.partitions)
+            {
                 let cursor = &mut cursors[partition as usize];
                 group[*cursor..][..record.len()].copy_from_slice(record);
                 *cursor += record.len();
@@ -96,5 +108,8 @@ impl ShuffleWriter {
 }
 
 fn cannot_spill(folder: &Path, error: io::Error) -> Error {
-    ErrorKind::Storage.error(format_args!("cannot spill to {}: {error}", folder.display()))
+    ErrorKind::Storage.error(format_args!(
+        "cannot spill to {}: {error}",
+        folder.display()
+    ))
 }

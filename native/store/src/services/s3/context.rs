@@ -29,13 +29,22 @@ pub fn context(options: &Options, network: &Arc<Network>) -> Context {
         .with_env(variables(options.iter()))
         .with_file_read(Machine)
         .with_command_execute(Machine)
-        .with_http_send(Sender { network: network.clone(), sts, far })
+        .with_http_send(Sender {
+            network: network.clone(),
+            sts,
+            far,
+        })
 }
 
 /// Of two options with one name, the later counts.
 pub fn variables<'a>(options: impl Iterator<Item = (&'a str, &'a str)>) -> StaticEnv {
-    let envs = options.map(|(name, value)| (name.to_uppercase(), value.to_owned())).collect();
-    StaticEnv { home_dir: std::env::home_dir(), envs }
+    let envs = options
+        .map(|(name, value)| (name.to_uppercase(), value.to_owned()))
+        .collect();
+    StaticEnv {
+        home_dir: std::env::home_dir(),
+        envs,
+    }
 }
 
 fn failed(error: impl std::error::Error + Send + Sync + 'static) -> reqsign_core::Error {
@@ -88,13 +97,24 @@ impl HttpSend for Sender {
         // The metadata of an instance or a container is plain HTTP, on the machine's own link.
         let options = match request.uri().scheme_str() {
             Some("https") => self.far.clone(),
-            _ => ClientOptions::new().with_allow_http(true).with_connect_timeout(METADATA_CONNECT_TIMEOUT),
+            _ => ClientOptions::new()
+                .with_allow_http(true)
+                .with_connect_timeout(METADATA_CONNECT_TIMEOUT),
         };
-        if let Some(sts) =
-            self.sts.as_ref().filter(|_| request.uri().host().is_some_and(|host| host.starts_with("sts.")))
-        {
-            let rest = request.uri().path_and_query().map_or("/", |rest| rest.as_str());
-            *request.uri_mut() = [sts.trim_end_matches('/'), rest].concat().parse().map_err(failed)?;
+        if let Some(sts) = self.sts.as_ref().filter(|_| {
+            request
+                .uri()
+                .host()
+                .is_some_and(|host| host.starts_with("sts."))
+        }) {
+            let rest = request
+                .uri()
+                .path_and_query()
+                .map_or("/", |rest| rest.as_str());
+            *request.uri_mut() = [sts.trim_end_matches('/'), rest]
+                .concat()
+                .parse()
+                .map_err(failed)?;
         }
         let unanswered = |error: reqwest::Error| failed(error.without_url());
         let mut request = reqwest::Request::try_from(request).map_err(unanswered)?;
@@ -102,7 +122,10 @@ impl HttpSend for Sender {
         let client = self.network.pools.client(&options).map_err(failed)?;
         let (head, body) =
             http::Response::from(client.execute(request).await.map_err(unanswered)?).into_parts();
-        Ok(http::Response::from_parts(head, body.collect().await.map_err(unanswered)?.to_bytes()))
+        Ok(http::Response::from_parts(
+            head,
+            body.collect().await.map_err(unanswered)?.to_bytes(),
+        ))
     }
 }
 

@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use reqsign_aws_v4::{
-    AssumeRoleWithWebIdentityCredentialProvider, Credential, ECSCredentialProvider, IMDSv2CredentialProvider,
-    Profile, SharedConfig,
+    AssumeRoleWithWebIdentityCredentialProvider, Credential, ECSCredentialProvider,
+    IMDSv2CredentialProvider, Profile, SharedConfig,
 };
 use reqsign_core::{Context, ProvideCredentialDyn};
 use tarn_runtime::{Error, ErrorKind, Result};
@@ -41,7 +41,10 @@ pub struct Aws<'a> {
 
 impl<'a> Aws<'a> {
     pub fn new(options: &'a Options, network: &Arc<Network>) -> Self {
-        Self { options, context: context::context(options, network) }
+        Self {
+            options,
+            context: context::context(options, network),
+        }
     }
 
     pub async fn profile(&self) -> Result<Profile> {
@@ -63,14 +66,23 @@ impl<'a> Aws<'a> {
                 }));
             }
             (None, None) => {}
-            _ => return Err(Error::invalid("aws_access_key_id and aws_secret_access_key go together")),
+            _ => {
+                return Err(Error::invalid(
+                    "aws_access_key_id and aws_secret_access_key go together",
+                ));
+            }
         }
         if let Some(name) = self.options.get("aws_profile") {
             profile::ensure_exists(&self.context, name)?;
         }
-        if let (Some(role), Some(token_file)) = (get("aws_role_arn"), get("aws_web_identity_token_file")) {
+        if let (Some(role), Some(token_file)) =
+            (get("aws_role_arn"), get("aws_web_identity_token_file"))
+        {
             let region = get("aws_region").or(get("aws_default_region"));
-            return Ok(self.named("the web identity", web_identity(&self.context, role, &token_file, region)));
+            return Ok(self.named(
+                "the web identity",
+                web_identity(&self.context, role, &token_file, region),
+            ));
         }
         self.ensure_no_half_identity()?;
         let profile = self.profile().await?;
@@ -94,7 +106,10 @@ impl<'a> Aws<'a> {
                 "no credentials, and instance metadata is disabled; give aws_access_key_id and aws_secret_access_key",
             ));
         }
-        Ok(self.named("instance metadata, the last place to look", instance_metadata(&self.context)))
+        Ok(self.named(
+            "instance metadata, the last place to look",
+            instance_metadata(&self.context),
+        ))
     }
 
     /// The next source would take the place of the identity that the caller began to name.
@@ -102,10 +117,15 @@ impl<'a> Aws<'a> {
         for (given, needed) in [
             ("aws_role_arn", "aws_web_identity_token_file"),
             ("aws_web_identity_token_file", "aws_role_arn"),
-            ("aws_session_token", "aws_access_key_id and aws_secret_access_key"),
+            (
+                "aws_session_token",
+                "aws_access_key_id and aws_secret_access_key",
+            ),
         ] {
             if self.options.is_given(given) {
-                return Err(Error::invalid(format_args!("the option {given} needs {needed} too")));
+                return Err(Error::invalid(format_args!(
+                    "the option {given} needs {needed} too"
+                )));
             }
         }
         Ok(())
@@ -114,7 +134,9 @@ impl<'a> Aws<'a> {
     /// A profile that only sets a region leaves the identity to the machine, as with AWS's own tools. One in which
     /// nothing can be read is more likely a mistake.
     fn ensure_profile_may_use_the_machine(&self, profile: &Profile) -> Result<()> {
-        let Some(name) = self.options.get("aws_profile") else { return Ok(()) };
+        let Some(name) = self.options.get("aws_profile") else {
+            return Ok(());
+        };
         if profile.get("region").is_none() {
             return Err(Error::invalid(format_args!(
                 "the AWS profile {name:?} has neither credentials nor a region"
@@ -122,9 +144,14 @@ impl<'a> Aws<'a> {
         }
         // Naming the profile has hidden these, and the host's role must not stand in for the pod's.
         let is_hidden = |variable: &&str| {
-            *variable != "aws_profile" && IDENTITY_OPTIONS.contains(variable) && !self.options.has(variable)
+            *variable != "aws_profile"
+                && IDENTITY_OPTIONS.contains(variable)
+                && !self.options.has(variable)
         };
-        match environment("aws").map(|(variable, _)| variable).find(is_hidden) {
+        match environment("aws")
+            .map(|(variable, _)| variable)
+            .find(is_hidden)
+        {
             Some(variable) => Err(Error::invalid(format_args!(
                 "the AWS profile {name:?} has no credentials, and naming it rules out {}; leave aws_profile out",
                 variable.to_ascii_uppercase()
@@ -152,7 +179,8 @@ pub(super) fn web_identity(
     token_file: &str,
     region: Option<String>,
 ) -> AssumeRoleWithWebIdentityCredentialProvider {
-    let provider = AssumeRoleWithWebIdentityCredentialProvider::with_config(role, token_file.into());
+    let provider =
+        AssumeRoleWithWebIdentityCredentialProvider::with_config(role, token_file.into());
     match sts_region(context, region) {
         Some(region) => provider.with_region(region).with_regional_sts_endpoint(),
         None => provider,
@@ -197,12 +225,18 @@ impl CredentialSource for Provided {
     async fn fetch(&self) -> Result<Credentials> {
         let mut outcome = self.provider.provide_credential_dyn(&self.context).await;
         for attempt in 1..ATTEMPTS {
-            if outcome.as_ref().is_err_and(reqsign_core::Error::is_retryable) {
-                tokio::time::sleep(Duration::from_millis(50 << attempt).mul_f64(rand::random())).await;
+            if outcome
+                .as_ref()
+                .is_err_and(reqsign_core::Error::is_retryable)
+            {
+                tokio::time::sleep(Duration::from_millis(50 << attempt).mul_f64(rand::random()))
+                    .await;
                 outcome = self.provider.provide_credential_dyn(&self.context).await;
             }
         }
-        let found = outcome.map_err(translate)?.ok_or_else(|| Error::invalid("it has none"))?;
+        let found = outcome
+            .map_err(translate)?
+            .ok_or_else(|| Error::invalid("it has none"))?;
         Ok(Credentials {
             key_id: found.access_key_id,
             secret: found.secret_access_key,

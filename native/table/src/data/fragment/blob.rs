@@ -30,15 +30,25 @@ struct PageParts {
 impl StoredBlob {
     /// `None` if the value is null. The column is binary, and so not compressed.
     pub async fn open(reader: FragmentReader, column: &Column, row: usize) -> Result<Option<Self>> {
-        let Some(leaf) = reader.page_table.leaves_of(column.id).next() else { return Ok(None) };
+        let Some(leaf) = reader.page_table.leaves_of(column.id).next() else {
+            return Ok(None);
+        };
         let pages = &reader.page_table.leaves[leaf];
         let page = pages.page_of(row);
         let (row, bytes) = (row - pages.rows(page).start, pages.bytes(page));
         let length = (bytes.end - bytes.start) as usize;
-        let mut page = PageParts { reader, leaf, page, length, start: Bytes::new() };
+        let mut page = PageParts {
+            reader,
+            leaf,
+            page,
+            length,
+            start: Bytes::new(),
+        };
         page.start = page.read(0..length.min(PIECE_BYTES)).await?;
 
-        let body_start = length.checked_sub(Header::parse(&page.start)?.body_bytes).ok_or_else(malformed)?;
+        let body_start = length
+            .checked_sub(Header::parse(&page.start)?.body_bytes)
+            .ok_or_else(malformed)?;
         let mut value = body_start..body_start;
         let mut levels = None;
         if column.field.is_nullable() {
@@ -61,7 +71,9 @@ impl StoredBlob {
 
     /// `range` lies within the value.
     pub async fn read(&self, range: Range<usize>) -> Result<Bytes> {
-        self.page.read(self.value.start + range.start..self.value.start + range.end).await
+        self.page
+            .read(self.value.start + range.start..self.value.start + range.end)
+            .await
     }
 }
 
@@ -78,13 +90,25 @@ impl PageParts {
         if range.end > self.length {
             return Err(self.reader.object.name_in(malformed()));
         }
-        let (object, leaf) = (&self.reader.object, &self.reader.page_table.leaves[self.leaf]);
+        let (object, leaf) = (
+            &self.reader.object,
+            &self.reader.page_table.leaves[self.leaf],
+        );
         let first_piece = range.start / PIECE_BYTES;
-        let pieces = first_piece * PIECE_BYTES..self.length.min(range.end.next_multiple_of(PIECE_BYTES));
+        let pieces =
+            first_piece * PIECE_BYTES..self.length.min(range.end.next_multiple_of(PIECE_BYTES));
         let name = leaf.bytes(self.page).start;
-        let stored = Range { start: name + pieces.start as u64, end: name + pieces.end as u64 };
-        let bytes = object.read_ranges(&[stored]).await?.pop().unwrap_or_default();
-        leaf.verify(self.page, first_piece, &bytes).map_err(|error| object.name_in(error))?;
+        let stored = Range {
+            start: name + pieces.start as u64,
+            end: name + pieces.end as u64,
+        };
+        let bytes = object
+            .read_ranges(&[stored])
+            .await?
+            .pop()
+            .unwrap_or_default();
+        leaf.verify(self.page, first_piece, &bytes)
+            .map_err(|error| object.name_in(error))?;
         Ok(bytes.slice(range.start - pieces.start..range.end - pieces.start))
     }
 }

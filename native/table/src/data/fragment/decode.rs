@@ -11,7 +11,9 @@ use arrow::compute::{concat, filter};
 use arrow::datatypes::{
     ArrowNativeType, BinaryType, ByteArrayType, DataType, LargeBinaryType, LargeUtf8Type, Utf8Type,
 };
-use parquet::arrow::arrow_reader::{ParquetRecordBatchReader, RowGroups, RowSelection, RowSelector};
+use parquet::arrow::arrow_reader::{
+    ParquetRecordBatchReader, RowGroups, RowSelection, RowSelector,
+};
 use parquet::basic::Encoding;
 use parquet::column::page::{Page as ParquetPage, PageIterator, PageMetadata, PageReader};
 use parquet::errors::Result as ParquetResult;
@@ -35,10 +37,12 @@ pub fn decode(column: &Column, leaves: &[Vec<Page>], rows: &[Range<usize>]) -> R
         (Shape::Bytes, DataType::LargeUtf8) => read_bytes::<LargeUtf8Type>(leaf, pages, rows),
         (Shape::Bytes, DataType::Binary) => read_bytes::<BinaryType>(leaf, pages, rows),
         (Shape::Bytes, _) => read_bytes::<LargeBinaryType>(leaf, pages, rows),
-        (Shape::Dense { row_bytes }, _) => match dense::read(data_type, leaf, row_bytes, pages, rows)? {
-            Some(array) => Ok(array),
-            None => read_general(layout, leaves, rows),
-        },
+        (Shape::Dense { row_bytes }, _) => {
+            match dense::read(data_type, leaf, row_bytes, pages, rows)? {
+                Some(array) => Ok(array),
+                None => read_general(layout, leaves, rows),
+            }
+        }
         (Shape::General, _) => read_general(layout, leaves, rows),
     }
 }
@@ -49,11 +53,21 @@ pub fn decode_from_parquet_units(
     leaves: &[Vec<Page>],
     rows: &[Range<usize>],
 ) -> Result<ArrayRef> {
-    let stored = column.in_parquet_units().ok_or_else(malformed)?.layout()?.leaves();
+    let stored = column
+        .in_parquet_units()
+        .ok_or_else(malformed)?
+        .layout()?
+        .leaves();
     let descriptions = stored.iter().zip(column.layout()?.leaves());
-    let converted = leaves.iter().zip(descriptions).map(|(pages, (stored, wanted))| {
-        pages.iter().map(|page| time_units::convert_back(page, stored, wanted)).collect()
-    });
+    let converted = leaves
+        .iter()
+        .zip(descriptions)
+        .map(|(pages, (stored, wanted))| {
+            pages
+                .iter()
+                .map(|page| time_units::convert_back(page, stored, wanted))
+                .collect()
+        });
     decode(column, &converted.collect::<Result<Vec<_>>>()?, rows)
 }
 
@@ -68,9 +82,12 @@ pub fn overlaps<'a>(
     rows: &'a [Range<usize>],
 ) -> impl Iterator<Item = (&'a Page, Range<usize>)> {
     rows.iter().flat_map(|rows| {
-        let within =
-            |page: &Page| rows.start.saturating_sub(page.first_row)..page.rows.min(rows.end - page.first_row);
-        covering(pages, rows.clone()).iter().map(move |page| (page, within(page)))
+        let within = |page: &Page| {
+            rows.start.saturating_sub(page.first_row)..page.rows.min(rows.end - page.first_row)
+        };
+        covering(pages, rows.clone())
+            .iter()
+            .map(move |page| (page, within(page)))
     })
 }
 
@@ -80,7 +97,8 @@ fn read_bytes<T: ByteArrayType>(
     rows: &[Range<usize>],
 ) -> Result<ArrayRef> {
     let count: usize = rows.iter().map(Range::len).sum();
-    let share = |(page, wanted): (&Page, Range<usize>)| page.body.len() * wanted.len() / page.rows.max(1);
+    let share =
+        |(page, wanted): (&Page, Range<usize>)| page.body.len() * wanted.len() / page.rows.max(1);
     let mut bytes = Vec::with_capacity(overlaps(pages, rows).map(share).sum());
     let mut offsets = Vec::with_capacity(count + 1);
     offsets.push(T::Offset::default());
@@ -88,17 +106,25 @@ fn read_bytes<T: ByteArrayType>(
     for (page, wanted) in overlaps(pages, rows) {
         let (levels, mut values) = page.split(leaf)?;
         for (row, is_present) in present_rows(levels, wanted.end)?.into_iter().enumerate() {
-            let value = if is_present { take_prefixed(&mut values)? } else { &[] };
+            let value = if is_present {
+                take_prefixed(&mut values)?
+            } else {
+                &[]
+            };
             if row >= wanted.start {
                 bytes.extend_from_slice(value);
-                let too_much = || Error::invalid("the rows hold over 2 GiB in one column; ask for fewer");
+                let too_much =
+                    || Error::invalid("the rows hold over 2 GiB in one column; ask for fewer");
                 offsets.push(T::Offset::from_usize(bytes.len()).ok_or_else(too_much)?);
                 nulls.append(is_present);
             }
         }
     }
-    let array =
-        GenericByteArray::<T>::try_new(OffsetBuffer::new(offsets.into()), bytes.into(), nulls.finish());
+    let array = GenericByteArray::<T>::try_new(
+        OffsetBuffer::new(offsets.into()),
+        bytes.into(),
+        nulls.finish(),
+    );
     Ok(Arc::new(array.map_err(Error::corrupt)?))
 }
 
@@ -106,36 +132,56 @@ fn read_bytes<T: ByteArrayType>(
 fn read_general(layout: &Layout, leaves: &[Vec<Page>], rows: &[Range<usize>]) -> Result<ArrayRef> {
     let bridged = |before: &Range<usize>, after: &Range<usize>| {
         let adjoin = |pair: &[Page]| pair[0].end_row() == pair[1].first_row;
-        leaves.iter().all(|pages| covering(pages, before.end - 1..after.start + 1).windows(2).all(adjoin))
+        leaves.iter().all(|pages| {
+            covering(pages, before.end - 1..after.start + 1)
+                .windows(2)
+                .all(adjoin)
+        })
     };
     let mut parts = Vec::new();
     for ranges in rows.chunk_by(bridged) {
         let span = ranges[0].start..ranges[ranges.len() - 1].end;
         // The parquet crate panics on some malformed pages.
-        let whole =
-            catch_unwind(AssertUnwindSafe(|| read_span(layout, leaves, span.clone()))).unwrap_or(Ok(None));
+        let whole = catch_unwind(AssertUnwindSafe(|| read_span(layout, leaves, span.clone())))
+            .unwrap_or(Ok(None));
         let whole = whole.map_err(Error::corrupt)?.ok_or_else(malformed)?;
         if ranges.len() == 1 {
             parts.push(whole);
         } else {
             let mut wanted = vec![false; span.len()];
-            ranges.iter().for_each(|rows| wanted[rows.start - span.start..rows.end - span.start].fill(true));
+            ranges
+                .iter()
+                .for_each(|rows| wanted[rows.start - span.start..rows.end - span.start].fill(true));
             parts.push(filter(&whole, &BooleanArray::from(wanted)).map_err(Error::corrupt)?);
         }
     }
     concat(&parts.iter().map(AsRef::as_ref).collect::<Vec<&dyn Array>>()).map_err(Error::invalid)
 }
 
-fn read_span(layout: &Layout, leaves: &[Vec<Page>], rows: Range<usize>) -> ParquetResult<Option<ArrayRef>> {
-    let selection = RowSelection::from(vec![RowSelector::skip(rows.start), RowSelector::select(rows.len())]);
-    let span = Span { layout, leaves, rows: rows.clone() };
+fn read_span(
+    layout: &Layout,
+    leaves: &[Vec<Page>],
+    rows: Range<usize>,
+) -> ParquetResult<Option<ArrayRef>> {
+    let selection = RowSelection::from(vec![
+        RowSelector::skip(rows.start),
+        RowSelector::select(rows.len()),
+    ]);
+    let span = Span {
+        layout,
+        leaves,
+        rows: rows.clone(),
+    };
     let mut reader = ParquetRecordBatchReader::try_new_with_row_groups(
         &layout.levels,
         &span,
         rows.len(),
         Some(selection),
     )?;
-    let batch = reader.next().transpose()?.filter(|batch| batch.num_rows() == rows.len());
+    let batch = reader
+        .next()
+        .transpose()?
+        .filter(|batch| batch.num_rows() == rows.len());
     Ok(batch.map(|batch| batch.column(0).clone()))
 }
 
@@ -154,7 +200,10 @@ impl RowGroups for Span<'_> {
     fn column_chunks(&self, leaf: usize) -> ParquetResult<Box<dyn PageIterator>> {
         let pages = covering(&self.leaves[leaf], self.rows.clone());
         let rows_before = pages.first().map_or(0, |page| page.first_row);
-        Ok(Box::new(OneChunk(Some(Pages { rows_before, pages: pages.iter().cloned().collect() }))))
+        Ok(Box::new(OneChunk(Some(Pages {
+            rows_before,
+            pages: pages.iter().cloned().collect(),
+        }))))
     }
 
     fn row_groups(&self) -> Box<dyn Iterator<Item = &RowGroupMetaData> + '_> {
@@ -215,7 +264,11 @@ impl PageReader for Pages {
         } else {
             self.pages.front().map(|page| page.rows)
         };
-        Ok(rows.map(|rows| PageMetadata { num_rows: Some(rows), num_levels: None, is_dict: false }))
+        Ok(rows.map(|rows| PageMetadata {
+            num_rows: Some(rows),
+            num_levels: None,
+            is_dict: false,
+        }))
     }
 
     fn skip_next_page(&mut self) -> ParquetResult<()> {

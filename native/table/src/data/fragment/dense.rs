@@ -23,7 +23,8 @@ pub fn vector_bytes(arrays: &[ArrayRef], row_bytes: usize) -> Option<Vec<Buffer>
         let numbers = vectors.values().to_data();
         let start = numbers.offset() * numbers.data_type().primitive_width()?;
         let has_nulls = vectors.null_count() + numbers.null_count() > 0;
-        (!has_nulls).then(|| numbers.buffers()[0].slice_with_length(start, vectors.len() * row_bytes))
+        (!has_nulls)
+            .then(|| numbers.buffers()[0].slice_with_length(start, vectors.len() * row_bytes))
     };
     arrays.iter().map(bytes).collect()
 }
@@ -39,15 +40,21 @@ pub fn write_vectors(
     let mut chunk = Vec::with_capacity(total_bytes + total_bytes / 16);
     let mut index = OffsetIndexBuilder::new();
     let (mut preamble, mut preamble_rows) = (Vec::new(), 0);
-    for values in vectors.iter().flat_map(|buffer| buffer.chunks(PAGE_BYTES.next_multiple_of(row_bytes))) {
+    for values in vectors
+        .iter()
+        .flat_map(|buffer| buffer.chunks(PAGE_BYTES.next_multiple_of(row_bytes)))
+    {
         let rows = values.len() / row_bytes;
         if rows != preamble_rows {
-            (preamble, preamble_rows) = (page_preamble(rows, dimensions, values.len(), &leaf), rows);
+            (preamble, preamble_rows) =
+                (page_preamble(rows, dimensions, values.len(), &leaf), rows);
         }
         let too_large = |_| ParquetError::General("a vector is too large for a page".to_owned());
         index.append_offset_and_size(
             chunk.len() as i64,
-            (preamble.len() + values.len()).try_into().map_err(too_large)?,
+            (preamble.len() + values.len())
+                .try_into()
+                .map_err(too_large)?,
         );
         index.append_row_count(rows as i64);
         chunk.extend_from_slice(&preamble);
@@ -73,13 +80,27 @@ pub fn write_vectors(
 }
 
 /// The header and levels, which are the same for all pages of as many rows.
-fn page_preamble(rows: usize, dimensions: usize, value_bytes: usize, leaf: &ColumnDescriptor) -> Vec<u8> {
+fn page_preamble(
+    rows: usize,
+    dimensions: usize,
+    value_bytes: usize,
+    leaf: &ColumnDescriptor,
+) -> Vec<u8> {
     let mut levels = Vec::new();
-    write_levels((0..rows).flat_map(|_| [(0, 1), (1, dimensions - 1)]), &mut levels);
-    write_levels([(leaf.max_def_level() as u8, rows * dimensions)].into_iter(), &mut levels);
+    write_levels(
+        (0..rows).flat_map(|_| [(0, 1), (1, dimensions - 1)]),
+        &mut levels,
+    );
+    write_levels(
+        [(leaf.max_def_level() as u8, rows * dimensions)].into_iter(),
+        &mut levels,
+    );
     let mut preamble = Vec::new();
-    Header { body_bytes: levels.len() + value_bytes, values: (rows * dimensions) as u32 }
-        .write(&mut preamble);
+    Header {
+        body_bytes: levels.len() + value_bytes,
+        values: (rows * dimensions) as u32,
+    }
+    .write(&mut preamble);
     [preamble, levels].concat()
 }
 
@@ -101,14 +122,19 @@ pub fn read(
         bytes.extend_from_slice(&values[wanted.start * row_bytes..wanted.end * row_bytes]);
     }
     let numbers = |data_type: &DataType, count| {
-        ArrayData::builder(data_type.clone()).len(count).add_buffer(bytes.into()).build()
+        ArrayData::builder(data_type.clone())
+            .len(count)
+            .add_buffer(bytes.into())
+            .build()
     };
     let data = match data_type {
-        DataType::FixedSizeList(item, size) => {
-            numbers(item.data_type(), count * *size as usize).and_then(|numbers| {
-                ArrayData::builder(data_type.clone()).len(count).add_child_data(numbers).build()
-            })
-        }
+        DataType::FixedSizeList(item, size) => numbers(item.data_type(), count * *size as usize)
+            .and_then(|numbers| {
+                ArrayData::builder(data_type.clone())
+                    .len(count)
+                    .add_child_data(numbers)
+                    .build()
+            }),
         _ => numbers(data_type, count),
     };
     Ok(Some(make_array(data.map_err(Error::corrupt)?)))

@@ -71,11 +71,19 @@ impl Page {
             if snap::raw::decompress_len(&stored).map_err(Error::corrupt)? > 22 * stored.len() {
                 return Err(malformed());
             }
-            snap::raw::Decoder::new().decompress_vec(&stored).map_err(Error::corrupt)?.into()
+            snap::raw::Decoder::new()
+                .decompress_vec(&stored)
+                .map_err(Error::corrupt)?
+                .into()
         } else {
             stored
         };
-        Ok(Self { body, values, first_row, rows })
+        Ok(Self {
+            body,
+            values,
+            first_row,
+            rows,
+        })
     }
 
     pub fn end_row(&self) -> usize {
@@ -88,7 +96,9 @@ impl Page {
         if leaf.max_rep_level() > 0 {
             take_prefixed(&mut rest)?;
         }
-        let levels = (leaf.max_def_level() > 0).then(|| take_prefixed(&mut rest)).transpose()?;
+        let levels = (leaf.max_def_level() > 0)
+            .then(|| take_prefixed(&mut rest))
+            .transpose()?;
         Ok((levels, rest))
     }
 }
@@ -112,7 +122,9 @@ pub fn write_levels(runs: impl Iterator<Item = (u8, usize)>, body: &mut Vec<u8>)
 
 /// Which of the first `rows` rows of a flat column are not null.
 pub fn present_rows(levels: Option<&[u8]>, rows: usize) -> Result<Vec<bool>> {
-    let Some(mut levels) = levels else { return Ok(vec![true; rows]) };
+    let Some(mut levels) = levels else {
+        return Ok(vec![true; rows]);
+    };
     let mut present = Vec::with_capacity(rows + 8);
     while present.len() < rows {
         let run = decode_varint(&mut levels).map_err(|_| malformed())? as usize;
@@ -121,7 +133,11 @@ pub fn present_rows(levels: Option<&[u8]>, rows: usize) -> Result<Vec<bool>> {
             present.resize(rows.min(present.len().saturating_add(run / 2)), level != 0);
         } else {
             let packed = levels.split_off(..run / 2).ok_or_else(malformed)?;
-            present.extend(packed.iter().flat_map(|byte| (0..8).map(move |bit| byte >> bit & 1 == 1)));
+            present.extend(
+                packed
+                    .iter()
+                    .flat_map(|byte| (0..8).map(move |bit| byte >> bit & 1 == 1)),
+            );
         }
     }
     present.truncate(rows);

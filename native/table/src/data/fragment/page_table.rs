@@ -44,37 +44,64 @@ struct PageStart {
 impl PageTable {
     pub fn decode(bytes: &[u8], fragment: &Fragment) -> Result<Self> {
         if !(1..=MAX_FRAGMENT_ROWS).contains(&(fragment.rows as usize)) {
-            return Err(Error::corrupt(format_args!("no fragment has {} rows", fragment.rows)));
+            return Err(Error::corrupt(format_args!(
+                "no fragment has {} rows",
+                fragment.rows
+            )));
         }
         let stored = format::PageTable::decode(bytes).map_err(Error::corrupt)?;
-        let row_ids = (fragment.skipped_ids > 0).then(|| RowSet::decode(&stored.row_ids)).transpose()?;
+        let row_ids = (fragment.skipped_ids > 0)
+            .then(|| RowSet::decode(&stored.row_ids))
+            .transpose()?;
         let has_every_id = |row_ids: &RowSet| {
             [row_ids.0.len(), row_ids.count_in(fragment.row_ids())] == [u64::from(fragment.rows); 2]
         };
-        match stored.leaves.into_iter().map(|leaf| Leaf::new(leaf, fragment.rows)).collect() {
-            Some(leaves) if row_ids.as_ref().is_none_or(has_every_id) => {
-                Ok(Self { leaves, row_ids, zones: stored.zones })
-            }
+        match stored
+            .leaves
+            .into_iter()
+            .map(|leaf| Leaf::new(leaf, fragment.rows))
+            .collect()
+        {
+            Some(leaves) if row_ids.as_ref().is_none_or(has_every_id) => Ok(Self {
+                leaves,
+                row_ids,
+                zones: stored.zones,
+            }),
             _ => Err(Error::corrupt("the page table does not add up")),
         }
     }
 
     /// The positions in `leaves` of one column. Empty if the fragment is older than the column.
     pub fn leaves_of(&self, field_id: u32) -> Range<usize> {
-        let start = self.leaves.iter().position(|leaf| leaf.field_id == field_id).unwrap_or(0);
-        start..start + self.leaves[start..].iter().take_while(|leaf| leaf.field_id == field_id).count()
+        let start = self
+            .leaves
+            .iter()
+            .position(|leaf| leaf.field_id == field_id)
+            .unwrap_or(0);
+        start
+            ..start
+                + self.leaves[start..]
+                    .iter()
+                    .take_while(|leaf| leaf.field_id == field_id)
+                    .count()
     }
 }
 
 impl Leaf {
     fn new(stored: LeafPages, rows: u32) -> Option<Self> {
-        let mut next = PageStart { offset: stored.offset, row: 0, piece: 0 };
+        let mut next = PageStart {
+            offset: stored.offset,
+            row: 0,
+            piece: 0,
+        };
         let mut starts = Vec::with_capacity(stored.lengths.len() + 1);
         starts.push(next);
         for (length, rows) in stored.lengths.into_iter().zip(stored.rows) {
             next.offset = next.offset.checked_add(length.into())?;
             next.row = next.row.checked_add(rows)?;
-            next.piece = next.piece.checked_add(length.div_ceil(PIECE_BYTES as u32))?;
+            next.piece = next
+                .piece
+                .checked_add(length.div_ceil(PIECE_BYTES as u32))?;
             starts.push(next);
         }
         let adds_up = next.row == rows && next.piece as usize == stored.checksums.len();
@@ -88,7 +115,9 @@ impl Leaf {
     }
 
     pub fn page_of(&self, row: usize) -> usize {
-        self.starts.partition_point(|start| start.row as usize <= row) - 1
+        self.starts
+            .partition_point(|start| start.row as usize <= row)
+            - 1
     }
 
     pub fn bytes(&self, page: usize) -> Range<u64> {
@@ -120,18 +149,31 @@ impl Leaf {
     /// Checks whole pieces of a page, from its piece `first_piece` on.
     pub fn verify(&self, page: usize, first_piece: usize, bytes: &[u8]) -> Result<()> {
         let expected = &self.checksums[self.starts[page].piece as usize + first_piece..];
-        if piece_checksums(bytes).zip(expected).all(|(actual, expected)| actual == *expected) {
+        if piece_checksums(bytes)
+            .zip(expected)
+            .all(|(actual, expected)| actual == *expected)
+        {
             return Ok(());
         }
-        Err(Error::corrupt(format_args!("the page at bytes {:?} fails its checksum", self.bytes(page))))
+        Err(Error::corrupt(format_args!(
+            "the page at bytes {:?} fails its checksum",
+            self.bytes(page)
+        )))
     }
 }
 
 impl Weigh for PageTable {
     fn heap_bytes(&self) -> usize {
-        let leaf_bytes =
-            |leaf: &Leaf| size_of_val(leaf.starts.as_slice()) + size_of_val(leaf.checksums.as_slice());
-        let leaves: usize = self.leaves.iter().map(|leaf| size_of::<Leaf>() + leaf_bytes(leaf)).sum();
-        leaves + self.row_ids.as_ref().map_or(0, RowSet::heap_bytes) + size_of_val(self.zones.as_slice())
+        let leaf_bytes = |leaf: &Leaf| {
+            size_of_val(leaf.starts.as_slice()) + size_of_val(leaf.checksums.as_slice())
+        };
+        let leaves: usize = self
+            .leaves
+            .iter()
+            .map(|leaf| size_of::<Leaf>() + leaf_bytes(leaf))
+            .sum();
+        leaves
+            + self.row_ids.as_ref().map_or(0, RowSet::heap_bytes)
+            + size_of_val(self.zones.as_slice())
     }
 }

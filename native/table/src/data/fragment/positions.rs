@@ -18,7 +18,9 @@ impl FragmentReader {
         match &self.page_table.row_ids {
             None => Ok((row_id - self.first_row_id) as usize),
             Some(stored) if stored.0.contains(row_id) => Ok(stored.0.rank(row_id) as usize - 1),
-            Some(_) => Err(self.object.name_in(Error::corrupt(format_args!("row {row_id} is missing")))),
+            Some(_) => Err(self
+                .object
+                .name_in(Error::corrupt(format_args!("row {row_id} is missing")))),
         }
     }
 
@@ -37,7 +39,9 @@ impl FragmentReader {
     /// How many rows have lower ids.
     pub fn rows_before(&self, row_id: u64) -> usize {
         match &self.page_table.row_ids {
-            None => row_id.saturating_sub(self.first_row_id).min(self.rows as u64) as usize,
+            None => row_id
+                .saturating_sub(self.first_row_id)
+                .min(self.rows as u64) as usize,
             Some(stored) => stored.count_in(0..row_id) as usize,
         }
     }
@@ -50,10 +54,16 @@ impl FragmentReader {
         };
         let here = &stored.0 & &rows.0;
         if here.len() * RANK_STEPS < stored.0.len() {
-            return here.iter().for_each(|row_id| visit(stored.0.rank(row_id) as usize - 1));
+            return here
+                .iter()
+                .for_each(|row_id| visit(stored.0.rank(row_id) as usize - 1));
         }
         let mut here = here.iter().peekable();
-        let found = stored.0.iter().enumerate().filter(|(_, row_id)| here.next_if_eq(row_id).is_some());
+        let found = stored
+            .0
+            .iter()
+            .enumerate()
+            .filter(|(_, row_id)| here.next_if_eq(row_id).is_some());
         found.for_each(|(position, _)| visit(position));
     }
 
@@ -63,7 +73,11 @@ impl FragmentReader {
             let first = self.first_row_id + first_position as u64;
             return chosen.set_indices().map(|row| first + row as u64).collect();
         };
-        let row_ids = stored.iter_in(stored.0.select(first_position as u64).unwrap_or(u64::MAX)..u64::MAX);
-        row_ids.zip(chosen).filter_map(|(row_id, is_chosen)| is_chosen.then_some(row_id)).collect()
+        let row_ids =
+            stored.iter_in(stored.0.select(first_position as u64).unwrap_or(u64::MAX)..u64::MAX);
+        row_ids
+            .zip(chosen)
+            .filter_map(|(row_id, is_chosen)| is_chosen.then_some(row_id))
+            .collect()
     }
 }

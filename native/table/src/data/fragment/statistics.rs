@@ -16,10 +16,24 @@ const HAS_NULLS: u8 = 1;
 const HAS_VALUES: u8 = 2;
 
 /// By zone, for the column at `position`, or for each field of a struct.
-pub fn of_column(field_id: u32, batches: &[RecordBatch], position: usize) -> Result<Statistics, ArrowError> {
+pub fn of_column(
+    field_id: u32,
+    batches: &[RecordBatch],
+    position: usize,
+) -> Result<Statistics, ArrowError> {
     let mut statistics = Statistics::default();
-    let arrays = batches.iter().map(|batch| batch.column(position).clone()).collect();
-    add_field(&mut statistics, FieldStatistics { field_id, ..Default::default() }, arrays)?;
+    let arrays = batches
+        .iter()
+        .map(|batch| batch.column(position).clone())
+        .collect();
+    add_field(
+        &mut statistics,
+        FieldStatistics {
+            field_id,
+            ..Default::default()
+        },
+        arrays,
+    )?;
     Ok(statistics)
 }
 
@@ -27,15 +41,21 @@ pub fn of_column(field_id: u32, batches: &[RecordBatch], position: usize) -> Res
 pub fn may_pass(filter: &Filter, statistics: &[Arc<Statistics>], zone: usize) -> bool {
     filter.may_pass(|field_id, path| {
         let mut fields = statistics.iter().flat_map(|statistics| &statistics.fields);
-        bounds_in(fields.find(|field| field.field_id == field_id && field.path == path)?, zone)
+        bounds_in(
+            fields.find(|field| field.field_id == field_id && field.path == path)?,
+            zone,
+        )
     })
 }
 
 /// The same field, with all of its zones joined into one.
 pub fn joined(field: &FieldStatistics) -> FieldStatistics {
     let zones = (0..field.flags.len()).filter_map(|zone| bounds_in(field, zone));
-    let mut joined =
-        FieldStatistics { field_id: field.field_id, path: field.path.clone(), ..Default::default() };
+    let mut joined = FieldStatistics {
+        field_id: field.field_id,
+        path: field.path.clone(),
+        ..Default::default()
+    };
     add_zone(&mut joined, zones.fold(Bounds::default(), Bounds::union));
     joined
 }
@@ -51,7 +71,10 @@ fn add_field(
             let path = [field.path.as_slice(), &[position as u32]].concat();
             add_field(
                 statistics,
-                FieldStatistics { path, ..field.clone() },
+                FieldStatistics {
+                    path,
+                    ..field.clone()
+                },
                 values.collect::<Result<_, _>>()?,
             )?;
         }
@@ -82,7 +105,9 @@ fn zone_bounds(arrays: &[ArrayRef]) -> Option<Vec<Bounds>> {
 }
 
 fn add_zone(field: &mut FieldStatistics, Bounds { has_nulls, ranks }: Bounds) {
-    field.flags.push(u8::from(has_nulls) * HAS_NULLS + u8::from(ranks.is_some()) * HAS_VALUES);
+    field
+        .flags
+        .push(u8::from(has_nulls) * HAS_NULLS + u8::from(ranks.is_some()) * HAS_VALUES);
     for rank in <[Rank; 2]>::from(ranks.unwrap_or_default()) {
         let low = rank as i64;
         let high = (rank.wrapping_sub(low.into()) >> 64) as i64;
@@ -94,12 +119,19 @@ fn bounds_in(field: &FieldStatistics, zone: usize) -> Option<Bounds> {
     let rank = |high: i64, low: i64| (Rank::from(high) << 64).wrapping_add(low.into());
     let flags = field.flags.get(zone)?;
     let [least_high, least_low, most_high, most_low] = *field.ranks.as_chunks().0.get(zone)?;
-    let ranks = (flags & HAS_VALUES != 0).then(|| (rank(least_high, least_low), rank(most_high, most_low)));
-    Some(Bounds { has_nulls: flags & HAS_NULLS != 0, ranks })
+    let ranks =
+        (flags & HAS_VALUES != 0).then(|| (rank(least_high, least_low), rank(most_high, most_low)));
+    Some(Bounds {
+        has_nulls: flags & HAS_NULLS != 0,
+        ranks,
+    })
 }
 
 impl Weigh for Statistics {
     fn heap_bytes(&self) -> usize {
-        self.fields.iter().map(|field| field.flags.len() + size_of_val(field.ranks.as_slice())).sum()
+        self.fields
+            .iter()
+            .map(|field| field.flags.len() + size_of_val(field.ranks.as_slice()))
+            .sum()
     }
 }

@@ -3,8 +3,8 @@
 
 use arrow::array::{Array, ArrayData, ArrayRef, PrimitiveArray, make_array};
 use arrow::datatypes::{
-    ArrowPrimitiveType, DataType, Date32Type, Date64Type, FieldRef, Time32MillisecondType, Time32SecondType,
-    TimestampMillisecondType, TimestampSecondType,
+    ArrowPrimitiveType, DataType, Date32Type, Date64Type, FieldRef, Time32MillisecondType,
+    Time32SecondType, TimestampMillisecondType, TimestampSecondType,
 };
 use parquet::basic::Type;
 use parquet::schema::types::ColumnDescriptor;
@@ -43,18 +43,34 @@ fn convert_data(data: ArrayData, to: &DataType) -> Option<ArrayData> {
     let pairs = data.child_data().iter().zip(children);
     let converted = pairs.map(|(child, field)| convert_data(child.clone(), field.data_type()));
     let converted = converted.collect::<Option<_>>()?;
-    data.into_builder().data_type(to.clone()).child_data(converted).build().ok()
+    data.into_builder()
+        .data_type(to.clone())
+        .child_data(converted)
+        .build()
+        .ok()
 }
 
 /// Turns a page of the leaf `stored` into one of `wanted`, the same leaf in the schema's units.
-pub fn convert_back(page: &Page, stored: &ColumnDescriptor, wanted: &ColumnDescriptor) -> Result<Page> {
+pub fn convert_back(
+    page: &Page,
+    stored: &ColumnDescriptor,
+    wanted: &ColumnDescriptor,
+) -> Result<Page> {
     if stored.logical_type_ref() == wanted.logical_type_ref() {
         return Ok(page.clone());
     }
     let (_, values) = page.split(stored)?;
     let mut body = page.body[..page.body.len() - values.len()].to_vec();
-    let narrow = values.as_chunks().0.iter().map(|bytes| i32::from_le_bytes(*bytes));
-    let wide = values.as_chunks().0.iter().map(|bytes| i64::from_le_bytes(*bytes));
+    let narrow = values
+        .as_chunks()
+        .0
+        .iter()
+        .map(|bytes| i32::from_le_bytes(*bytes));
+    let wide = values
+        .as_chunks()
+        .0
+        .iter()
+        .map(|bytes| i64::from_le_bytes(*bytes));
     match (stored.physical_type(), wanted.physical_type()) {
         (Type::INT32, Type::INT32) => {
             body.extend(narrow.flat_map(|millis| (millis / MILLIS_PER_SECOND).to_le_bytes()))
@@ -62,13 +78,19 @@ pub fn convert_back(page: &Page, stored: &ColumnDescriptor, wanted: &ColumnDescr
         (Type::INT32, _) => {
             body.extend(narrow.flat_map(|days| (i64::from(days) * MILLIS_PER_DAY).to_le_bytes()))
         }
-        _ => body.extend(wide.flat_map(|millis| (millis / i64::from(MILLIS_PER_SECOND)).to_le_bytes())),
+        _ => body
+            .extend(wide.flat_map(|millis| (millis / i64::from(MILLIS_PER_SECOND)).to_le_bytes())),
     }
-    Ok(Page { body: body.into(), ..*page })
+    Ok(Page {
+        body: body.into(),
+        ..*page
+    })
 }
 
 fn whole_days(millis: i64) -> Option<i32> {
-    i32::try_from(millis / MILLIS_PER_DAY).ok().filter(|_| millis % MILLIS_PER_DAY == 0)
+    i32::try_from(millis / MILLIS_PER_DAY)
+        .ok()
+        .filter(|_| millis % MILLIS_PER_DAY == 0)
 }
 
 fn scale<From: ArrowPrimitiveType, To: ArrowPrimitiveType>(
@@ -76,6 +98,7 @@ fn scale<From: ArrowPrimitiveType, To: ArrowPrimitiveType>(
     to: &DataType,
     scaled: impl Fn(From::Native) -> Option<To::Native>,
 ) -> Option<ArrayData> {
-    let values = PrimitiveArray::<From>::from(data).try_unary::<_, To, ()>(|value| scaled(value).ok_or(()));
+    let values =
+        PrimitiveArray::<From>::from(data).try_unary::<_, To, ()>(|value| scaled(value).ok_or(()));
     Some(values.ok()?.with_data_type(to.clone()).into_data())
 }

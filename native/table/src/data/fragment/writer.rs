@@ -68,7 +68,11 @@ impl FragmentWriter {
         let (full_bytes, mut done) = (fragment_bytes(&self.compute), 0);
         while rest.num_rows() > 0 {
             let held = &mut self.held;
-            let piece = take_fitting(&mut rest, MAX_FRAGMENT_ROWS - held.rows, full_bytes - held.bytes);
+            let piece = take_fitting(
+                &mut rest,
+                MAX_FRAGMENT_ROWS - held.rows,
+                full_bytes - held.bytes,
+            );
             let (end, bytes) = (done + piece.num_rows(), batch_bytes(&piece));
             // Rows that have their ids are stored already, and a compaction must take them as they are.
             if bytes > MAX_ROW_BYTES && matches!(row_ids, RowIds::From(_)) {
@@ -78,10 +82,15 @@ impl FragmentWriter {
                 )));
             }
             match row_ids {
-                RowIds::From(first) => held.row_ids.0.insert_range(first + done as u64..first + end as u64),
-                RowIds::Each(ids) => {
-                    held.row_ids.0.append(ids[done..end].to_vec()).map_err(Error::corrupt)?
-                }
+                RowIds::From(first) => held
+                    .row_ids
+                    .0
+                    .insert_range(first + done as u64..first + end as u64),
+                RowIds::Each(ids) => held
+                    .row_ids
+                    .0
+                    .append(ids[done..end].to_vec())
+                    .map_err(Error::corrupt)?,
             };
             done = end;
             held.bytes += bytes + ARRAY_OVERHEAD_BYTES * piece.num_columns();
@@ -102,17 +111,33 @@ impl FragmentWriter {
         if self.in_flight.len() >= MAX_IN_FLIGHT.min(self.compute.threads() + 1) {
             self.land_one().await?;
         }
-        let Held { batches, row_ids, bytes, .. } = mem::take(&mut self.held);
+        let Held {
+            batches,
+            row_ids,
+            bytes,
+            ..
+        } = mem::take(&mut self.held);
         let (compute, schema) = (self.compute.clone(), self.schema.clone());
         let encode = move || encode(&schema, &batches, &row_ids);
         // The rows, a column of the file, and the file. The task frees it without waiting for this one.
-        let memory = if bytes > SMALL_BYTES { Some(compute.reserve(3 * bytes).await?) } else { None };
+        let memory = if bytes > SMALL_BYTES {
+            Some(compute.reserve(3 * bytes).await?)
+        } else {
+            None
+        };
         let (id, object) = self.new_files.new_file(FileKind::Fragment);
         let new_files = self.new_files.clone();
         let write = async move {
-            let (content, mut fragment) =
-                if memory.is_some() { compute.run(encode).await? } else { encode()? };
-            new_files.upload(id, async move { object.put(content).await.map(|()| drop(memory)) }).await?;
+            let (content, mut fragment) = if memory.is_some() {
+                compute.run(encode).await?
+            } else {
+                encode()?
+            };
+            new_files
+                .upload(id, async move {
+                    object.put(content).await.map(|()| drop(memory))
+                })
+                .await?;
             fragment.file.id = id;
             Ok(fragment)
         };

@@ -22,11 +22,17 @@ pub struct Cursors<'a> {
 impl<'a> Cursors<'a> {
     pub async fn start(table: &Folder, runs: &[KeyRun], deleted: &'a DeletedRows) -> Result<Self> {
         let cursors = try_join_all(runs.iter().map(|run| Cursor::start(table, *run))).await?;
-        Ok(Self { heap: cursors.into_iter().flatten().collect(), deleted })
+        Ok(Self {
+            heap: cursors.into_iter().flatten().collect(),
+            deleted,
+        })
     }
 
     /// Shows `visit` the next entries of live rows, until it returns true. Gives false once there are no more.
-    pub async fn visit(&mut self, mut visit: impl FnMut(&[u8], u64) -> Result<bool>) -> Result<bool> {
+    pub async fn visit(
+        &mut self,
+        mut visit: impl FnMut(&[u8], u64) -> Result<bool>,
+    ) -> Result<bool> {
         while let Some(mut cursor) = self.heap.pop() {
             let mut is_enough = false;
             // It goes on without the heap while it has the lowest key.
@@ -39,7 +45,11 @@ impl<'a> Cursors<'a> {
                 if cursor.at == cursor.block.len() && !cursor.next_block().await? {
                     break;
                 }
-                if let Some(mut next) = self.heap.peek_mut().filter(|next| next.key() < cursor.key()) {
+                if let Some(mut next) = self
+                    .heap
+                    .peek_mut()
+                    .filter(|next| next.key() < cursor.key())
+                {
                     std::mem::swap(&mut *next, &mut cursor);
                 }
                 if is_enough {
@@ -79,7 +89,11 @@ impl Cursor {
 
     async fn next_block(&mut self) -> Result<bool> {
         if self.ahead.is_empty() && self.blocks_read < self.run.block_count() {
-            self.ahead = self.run.read_blocks(self.blocks_read, BLOCKS_AT_ONCE).await?.into();
+            self.ahead = self
+                .run
+                .read_blocks(self.blocks_read, BLOCKS_AT_ONCE)
+                .await?
+                .into();
             self.blocks_read += self.ahead.len();
         }
         (self.block, self.at) = (self.ahead.pop_front().unwrap_or_default(), 0);

@@ -25,7 +25,9 @@ impl RunMerge {
         let tier = |run: &KeyRun| run.keys.max(1).ilog(FAN_IN as u64);
         let mut runs = runs.to_vec();
         runs.sort_by_key(tier);
-        let due = runs.chunk_by(|a, b| tier(a) == tier(b)).find(|peers| peers.len() >= FAN_IN)?;
+        let due = runs
+            .chunk_by(|a, b| tier(a) == tier(b))
+            .find(|peers| peers.len() >= FAN_IN)?;
         Some(due[..due.len().min(MAX_FAN_IN)].to_vec())
     }
 

@@ -35,8 +35,11 @@ pub struct SortedKeys {
 
 impl NewKeys {
     pub fn new(new_files: &NewFiles, key_type: KeyType) -> Self {
-        let max_held_bytes =
-            if cfg!(test) { 4 << 10 } else { fragment_bytes(&new_files.store.resources.compute) };
+        let max_held_bytes = if cfg!(test) {
+            4 << 10
+        } else {
+            fragment_bytes(&new_files.store.resources.compute)
+        };
         Self {
             new_files: new_files.clone(),
             key_type,
@@ -63,19 +66,37 @@ impl NewKeys {
         let is_whole = self.parts.is_empty();
         let held = Some(self.write_part().await?).filter(|_| is_whole);
         while self.parts.len() > 1 {
-            let inputs: Vec<KeyRun> = self.parts.drain(..self.parts.len().min(MAX_FAN_IN)).collect();
-            self.parts.extend(merge(&self.new_files, &inputs, &DeletedRows::default(), self.key_type).await?);
+            let inputs: Vec<KeyRun> = self
+                .parts
+                .drain(..self.parts.len().min(MAX_FAN_IN))
+                .collect();
+            self.parts.extend(
+                merge(
+                    &self.new_files,
+                    &inputs,
+                    &DeletedRows::default(),
+                    self.key_type,
+                )
+                .await?,
+            );
             for input in inputs {
                 self.new_files.discard(input.file.id).await;
             }
         }
-        Ok(self.parts.pop().map(|run| SortedKeys { run, key_type: self.key_type, held }))
+        Ok(self.parts.pop().map(|run| SortedKeys {
+            run,
+            key_type: self.key_type,
+            held,
+        }))
     }
 
     /// For keys that are not to be stored.
     pub async fn ensure_unique(self) -> Result<()> {
         if self.parts.is_empty() {
-            return self.held.sorted(|key| Err(self.key_type.repeated(key))).map(drop);
+            return self
+                .held
+                .sorted(|key| Err(self.key_type.repeated(key)))
+                .map(drop);
         }
         let new_files = self.new_files.clone();
         if let Some(keys) = self.finish().await? {
@@ -86,7 +107,8 @@ impl NewKeys {
 
     async fn write_part(&mut self) -> Result<KeyEntries> {
         let sorted = mem::take(&mut self.held).sorted(|key| Err(self.key_type.repeated(key)))?;
-        self.parts.extend(RunWriter::write_all(&self.new_files, &sorted).await?);
+        self.parts
+            .extend(RunWriter::write_all(&self.new_files, &sorted).await?);
         Ok(sorted)
     }
 }
@@ -104,13 +126,19 @@ impl SortedKeys {
             return Ok(());
         }
         let mut visit_all = |keys: &[&[u8]], found: Vec<(usize, u64)>| {
-            found.into_iter().try_for_each(|(key, row_id)| visit(keys[key], row_id))
+            found
+                .into_iter()
+                .try_for_each(|(key, row_id)| visit(keys[key], row_id))
         };
         if let Some(held) = &self.held {
             let keys = held.keys();
             return visit_all(&keys, find_in_runs(table, runs, &keys, expect).await?);
         }
-        let expect = if expect == Expect::Present { Expect::Sweep } else { expect };
+        let expect = if expect == Expect::Present {
+            Expect::Sweep
+        } else {
+            expect
+        };
         let run = Run::open(table, self.run).await?;
         for first in (0..run.block_count()).step_by(BLOCKS_AT_ONCE) {
             let blocks = run.read_blocks(first, BLOCKS_AT_ONCE).await?;

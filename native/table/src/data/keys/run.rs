@@ -58,8 +58,14 @@ struct Candidate {
 impl Run {
     pub async fn open(table: &Folder, pointer: KeyRun) -> Result<Self> {
         let object = FileKind::KeyRun.object(table, pointer.file.id);
-        let head = object.cached(pointer.file.head, |bytes| Head::decode(&bytes)).await?;
-        Ok(Self { pointer, object, head })
+        let head = object
+            .cached(pointer.file.head, |bytes| Head::decode(&bytes))
+            .await?;
+        Ok(Self {
+            pointer,
+            object,
+            head,
+        })
     }
 
     pub fn block_count(&self) -> usize {
@@ -68,13 +74,16 @@ impl Run {
 
     /// Reads up to `count` blocks past the cache, for one pass over the run.
     pub async fn read_blocks(&self, first: usize, count: usize) -> Result<Vec<KeyEntries>> {
-        self.read_extents(&self.head.blocks[first..self.block_count().min(first + count)]).await
+        self.read_extents(&self.head.blocks[first..self.block_count().min(first + count)])
+            .await
     }
 
     /// Brings every block into the caches.
     pub async fn warm(&self) -> Result<()> {
         for extents in self.head.blocks.chunks(BLOCKS_AT_ONCE) {
-            self.object.cached_extents(extents, |_, bytes| decode_block(bytes)).await?;
+            self.object
+                .cached_extents(extents, |_, bytes| decode_block(bytes))
+                .await?;
         }
         Ok(())
     }
@@ -92,21 +101,28 @@ impl Run {
             let mut next = block.len();
             for &Candidate { key, .. } in candidates {
                 let has_key = |at: usize| at < block.len() && block.key(at) == keys[key];
-                let at = if has_key(next) { next } else { block.lower_bound(keys[key]) };
+                let at = if has_key(next) {
+                    next
+                } else {
+                    block.lower_bound(keys[key])
+                };
                 if has_key(at) {
                     found.push((key, self.pointer.row_id_base + block.row(at)));
                     next = at + 1;
                 }
             }
         };
-        self.visit_blocks(&self.candidates(keys, expect).await?, expect, search).await?;
+        self.visit_blocks(&self.candidates(keys, expect).await?, expect, search)
+            .await?;
         Ok(found)
     }
 
     pub(super) async fn rows_in_ranges(&self, ranges: &[KeyRange]) -> Result<Option<Vec<u64>>> {
         let (last_keys, mut candidates) = (&self.head.last_keys, Vec::new());
         for (key, KeyRange { first, last }) in ranges.iter().enumerate() {
-            let end = last.as_ref().map_or(last_keys.len(), |last| last_keys.lower_bound(last) + 1);
+            let end = last
+                .as_ref()
+                .map_or(last_keys.len(), |last| last_keys.lower_bound(last) + 1);
             let blocks = last_keys.lower_bound(first)..end.min(last_keys.len());
             if blocks.len() > MAX_RANGE_BLOCKS {
                 return Ok(None);
@@ -116,13 +132,18 @@ impl Run {
         candidates.sort_unstable();
         let mut row_ids = Vec::new();
         let search = |block: &KeyEntries, candidates: &[Candidate]| {
-            for KeyRange { first, last } in candidates.iter().map(|candidate| &ranges[candidate.key]) {
-                let within = (block.lower_bound(first)..block.len())
-                    .take_while(|&at| last.as_ref().is_none_or(|last| block.key(at) <= last.as_slice()));
+            for KeyRange { first, last } in
+                candidates.iter().map(|candidate| &ranges[candidate.key])
+            {
+                let within = (block.lower_bound(first)..block.len()).take_while(|&at| {
+                    last.as_ref()
+                        .is_none_or(|last| block.key(at) <= last.as_slice())
+                });
                 row_ids.extend(within.map(|at| self.pointer.row_id_base + block.row(at)));
             }
         };
-        self.visit_blocks(&candidates, Expect::Present, search).await?;
+        self.visit_blocks(&candidates, Expect::Present, search)
+            .await?;
         Ok(Some(row_ids))
     }
 
@@ -135,14 +156,26 @@ impl Run {
     ) -> Result<()> {
         let by_block: Vec<&[Candidate]> = candidates.chunk_by(|a, b| a.block == b.block).collect();
         for by_block in by_block.chunks(BLOCKS_AT_ONCE) {
-            let extents: Vec<Extent> = by_block.iter().map(|same| self.head.blocks[same[0].block]).collect();
+            let extents: Vec<Extent> = by_block
+                .iter()
+                .map(|same| self.head.blocks[same[0].block])
+                .collect();
             let blocks = match expect {
-                Expect::Sweep => {
-                    Box::pin(self.read_extents(&extents)).await?.into_iter().map(Arc::new).collect()
+                Expect::Sweep => Box::pin(self.read_extents(&extents))
+                    .await?
+                    .into_iter()
+                    .map(Arc::new)
+                    .collect(),
+                _ => {
+                    self.object
+                        .cached_extents(&extents, |_, bytes| decode_block(bytes))
+                        .await?
                 }
-                _ => self.object.cached_extents(&extents, |_, bytes| decode_block(bytes)).await?,
             };
-            blocks.iter().zip(by_block).for_each(|(block, candidates)| visit(block, candidates));
+            blocks
+                .iter()
+                .zip(by_block)
+                .for_each(|(block, candidates)| visit(block, candidates));
         }
         Ok(())
     }
@@ -150,21 +183,35 @@ impl Run {
     async fn read_extents(&self, extents: &[Extent]) -> Result<Vec<KeyEntries>> {
         let ranges: Vec<_> = extents.iter().map(Extent::range).collect();
         let blocks = extents.iter().zip(self.object.read_ranges(&ranges).await?);
-        let blocks = blocks.map(|(extent, bytes)| extent.verify(&bytes).and_then(|()| decode_block(&bytes)));
-        blocks.collect::<Result<_>>().map_err(|error| self.object.name_in(error))
+        let blocks =
+            blocks.map(|(extent, bytes)| extent.verify(&bytes).and_then(|()| decode_block(&bytes)));
+        blocks
+            .collect::<Result<_>>()
+            .map_err(|error| self.object.name_in(error))
     }
 
     async fn candidates(&self, keys: &[&[u8]], expect: Expect) -> Result<Vec<Candidate>> {
-        let in_range = keys.iter().enumerate().filter(|(_, key)| **key >= self.head.first_key.as_slice());
+        let in_range = keys
+            .iter()
+            .enumerate()
+            .filter(|(_, key)| **key >= self.head.first_key.as_slice());
         let (last_keys, mut last) = (&self.head.last_keys, (self.block_count(), &[][..]));
         let candidates = in_range.map(|(key, &bytes)| {
             let is_in_last_block =
                 last.0 < last_keys.len() && (last.1..=last_keys.key(last.0)).contains(&bytes);
-            last = (if is_in_last_block { last.0 } else { last_keys.lower_bound(bytes) }, bytes);
+            last = (
+                if is_in_last_block {
+                    last.0
+                } else {
+                    last_keys.lower_bound(bytes)
+                },
+                bytes,
+            );
             Candidate { block: last.0, key }
         });
-        let mut candidates: Vec<_> =
-            candidates.filter(|candidate| candidate.block < self.block_count()).collect();
+        let mut candidates: Vec<_> = candidates
+            .filter(|candidate| candidate.block < self.block_count())
+            .collect();
         candidates.sort_unstable();
         if expect != Expect::Absent || self.block_count() == 1 {
             return Ok(candidates);
@@ -173,7 +220,10 @@ impl Run {
         let groups: Vec<&[Candidate]> = candidates.chunk_by(|a, b| group(a) == group(b)).collect();
         let mut passed = Vec::new();
         for groups in groups.chunks(BLOCKS_AT_ONCE) {
-            let extents: Vec<Extent> = groups.iter().map(|same| self.head.filters[group(&same[0])]).collect();
+            let extents: Vec<Extent> = groups
+                .iter()
+                .map(|same| self.head.filters[group(&same[0])])
+                .collect();
             for (filter, candidates) in self
                 .object
                 .cached_extents(&extents, |_, bytes| Filter::decode(bytes))
@@ -181,14 +231,19 @@ impl Run {
                 .iter()
                 .zip(groups)
             {
-                passed.extend(candidates.iter().filter(|candidate| filter.0.check(keys[candidate.key])));
+                passed.extend(
+                    candidates
+                        .iter()
+                        .filter(|candidate| filter.0.check(keys[candidate.key])),
+                );
             }
         }
         Ok(passed)
     }
 
     pub(super) fn consider_reading_ahead(&self, cache_bytes: u64) -> Result<()> {
-        let fits = self.pointer.file.size_bytes + self.pointer.keys * DECODED_KEY_BYTES <= cache_bytes / 4;
+        let fits =
+            self.pointer.file.size_bytes + self.pointer.keys * DECODED_KEY_BYTES <= cache_bytes / 4;
         if self.block_count() > 1
             && fits
             && self.head.lookups.fetch_add(1, Ordering::Relaxed) == READ_AHEAD_AFTER
@@ -207,13 +262,27 @@ fn decode_block(bytes: &[u8]) -> Result<KeyEntries> {
 
 impl Head {
     fn decode(bytes: &[u8]) -> Result<Self> {
-        let KeyRunHead { first_key, last_keys, blocks, filters } =
-            KeyRunHead::decode(bytes).map_err(Error::corrupt)?;
+        let KeyRunHead {
+            first_key,
+            last_keys,
+            blocks,
+            filters,
+        } = KeyRunHead::decode(bytes).map_err(Error::corrupt)?;
         let last_keys = KeyEntries::from_block(&last_keys)?;
-        if last_keys.len() != blocks.len() || filters.len() != blocks.len().div_ceil(BLOCKS_PER_FILTER) {
-            return Err(Error::corrupt("the parts of a key run's head differ in size"));
+        if last_keys.len() != blocks.len()
+            || filters.len() != blocks.len().div_ceil(BLOCKS_PER_FILTER)
+        {
+            return Err(Error::corrupt(
+                "the parts of a key run's head differ in size",
+            ));
         }
-        Ok(Self { first_key, last_keys, blocks, filters, lookups: AtomicU64::new(0) })
+        Ok(Self {
+            first_key,
+            last_keys,
+            blocks,
+            filters,
+            lookups: AtomicU64::new(0),
+        })
     }
 }
 

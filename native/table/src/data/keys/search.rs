@@ -27,10 +27,21 @@ pub async fn find_in_runs(
 }
 
 /// The rows with keys in the ranges, deleted or not. `None` if a range is so wide that a scan is better.
-pub async fn rows_in_ranges(table: &Folder, runs: &[KeyRun], ranges: &[KeyRange]) -> Result<Option<RowSet>> {
-    let ask = |pointer| async move { Run::open(table, pointer).await?.rows_in_ranges(ranges).await };
-    let found: Option<Vec<Vec<u64>>> =
-        try_join_all(runs.iter().copied().map(ask)).await?.into_iter().collect();
+pub async fn rows_in_ranges(
+    table: &Folder,
+    runs: &[KeyRun],
+    ranges: &[KeyRange],
+) -> Result<Option<RowSet>> {
+    let ask = |pointer| async move {
+        Run::open(table, pointer)
+            .await?
+            .rows_in_ranges(ranges)
+            .await
+    };
+    let found: Option<Vec<Vec<u64>>> = try_join_all(runs.iter().copied().map(ask))
+        .await?
+        .into_iter()
+        .collect();
     Ok(found.map(|found| {
         let mut rows = RowSet::default();
         rows.add_all(found.concat());

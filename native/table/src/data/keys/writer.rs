@@ -54,7 +54,11 @@ impl RunWriter {
     }
 
     pub fn last_key(&self) -> Option<&[u8]> {
-        self.block.iter().next_back().or_else(|| self.last_keys.iter().next_back()).map(|(key, _)| key)
+        self.block
+            .iter()
+            .next_back()
+            .or_else(|| self.last_keys.iter().next_back())
+            .map(|(key, _)| key)
     }
 
     /// Returns true when it is time for [`Self::end_block`].
@@ -69,9 +73,16 @@ impl RunWriter {
 
     pub async fn end_block(&mut self) -> Result<()> {
         let block = mem::take(&mut self.block);
-        let Some(last) = block.len().checked_sub(1) else { return Ok(()) };
-        self.last_keys.push(block.key(last), self.head.blocks.len() as u64)?;
-        self.head.blocks.push(self.upload.write(block.to_block().encode_to_vec().into()).await?);
+        let Some(last) = block.len().checked_sub(1) else {
+            return Ok(());
+        };
+        self.last_keys
+            .push(block.key(last), self.head.blocks.len() as u64)?;
+        self.head.blocks.push(
+            self.upload
+                .write(block.to_block().encode_to_vec().into())
+                .await?,
+        );
         self.unfiltered.push(block);
         if self.unfiltered.len() == BLOCKS_PER_FILTER {
             self.write_filter().await?;
@@ -91,19 +102,30 @@ impl RunWriter {
         self.head.last_keys = self.last_keys.to_block();
         let head = self.upload.write(self.head.encode_to_vec().into()).await?;
         let size_bytes = self.new_files.upload(self.id, self.upload.finish()).await?;
-        let file = File { id: self.id, size_bytes, head };
-        Ok(Some(KeyRun { file, keys: self.keys, row_id_base: 0 }))
+        let file = File {
+            id: self.id,
+            size_bytes,
+            head,
+        };
+        Ok(Some(KeyRun {
+            file,
+            keys: self.keys,
+            row_id_base: 0,
+        }))
     }
 
     async fn write_filter(&mut self) -> Result<()> {
         let keys = self.unfiltered.iter().map(|block| block.len() as u64).sum();
-        let mut filter = Sbbf::new_with_ndv_fpp(keys, FILTER_FALSE_POSITIVES).map_err(Error::internal)?;
+        let mut filter =
+            Sbbf::new_with_ndv_fpp(keys, FILTER_FALSE_POSITIVES).map_err(Error::internal)?;
         for block in self.unfiltered.drain(..) {
             block.iter().for_each(|(key, _)| filter.insert(key));
         }
         let mut bits = Vec::new();
         filter.write_bitset(&mut bits).map_err(Error::internal)?;
-        self.head.filters.push(self.upload.write(bits.into()).await?);
+        self.head
+            .filters
+            .push(self.upload.write(bits.into()).await?);
         Ok(())
     }
 }

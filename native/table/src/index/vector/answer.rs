@@ -34,14 +34,23 @@ pub struct NearestQuestion {
 impl NearestQuestion {
     /// An answer without any rows yet.
     pub fn empty_answer(&self) -> Vec<Nearest> {
-        self.queries.iter().map(|_| Nearest::new(self.limit)).collect()
+        self.queries
+            .iter()
+            .map(|_| Nearest::new(self.limit))
+            .collect()
     }
 
     /// Offers each row to each query's answer, at its exact distance. `vectors` has the vector column alone.
-    pub fn measure(&self, row_ids: &[u64], vectors: &RecordBatch, answer: &mut [Nearest]) -> Result<()> {
+    pub fn measure(
+        &self,
+        row_ids: &[u64],
+        vectors: &RecordBatch,
+        answer: &mut [Nearest],
+    ) -> Result<()> {
         let floats = self.column.floats(vectors)?;
-        for (row_ids, floats) in
-            row_ids.chunks(BLOCK_ROWS).zip(floats.chunks(BLOCK_ROWS * self.column.dimensions))
+        for (row_ids, floats) in row_ids
+            .chunks(BLOCK_ROWS)
+            .zip(floats.chunks(BLOCK_ROWS * self.column.dimensions))
         {
             for (query, nearest) in self.queries.iter().zip(&mut *answer) {
                 query.measure(row_ids, floats, nearest);
@@ -52,7 +61,10 @@ impl NearestQuestion {
 
     pub(super) async fn ask(&self, snapshot: &Snapshot, index: &Index) -> Result<Vec<Nearest>> {
         let passing = self.passing_rows(snapshot, index).await?;
-        if let Some(few) = passing.as_ref().filter(|passing| passing.0.len() <= FEW_ROWS) {
+        if let Some(few) = passing
+            .as_ref()
+            .filter(|passing| passing.0.len() <= FEW_ROWS)
+        {
             return self.measure_all(snapshot, few).await;
         }
         let (segments, deleted) =
@@ -66,18 +78,37 @@ impl NearestQuestion {
             (None, 0) => None,
             (None, stale) => Some(index.rows.saturating_sub(stale).max(1)),
         };
-        let allowed =
-            allowed_rows.map(|rows| (&is_allowed as Allowed, rows as f64 / index.rows.max(1) as f64));
+        let allowed = allowed_rows.map(|rows| {
+            (
+                &is_allowed as Allowed,
+                rows as f64 / index.rows.max(1) as f64,
+            )
+        });
         let source = |row_ids| self.column.gather(snapshot, row_ids, Purpose::Lookup);
-        let Self { limit, refine, effort, .. } = *self;
-        let search = IndexSearch { segments, limit, refine, effort, allowed, source: &source };
-        let searches = stream::iter(0..self.queries.len()).map(|number| search.run(&self.queries[number]));
+        let Self {
+            limit,
+            refine,
+            effort,
+            ..
+        } = *self;
+        let search = IndexSearch {
+            segments,
+            limit,
+            refine,
+            effort,
+            allowed,
+            source: &source,
+        };
+        let searches =
+            stream::iter(0..self.queries.len()).map(|number| search.run(&self.queries[number]));
         searches.buffered(QUERIES_AT_ONCE).try_collect().await
     }
 
     /// The covered rows that pass the filter, if there is one.
     async fn passing_rows(&self, snapshot: &Snapshot, index: &Index) -> Result<Option<RowSet>> {
-        let Some(filter) = &self.filter else { return Ok(None) };
+        let Some(filter) = &self.filter else {
+            return Ok(None);
+        };
         let scan = BaseScan {
             filter: Some(filter.clone()),
             row_ids: 0..index.end_row_id,
@@ -90,7 +121,11 @@ impl NearestQuestion {
     async fn measure_all(&self, snapshot: &Snapshot, rows: &RowSet) -> Result<Vec<Nearest>> {
         let row_ids: Vec<u64> = rows.0.iter().collect();
         let vectors = snapshot
-            .read_rows(&RowLocation::all_in_base(&row_ids), &self.column.alone(), Purpose::Lookup)
+            .read_rows(
+                &RowLocation::all_in_base(&row_ids),
+                &self.column.alone(),
+                Purpose::Lookup,
+            )
             .await?;
         let mut answer = self.empty_answer();
         self.measure(&row_ids, &vectors, &mut answer)?;

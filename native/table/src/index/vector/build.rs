@@ -30,11 +30,28 @@ pub(super) async fn train_if_any(
     let column = VectorColumn::named(snapshot.schema(), column)?;
     let rows = snapshot.content().rows;
     let centroids = checked_centroids(&column, options)?;
-    let asked_partitions = options.centroids.as_ref().map(Vec::len).or(options.partitions);
+    let asked_partitions = options
+        .centroids
+        .as_ref()
+        .map(Vec::len)
+        .or(options.partitions);
     let partitions = asked_partitions.unwrap_or_else(|| options.kind.default_partitions(rows));
-    let metric = options.metric.map_or_else(|| settings::metric(snapshot.content(), column.column.id), Ok)?;
-    let spec = IndexSpec::new(options.kind, metric, column.dimensions, partitions, options.bits)?;
-    let model = builder(work).train(spec, centroids, rows, |count| column.sample(snapshot, count)).await?;
+    let metric = options.metric.map_or_else(
+        || settings::metric(snapshot.content(), column.column.id),
+        Ok,
+    )?;
+    let spec = IndexSpec::new(
+        options.kind,
+        metric,
+        column.dimensions,
+        partitions,
+        options.bits,
+    )?;
+    let model = builder(work)
+        .train(spec, centroids, rows, |count| {
+            column.sample(snapshot, count)
+        })
+        .await?;
     let Some(model) = model else { return Ok(None) };
 
     let end_row_id = snapshot.version.manifest.next_row_id;
@@ -50,8 +67,16 @@ pub(super) async fn train_if_any(
         trained_partitions: model.spec.partitions as u32,
         ..Default::default()
     };
-    let positions: Vec<u64> = (1..SHARES).map(|share| share * rows / SHARES).filter(|_| rows > 0).collect();
-    let share_bounds = [vec![0], snapshot.row_ids_at(&positions).await?, vec![end_row_id]].concat();
+    let positions: Vec<u64> = (1..SHARES)
+        .map(|share| share * rows / SHARES)
+        .filter(|_| rows > 0)
+        .collect();
+    let share_bounds = [
+        vec![0],
+        snapshot.row_ids_at(&positions).await?,
+        vec![end_row_id],
+    ]
+    .concat();
     Ok(Some(TrainedIndex {
         id: Id::random(),
         share_bounds,
@@ -67,12 +92,13 @@ pub(super) async fn train_if_any(
 /// Fails unless `version` still has the rows that the model was trained for.
 pub fn ensure_trained_on(trained: &TrainedIndex, version: &Version) -> Result<()> {
     if trained.table_id != version.table_id() || version.number() < trained.version {
-        return Err(Error::invalid("the model was trained on another table, or on a later version"));
+        return Err(Error::invalid(
+            "the model was trained on another table, or on a later version",
+        ));
     }
     if version.manifest.reset_version > trained.version {
-        return Err(
-            ErrorKind::Conflict.error("the table was overwritten or restored since the model was trained")
-        );
+        return Err(ErrorKind::Conflict
+            .error("the table was overwritten or restored since the model was trained"));
     }
     Ok(())
 }
@@ -87,23 +113,48 @@ pub async fn build_part(
     let first_row_id_of = |part: u32| {
         let shares = trained.share_bounds.len().saturating_sub(1) as u64;
         let share = shares * u64::from(part) / u64::from(parts);
-        trained.share_bounds.get(share as usize).copied().unwrap_or(0)
+        trained
+            .share_bounds
+            .get(share as usize)
+            .copied()
+            .unwrap_or(0)
     };
     let column = VectorColumn::with_id(work.snapshot.schema(), trained.index.field_id)?;
-    let (rows, vectors) =
-        column.scan(&work.snapshot, first_row_id_of(part)..first_row_id_of(part + 1)).await?;
+    let (rows, vectors) = column
+        .scan(
+            &work.snapshot,
+            first_row_id_of(part)..first_row_id_of(part + 1),
+        )
+        .await?;
     let (id, object) = work.new_files.new_file(FileKind::IndexSegment);
     let model = Arc::new(Model::from_bytes(&trained.model)?);
-    let built = builder(work).build(model, rows, vectors, object.upload()).await?;
-    let file = File { id, size_bytes: built.size_bytes, head: built.head };
-    Ok(BuiltPart { model_id: trained.id, part, parts, file, rows: built.rows })
+    let built = builder(work)
+        .build(model, rows, vectors, object.upload())
+        .await?;
+    let file = File {
+        id,
+        size_bytes: built.size_bytes,
+        head: built.head,
+    };
+    Ok(BuiltPart {
+        model_id: trained.id,
+        part,
+        parts,
+        file,
+        rows: built.rows,
+    })
 }
 
 pub fn join_parts(trained: &TrainedIndex, mut parts: Vec<BuiltPart>) -> Result<NewIndex> {
     parts.sort_by_key(|built| built.part);
     let count = parts.len() as u32;
     let expected = (0..count).map(|part| (trained.id, part, count));
-    if count == 0 || !parts.iter().map(|built| (built.model_id, built.part, built.parts)).eq(expected) {
+    if count == 0
+        || !parts
+            .iter()
+            .map(|built| (built.model_id, built.part, built.parts))
+            .eq(expected)
+    {
         return Err(Error::invalid(
             "an index needs exactly one segment of each part, all built with its model",
         ));
@@ -115,21 +166,42 @@ pub fn join_parts(trained: &TrainedIndex, mut parts: Vec<BuiltPart>) -> Result<N
     };
     let settings = settings::of_index(&index, trained.asked_partitions);
     let record_settings = settings::recorder(settings, trained.follows_column_metric);
-    Ok(NewIndex { index, expects_old_index: false, record_settings })
+    Ok(NewIndex {
+        index,
+        expects_old_index: false,
+        record_settings,
+    })
 }
 
 /// The centroids that the options give, one after another.
 fn checked_centroids(column: &VectorColumn, options: &IndexOptions) -> Result<Option<Vec<f32>>> {
-    let Some(given) = &options.centroids else { return Ok(None) };
-    if options.partitions.is_some_and(|partitions| partitions != given.len()) {
-        return Err(Error::invalid("the number of partitions differs from that of the centroids"));
+    let Some(given) = &options.centroids else {
+        return Ok(None);
+    };
+    if options
+        .partitions
+        .is_some_and(|partitions| partitions != given.len())
+    {
+        return Err(Error::invalid(
+            "the number of partitions differs from that of the centroids",
+        ));
     }
-    if given.iter().any(|centroid| centroid.len() != column.dimensions) {
-        return Err(ErrorKind::SchemaMismatch
-            .error(format_args!("each centroid needs {} dimensions", column.dimensions)));
+    if given
+        .iter()
+        .any(|centroid| centroid.len() != column.dimensions)
+    {
+        return Err(ErrorKind::SchemaMismatch.error(format_args!(
+            "each centroid needs {} dimensions",
+            column.dimensions
+        )));
     }
-    if given.iter().any(|centroid| Query::new(Metric::L2, centroid).is_err()) {
-        return Err(Error::invalid("a centroid holds NaN, or has an infinite length"));
+    if given
+        .iter()
+        .any(|centroid| Query::new(Metric::L2, centroid).is_err())
+    {
+        return Err(Error::invalid(
+            "a centroid holds NaN, or has an infinite length",
+        ));
     }
     Ok(Some(given.concat()))
 }

@@ -29,9 +29,10 @@ impl VectorColumn {
     pub fn named(schema: &TableSchema, name: &str) -> Result<Self> {
         let column = schema.column(name)?.clone();
         match column.field.data_type() {
-            DataType::FixedSizeList(item, size) if item.data_type().is_floating() => {
-                Ok(Self { dimensions: *size as usize, column })
-            }
+            DataType::FixedSizeList(item, size) if item.data_type().is_floating() => Ok(Self {
+                dimensions: *size as usize,
+                column,
+            }),
             other => Err(Error::invalid(format_args!(
                 "column {name:?} is {}, but vectors are fixed-size lists of floats; an import can give it that type",
                 type_name(other)
@@ -40,8 +41,9 @@ impl VectorColumn {
     }
 
     pub fn with_id(schema: &TableSchema, field_id: u32) -> Result<Self> {
-        let column =
-            schema.column_with_id(field_id).ok_or_else(|| Error::invalid("the indexed column is gone"))?;
+        let column = schema
+            .column_with_id(field_id)
+            .ok_or_else(|| Error::invalid("the indexed column is gone"))?;
         Self::named(schema, column.field.name())
     }
 
@@ -58,9 +60,14 @@ impl VectorColumn {
         if vectors.null_count() + numbers.null_count() == 0 {
             return Ok(numbers.values().clone());
         }
-        let valid =
-            |(at, number): (usize, Option<f32>)| number.filter(|_| vectors.is_valid(at / self.dimensions));
-        Ok(numbers.iter().enumerate().map(|entry| valid(entry).unwrap_or(f32::NAN)).collect())
+        let valid = |(at, number): (usize, Option<f32>)| {
+            number.filter(|_| vectors.is_valid(at / self.dimensions))
+        };
+        Ok(numbers
+            .iter()
+            .enumerate()
+            .map(|entry| valid(entry).unwrap_or(f32::NAN))
+            .collect())
     }
 
     /// How many live rows have these ids, and their vectors.
@@ -70,9 +77,13 @@ impl VectorColumn {
         row_ids: Range<u64>,
     ) -> Result<(u64, BoxStream<'_, Result<Vectors>>)> {
         let rows = snapshot.live_rows_in(row_ids.clone()).await?;
-        let windows = BaseScan { row_ids, ..snapshot.scan_base(self.alone()) }.windows();
-        let vectors =
-            windows.map(|window| window.and_then(|window| self.vectors(window.row_ids(), &window.rows)));
+        let windows = BaseScan {
+            row_ids,
+            ..snapshot.scan_base(self.alone())
+        }
+        .windows();
+        let vectors = windows
+            .map(|window| window.and_then(|window| self.vectors(window.row_ids(), &window.rows)));
         Ok((rows, vectors.boxed()))
     }
 
@@ -85,10 +96,19 @@ impl VectorColumn {
     ) -> BoxStream<'a, Result<Vectors>> {
         let read = move |row_ids: Vec<u64>| async move {
             let locations = RowLocation::all_in_base(&row_ids);
-            self.vectors(row_ids, &snapshot.read_rows(&locations, &self.alone(), purpose).await?)
+            self.vectors(
+                row_ids,
+                &snapshot
+                    .read_rows(&locations, &self.alone(), purpose)
+                    .await?,
+            )
         };
         let rows_at_once = GATHER_BYTES.div_ceil(size_of::<f32>() * self.dimensions);
-        stream::iter(row_ids).chunks(rows_at_once).map(read).buffered(GATHERS_AT_ONCE).boxed()
+        stream::iter(row_ids)
+            .chunks(rows_at_once)
+            .map(read)
+            .buffered(GATHERS_AT_ONCE)
+            .boxed()
     }
 
     /// The vectors of `count` rows, drawn with a fixed seed so that equal tables give equal indexes.
@@ -100,7 +120,11 @@ impl VectorColumn {
         );
         let mut positions: Vec<u64> = drawn.into_iter().map(|position| position as u64).collect();
         positions.sort_unstable();
-        let mut batches = self.gather(snapshot, snapshot.row_ids_at(&positions).await?, Purpose::Bulk);
+        let mut batches = self.gather(
+            snapshot,
+            snapshot.row_ids_at(&positions).await?,
+            Purpose::Bulk,
+        );
         let mut sample = Vec::with_capacity(count * self.dimensions);
         while let Some(vectors) = batches.try_next().await? {
             sample.extend_from_slice((*vectors.values).as_ref());
@@ -109,6 +133,9 @@ impl VectorColumn {
     }
 
     fn vectors(&self, row_ids: Vec<u64>, batch: &RecordBatch) -> Result<Vectors> {
-        Ok(Vectors { row_ids, values: Box::new(self.floats(batch)?) })
+        Ok(Vectors {
+            row_ids,
+            values: Box::new(self.floats(batch)?),
+        })
     }
 }

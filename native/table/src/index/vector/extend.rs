@@ -14,13 +14,22 @@ pub async fn extend(work: &IndexWork, name: &str) -> Result<Option<NewIndex>> {
     let column = VectorColumn::named(work.snapshot.schema(), name)?;
     let settings = settings::of_column(content, column.column.id).unwrap_or_default();
     let Some(recipe) = &settings.index else {
-        return Err(Error::invalid(format_args!("column {name:?} has no index to optimize")));
+        return Err(Error::invalid(format_args!(
+            "column {name:?} has no index to optimize"
+        )));
     };
-    let old = content.index(column.column.id).filter(|index| !index.segments.is_empty());
+    let old = content
+        .index(column.column.id)
+        .filter(|index| !index.segments.is_empty());
     let needs_training = old.map_or(Ok(true), |old| growth::needs_training(old, content.rows))?;
-    if needs_training && let Some(trained) = train_if_any(work, name, &settings::options_of(recipe)?).await? {
+    if needs_training
+        && let Some(trained) = train_if_any(work, name, &settings::options_of(recipe)?).await?
+    {
         let whole = build_part(work, &trained, 0, 1).await?;
-        return Ok(Some(NewIndex { expects_old_index: true, ..join_parts(&trained, vec![whole])? }));
+        return Ok(Some(NewIndex {
+            expects_old_index: true,
+            ..join_parts(&trained, vec![whole])?
+        }));
     }
     let Some(old) = old else { return Ok(None) };
     let index = with_new_rows(work, &column, old).await?;
@@ -32,7 +41,11 @@ pub async fn extend(work: &IndexWork, name: &str) -> Result<Option<NewIndex>> {
 }
 
 /// Writes all segments again as one, with the model that they have.
-async fn with_new_rows(work: &IndexWork, column: &VectorColumn, old: &Index) -> Result<Option<Index>> {
+async fn with_new_rows(
+    work: &IndexWork,
+    column: &VectorColumn,
+    old: &Index,
+) -> Result<Option<Index>> {
     let snapshot = &work.snapshot;
     let deleted = snapshot.deleted().await?;
     let (new_rows, new_vectors) = column.scan(snapshot, old.end_row_id..u64::MAX).await?;
@@ -60,7 +73,11 @@ async fn with_new_rows(work: &IndexWork, column: &VectorColumn, old: &Index) -> 
         end_row_id,
         deleted_before: deleted.count_in(0..end_row_id),
         rows: built.rows,
-        segments: vec![File { id, size_bytes: built.size_bytes, head: built.head }],
+        segments: vec![File {
+            id,
+            size_bytes: built.size_bytes,
+            head: built.head,
+        }],
         ..old.clone()
     }))
 }

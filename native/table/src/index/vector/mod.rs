@@ -46,7 +46,12 @@ impl IndexKind for VectorIndex {
         index_type.parse::<tarn_vector::IndexType>().is_ok()
     }
 
-    async fn build(&self, work: &IndexWork, column: &str, options: &IndexOptions) -> Result<NewIndex> {
+    async fn build(
+        &self,
+        work: &IndexWork,
+        column: &str,
+        options: &IndexOptions,
+    ) -> Result<NewIndex> {
         let trained = train(work, column, options).await?;
         let whole = build_part(work, &trained, 0, 1).await?;
         join_parts(&trained, vec![whole])
@@ -61,7 +66,10 @@ impl IndexKind for VectorIndex {
     }
 
     fn missing(&self, content: &Content) -> Vec<u32> {
-        let wanted = content.vector_settings.iter().filter(|settings| settings.index.is_some());
+        let wanted = content
+            .vector_settings
+            .iter()
+            .filter(|settings| settings.index.is_some());
         wanted
             .map(|settings| settings.field_id)
             .filter(|field_id| content.index(*field_id).is_none())
@@ -85,7 +93,10 @@ impl IndexKind for VectorIndex {
     }
 
     async fn verify_file(&self, table: &Folder, segment: File) -> Result<()> {
-        open_segment(table, &segment).await?.for_each_row(|_, _| {}).await
+        open_segment(table, &segment)
+            .await?
+            .for_each_row(|_, _| {})
+            .await
     }
 
     async fn verify_rows(&self, snapshot: &Snapshot, index: &Index) -> Result<()> {
@@ -94,7 +105,10 @@ impl IndexKind for VectorIndex {
 }
 
 fn builder(work: &IndexWork) -> Builder {
-    Builder { scheduler: work.scheduler.clone(), progress: work.progress.clone() }
+    Builder {
+        scheduler: work.scheduler.clone(),
+        progress: work.progress.clone(),
+    }
 }
 
 async fn open_segments(table: &Folder, index: &Index) -> Result<Vec<Segment>> {

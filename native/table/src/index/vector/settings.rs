@@ -9,15 +9,25 @@ use crate::index::RecordSettings;
 
 /// The first release stored no settings. In a version that it wrote, they follow from the column's index.
 pub fn of_column(content: &Content, field_id: u32) -> Option<VectorSettings> {
-    let stored = content.vector_settings.iter().find(|settings| settings.field_id == field_id);
-    stored
-        .cloned()
-        .or_else(|| content.index(field_id).map(|index| of_index(index, likely_asked_partitions(index))))
+    let stored = content
+        .vector_settings
+        .iter()
+        .find(|settings| settings.field_id == field_id);
+    stored.cloned().or_else(|| {
+        content
+            .index(field_id)
+            .map(|index| of_index(index, likely_asked_partitions(index)))
+    })
 }
 
 /// In the order of the columns.
 pub fn of_all_columns(content: &Content) -> Vec<VectorSettings> {
-    content.schema.field_ids.iter().filter_map(|field_id| of_column(content, *field_id)).collect()
+    content
+        .schema
+        .field_ids
+        .iter()
+        .filter_map(|field_id| of_column(content, *field_id))
+        .collect()
 }
 
 pub fn metric(content: &Content, field_id: u32) -> Result<Metric> {
@@ -27,7 +37,10 @@ pub fn metric(content: &Content, field_id: u32) -> Result<Metric> {
 /// Fails if the column has an index for another metric.
 pub fn set_metric(content: &mut Content, column: &VectorColumn, metric: Metric) -> Result<()> {
     let field_id = column.column.id;
-    if let Some(index) = content.index(field_id).filter(|index| index.metric != metric.name()) {
+    if let Some(index) = content
+        .index(field_id)
+        .filter(|index| index.metric != metric.name())
+    {
         return Err(Error::invalid(format_args!(
             "column {:?} has an index for {}; to change its metric, create an index for {}",
             column.column.field.name(),
@@ -36,7 +49,14 @@ pub fn set_metric(content: &mut Content, column: &VectorColumn, metric: Metric) 
         )));
     }
     let settings = of_column(content, field_id).unwrap_or_default();
-    set(content, VectorSettings { field_id, metric: metric.name().to_owned(), ..settings });
+    set(
+        content,
+        VectorSettings {
+            field_id,
+            metric: metric.name().to_owned(),
+            ..settings
+        },
+    );
     Ok(())
 }
 
@@ -46,7 +66,13 @@ pub fn keep_metrics(restored: &mut Content, newest: &Content) {
         if restored.schema.field_ids.contains(&settings.field_id)
             && of_column(restored, settings.field_id).is_none()
         {
-            set(restored, VectorSettings { index: None, ..settings });
+            set(
+                restored,
+                VectorSettings {
+                    index: None,
+                    ..settings
+                },
+            );
         }
     }
 }
@@ -55,8 +81,9 @@ pub fn keep_metrics(restored: &mut Content, newest: &Content) {
 pub(super) fn recorder(settings: VectorSettings, follows_column_metric: bool) -> RecordSettings {
     Box::new(move |content| {
         if follows_column_metric && metric(content, settings.field_id)?.name() != settings.metric {
-            return Err(ErrorKind::Conflict
-                .error("the column's metric was changed during this index build; nothing was changed"));
+            return Err(ErrorKind::Conflict.error(
+                "the column's metric was changed during this index build; nothing was changed",
+            ));
         }
         set(content, settings.clone());
         Ok(())
@@ -64,8 +91,16 @@ pub(super) fn recorder(settings: VectorSettings, follows_column_metric: bool) ->
 }
 
 pub(super) fn of_index(index: &Index, asked_partitions: Option<u32>) -> VectorSettings {
-    let recipe = IndexRecipe { kind: index.kind.clone(), partitions: asked_partitions, bits: index.bits };
-    VectorSettings { field_id: index.field_id, metric: index.metric.clone(), index: Some(recipe) }
+    let recipe = IndexRecipe {
+        kind: index.kind.clone(),
+        partitions: asked_partitions,
+        bits: index.bits,
+    };
+    VectorSettings {
+        field_id: index.field_id,
+        metric: index.metric.clone(),
+        index: Some(recipe),
+    }
 }
 
 pub(super) fn options_of(recipe: &IndexRecipe) -> Result<IndexOptions> {
@@ -79,13 +114,19 @@ pub(super) fn options_of(recipe: &IndexRecipe) -> Result<IndexOptions> {
 }
 
 fn set(content: &mut Content, settings: VectorSettings) {
-    content.vector_settings.retain(|other| other.field_id != settings.field_id);
+    content
+        .vector_settings
+        .retain(|other| other.field_id != settings.field_id);
     content.vector_settings.push(settings);
 }
 
 /// `None` if training took the default number, or was cut down to one partition for each row.
 fn likely_asked_partitions(index: &Index) -> Option<u32> {
-    let default = index.kind.parse::<IndexType>().ok()?.default_partitions(index.trained_rows) as u64;
+    let default = index
+        .kind
+        .parse::<IndexType>()
+        .ok()?
+        .default_partitions(index.trained_rows) as u64;
     let trained = u64::from(index.trained_partitions);
     (trained != default && trained != index.trained_rows).then_some(index.trained_partitions)
 }

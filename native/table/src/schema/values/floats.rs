@@ -16,5 +16,6 @@ pub fn round_to_float(number: f64, data_type: &DataType) -> f64 {
 
 /// Like [`round_to_float`], but `None` if the number is too large.
 pub fn nearest_float(number: f64, data_type: &DataType) -> Option<f64> {
-    Some(round_to_float(number, data_type)).filter(|nearest| nearest.is_finite() == number.is_finite())
+    Some(round_to_float(number, data_type))
+        .filter(|nearest| nearest.is_finite() == number.is_finite())
 }

@@ -32,7 +32,9 @@ impl TimeKind {
         match data_type {
             DataType::Date32 => Some((Self::Date, 86_400 * unit_nanos(&TimeUnit::Second))),
             DataType::Date64 => Some((Self::Date, unit_nanos(&TimeUnit::Millisecond))),
-            DataType::Time32(unit) | DataType::Time64(unit) => Some((Self::TimeOfDay, unit_nanos(unit))),
+            DataType::Time32(unit) | DataType::Time64(unit) => {
+                Some((Self::TimeOfDay, unit_nanos(unit)))
+            }
             DataType::Timestamp(unit, Some(_)) => Some((Self::Instant, unit_nanos(unit))),
             DataType::Timestamp(unit, None) => Some((Self::LocalDateTime, unit_nanos(unit))),
             DataType::Duration(unit) => Some((Self::Duration, unit_nanos(unit))),
@@ -83,13 +85,19 @@ impl<'a> Value<'a> {
             Self::String(text) => Ok(Key::String(text.to_owned())),
             Self::Integer(number) => Ok(Key::Int(number)),
             Self::Bytes(bytes) => Ok(Key::Bytes(bytes.to_vec())),
-            other => Err(Error::invalid(format_args!("a key is a string, an integer or bytes, not {other}"))),
+            other => Err(Error::invalid(format_args!(
+                "a key is a string, an integer or bytes, not {other}"
+            ))),
         }
     }
 
     /// The columns that a row gives.
     pub fn names(&self) -> impl Iterator<Item = &'a str> {
-        let cells = if let Self::Row(cells) = self { cells.as_slice() } else { &[] };
+        let cells = if let Self::Row(cells) = self {
+            cells.as_slice()
+        } else {
+            &[]
+        };
         cells.iter().map(|(name, _)| *name)
     }
 

@@ -33,10 +33,16 @@ pub fn integer(data_type: &DataType, value: &Value) -> Option<i256> {
     let number = match (value, TimeKind::of(data_type)) {
         // As `truncatedTo` does: a duration is cut towards zero, and any other time towards the past.
         (&Value::Temporal { kind, nanos }, Some((expected, unit))) if kind == expected => {
-            i256::from_i128(if kind == TimeKind::Duration { nanos / unit } else { nanos.div_euclid(unit) })
+            i256::from_i128(if kind == TimeKind::Duration {
+                nanos / unit
+            } else {
+                nanos.div_euclid(unit)
+            })
         }
         (&Value::Integer(number), None) => shifted(number.into(), target_scale)?,
-        (&Value::Decimal { unscaled, scale }, None) => shifted(unscaled, target_scale - i64::from(scale))?,
+        (&Value::Decimal { unscaled, scale }, None) => {
+            shifted(unscaled, target_scale - i64::from(scale))?
+        }
         (&Value::Float(number), None) => {
             let (unscaled, scale) = as_decimal(number)?;
             shifted(unscaled, target_scale - scale)?
@@ -54,9 +60,16 @@ pub fn integer(data_type: &DataType, value: &Value) -> Option<i256> {
 
 /// The digits and scale that a double is printed with, so that 19.99 is just that. A whole number has all its digits.
 fn as_decimal(number: f64) -> Option<(i256, i64)> {
-    let text = if number.fract() == 0.0 { format!("{number:.0}") } else { number.to_string() };
+    let text = if number.fract() == 0.0 {
+        format!("{number:.0}")
+    } else {
+        number.to_string()
+    };
     let (whole, fraction) = text.split_once('.').unwrap_or((&text, ""));
-    Some((i256::from_string(&[whole, fraction].concat())?, fraction.len() as i64))
+    Some((
+        i256::from_string(&[whole, fraction].concat())?,
+        fraction.len() as i64,
+    ))
 }
 
 /// The number times `10^digits`, if that is whole.

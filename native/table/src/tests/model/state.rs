@@ -34,12 +34,19 @@ impl Model {
 
     pub fn batch(&self, rows: &Rows) -> RecordBatch {
         let pairs = pairs(rows.iter().map(|(id, values)| (*id, values.n)));
-        let vectors = rows.values().map(|values| Some([Some(values.x as f32), Some(1.0)]));
+        let vectors = rows
+            .values()
+            .map(|values| Some([Some(values.x as f32), Some(1.0)]));
         let vectors: ArrayRef =
             Arc::new(FixedSizeListArray::from_iter_primitive::<Float32Type, _, _>(vectors, 2));
-        let extras: ArrayRef = Arc::new(Int64Array::from_iter(rows.values().map(|values| values.extra)));
-        let columns =
-            [("id", pairs["id"].clone(), false), ("n", pairs["n"].clone(), false), ("v", vectors, true)];
+        let extras: ArrayRef = Arc::new(Int64Array::from_iter(
+            rows.values().map(|values| values.extra),
+        ));
+        let columns = [
+            ("id", pairs["id"].clone(), false),
+            ("n", pairs["n"].clone(), false),
+            ("v", vectors, true),
+        ];
         let extra = self.extra.as_deref().map(|name| (name, extras, true));
         RecordBatch::try_from_iter_with_nullable(columns.into_iter().chain(extra)).unwrap()
     }
@@ -49,13 +56,20 @@ impl Model {
             batch.num_columns() - usize::from(batch.column_by_name("_distance").is_some()),
             3 + self.extra.iter().len()
         );
-        let extras = self
-            .extra
-            .as_ref()
-            .map(|name| batch[name.as_str()].as_primitive::<Int64Type>().iter().collect::<Vec<_>>());
-        let xs = batch["v"].as_fixed_size_list().values().as_primitive::<Float32Type>();
+        let extras = self.extra.as_ref().map(|name| {
+            batch[name.as_str()]
+                .as_primitive::<Int64Type>()
+                .iter()
+                .collect::<Vec<_>>()
+        });
+        let xs = batch["v"]
+            .as_fixed_size_list()
+            .values()
+            .as_primitive::<Float32Type>();
         let parse = |(row, n): (usize, i64)| {
-            let id = batch["id"].as_string::<i32>().value(row)["key-".len()..].parse().unwrap();
+            let id = batch["id"].as_string::<i32>().value(row)["key-".len()..]
+                .parse()
+                .unwrap();
             (
                 id,
                 Values {
@@ -65,7 +79,11 @@ impl Model {
                 },
             )
         };
-        numbers(batch, "n").into_iter().enumerate().map(parse).collect()
+        numbers(batch, "n")
+            .into_iter()
+            .enumerate()
+            .map(parse)
+            .collect()
     }
 
     /// `probe` varies the filter and the query.
@@ -77,31 +95,53 @@ impl Model {
             .collect();
         let mut expected = Vec::from_iter(expected);
 
-        let found = table.get(&(0..KEYS).map(key).collect::<Vec<_>>(), &from(source)).await.unwrap();
+        let found = table
+            .get(&(0..KEYS).map(key).collect::<Vec<_>>(), &from(source))
+            .await
+            .unwrap();
         assert_eq!(self.parse(&found.rows), expected);
-        assert_eq!(found.positions, expected.iter().map(|(id, _)| *id as usize).collect::<Vec<_>>());
+        assert_eq!(
+            found.positions,
+            expected
+                .iter()
+                .map(|(id, _)| *id as usize)
+                .collect::<Vec<_>>()
+        );
         if let Some((id, values)) = expected.first() {
             assert_eq!(get(table, *id, source).await, Some(values.n));
         }
         let mut scanned = self.parse(&scan(table, source).await.unwrap());
         if source == Source::Base {
             let positions: Vec<u64> = (0..scanned.len() as u64).collect();
-            assert_eq!(self.parse(&table.take(&positions, None).await.unwrap()), scanned);
+            assert_eq!(
+                self.parse(&table.take(&positions, None).await.unwrap()),
+                scanned
+            );
         }
         scanned.sort_by_key(|(id, _)| *id);
         assert_eq!(scanned, expected);
-        assert_eq!(table.count(source, None).await.unwrap(), expected.len() as u64);
-        let filter = Sql::from(format!("n < {} AND id LIKE 'key-{}%'", probe % 100, probe % 3).as_str());
+        assert_eq!(
+            table.count(source, None).await.unwrap(),
+            expected.len() as u64
+        );
+        let filter =
+            Sql::from(format!("n < {} AND id LIKE 'key-{}%'", probe % 100, probe % 3).as_str());
         let passing = expected.iter().filter(|(id, values)| {
             values.n < probe % 100 && id.to_string().starts_with(&(probe % 3).to_string())
         });
-        assert_eq!(table.count(source, Some(&filter)).await.unwrap(), passing.count() as u64);
+        assert_eq!(
+            table.count(source, Some(&filter)).await.unwrap(),
+            passing.count() as u64
+        );
 
         let search = Search {
             column: "v".into(),
             queries: vec![vec![probe as f32 + 0.25, 1.0]],
             limit: 5,
-            effort: Effort { probes: Some(1000), graph_width: None },
+            effort: Effort {
+                probes: Some(1000),
+                graph_width: None,
+            },
             refine: None,
             is_exact: false,
             metric: None,
@@ -110,6 +150,9 @@ impl Model {
         };
         expected.sort_by_key(|(_, values)| (4 * (values.x - probe) - 1).abs());
         expected.truncate(5);
-        assert_eq!(self.parse(&table.search(&search).await.unwrap().rows), expected);
+        assert_eq!(
+            self.parse(&table.search(&search).await.unwrap().rows),
+            expected
+        );
     }
 }

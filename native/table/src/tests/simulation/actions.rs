@@ -26,19 +26,34 @@ impl Call {
         let asked = |keys: &Keys| keys.iter().copied().map(Key::Int).collect::<Vec<_>>();
         let index = async |options| table.start_index_job("v", options).await?.outcome().await;
         let merge = async |when_matched, inserts, when_absent, source| {
-            let merge = MergeInsert { when_matched, inserts, when_absent };
-            table.merge_insert(&merge, source).await.map(|changes| changes.version)
+            let merge = MergeInsert {
+                when_matched,
+                inserts,
+                when_absent,
+            };
+            table
+                .merge_insert(&merge, source)
+                .await
+                .map(|changes| changes.version)
         };
         let update_all = WhenMatched::Update(None);
         let version = match &self.action {
             Action::Create(_) | Action::Drop => panic!("{self:?} takes no handle"),
             Action::Ingest(keys) => {
-                return table.ingest(batch(keys, self.value, &self.names)).await.map(|()| Reply::Done);
+                return table
+                    .ingest(batch(keys, self.value, &self.names))
+                    .await
+                    .map(|()| Reply::Done);
             }
             Action::Append(keys) => table.append(self.rows(keys)).await?.version,
-            Action::Upsert(keys) => merge(update_all, true, WhenAbsent::Keep, self.rows(keys)).await?,
+            Action::Upsert(keys) => {
+                merge(update_all, true, WhenAbsent::Keep, self.rows(keys)).await?
+            }
             Action::Update(keys) => {
-                let update = Update { filter: Some(among(keys)), ..setting("n", &self.value.to_string()) };
+                let update = Update {
+                    filter: Some(among(keys)),
+                    ..setting("n", &self.value.to_string())
+                };
                 table.update(&update).await?.version
             }
             Action::Delete(keys) => table.delete_keys(&asked(keys)).await?.version,
@@ -51,7 +66,13 @@ impl Call {
                 merge(update_all, false, WhenAbsent::Keep, values).await?
             }
             Action::MergeAway(keys) => {
-                merge(WhenMatched::Delete, false, WhenAbsent::Keep, self.rows(keys)).await?
+                merge(
+                    WhenMatched::Delete,
+                    false,
+                    WhenAbsent::Keep,
+                    self.rows(keys),
+                )
+                .await?
             }
             Action::MergeOnly(keys) => {
                 merge(update_all, true, WhenAbsent::Delete(None), self.rows(keys)).await?
@@ -63,12 +84,16 @@ impl Call {
             }
             Action::CommitStaged(_) => {
                 let staged = world.staged.lock().get(&self.value).cloned();
-                let Some(StagedWrites { mode, writes }) = staged else { return Ok(Reply::Done) };
+                let Some(StagedWrites { mode, writes }) = staged else {
+                    return Ok(Reply::Done);
+                };
                 let writes: Vec<_> = writes.iter().map(Vec::as_slice).collect();
                 table.commit_staged(&writes, mode, None).await?.version
             }
             Action::AddColumn(name) => {
-                table.add_columns(&vec![Field::new(*name, DataType::Int64, true)].into()).await?
+                table
+                    .add_columns(&vec![Field::new(*name, DataType::Int64, true)].into())
+                    .await?
             }
             Action::RenameColumn(name, new_name) => table.rename_column(name, new_name).await?,
             Action::DropColumn(name) => table.drop_columns(&[name.to_string()]).await?,
@@ -81,7 +106,9 @@ impl Call {
             Action::Compact => table.compact().await?.version,
             Action::Index => index(Some(options("ivf_flat", Metric::L2))).await?,
             Action::IndexInSteps => {
-                let model = table.train_index("v", &options("ivf_flat", Metric::L2)).await?;
+                let model = table
+                    .train_index("v", &options("ivf_flat", Metric::L2))
+                    .await?;
                 let segment = table.build_index_segment(&model, 0, 1).await?;
                 table.commit_index(&model, &[&segment]).await?
             }
@@ -89,10 +116,16 @@ impl Call {
             Action::Cleanup(age) => return table.clean_up(*age).await.map(|_| Reply::Done),
             Action::Maintain => table.maintain(Default::default()).await?.compaction.version,
             Action::Get(keys) => {
-                return Ok(Reply::Rows(rows_of(&table.get(&asked(keys), &from(Source::All)).await?.rows)));
+                return Ok(Reply::Rows(rows_of(
+                    &table.get(&asked(keys), &from(Source::All)).await?.rows,
+                )));
             }
             Action::Scan => return all_rows(table).await,
-            Action::Search => return Ok(Reply::Rows(rows_of(&table.search(&search_for_all()).await?.rows))),
+            Action::Search => {
+                return Ok(Reply::Rows(rows_of(
+                    &table.search(&search_for_all()).await?.rows,
+                )));
+            }
             Action::Snapshot => return all_rows(&snapshot_of(table).await?).await,
             Action::Copy => {
                 table.copy_to(&world.copy_uri(self), None).await?;
@@ -108,7 +141,12 @@ impl Call {
                 assert_eq!(table.verify().await?.problems, Default::default());
                 return Ok(Reply::Done);
             }
-            Action::SetAside => return table.set_aside_corrupt_generations().await.map(|_| Reply::Done),
+            Action::SetAside => {
+                return table
+                    .set_aside_corrupt_generations()
+                    .await
+                    .map(|_| Reply::Done);
+            }
         };
         Ok(Reply::Version(version))
     }
@@ -145,18 +183,41 @@ impl Call {
         let Batches { schema, stream } = view.scan(&read).await?;
         let rows = concat_batches(&schema, &stream.try_collect::<Vec<_>>().await?).unwrap();
         let writer = view.writer().await?;
-        writer.delete(numbers(&rows, "_row_id").into_iter().map(|id| id as u64).collect()).await?;
-        writer.write(Batches::of(updated(&rows, self.value))).await?;
-        Ok(StagedWrites { mode: WriteMode::Append, writes: vec![writer.finish().await?] })
+        writer
+            .delete(
+                numbers(&rows, "_row_id")
+                    .into_iter()
+                    .map(|id| id as u64)
+                    .collect(),
+            )
+            .await?;
+        writer
+            .write(Batches::of(updated(&rows, self.value)))
+            .await?;
+        Ok(StagedWrites {
+            mode: WriteMode::Append,
+            writes: vec![writer.finish().await?],
+        })
     }
 }
 
 fn among(keys: &Keys) -> Sql {
-    format!("id IN ({})", format!("{keys:?}").trim_matches(['[', ']'])).as_str().into()
+    format!("id IN ({})", format!("{keys:?}").trim_matches(['[', ']']))
+        .as_str()
+        .into()
 }
 
 async fn open_at(table: &Table, at: At) -> Result<Table> {
-    table.session.open(table.uri(), OpenOptions { at, ..table.options.clone() }).await
+    table
+        .session
+        .open(
+            table.uri(),
+            OpenOptions {
+                at,
+                ..table.options.clone()
+            },
+        )
+        .await
 }
 
 async fn snapshot_of(table: &Table) -> Result<Table> {
@@ -172,7 +233,10 @@ fn search_for_all() -> Search {
         column: "v".into(),
         queries: vec![vec![0.0, 0.0]],
         limit: 1000,
-        effort: Effort { probes: Some(1000), graph_width: None },
+        effort: Effort {
+            probes: Some(1000),
+            graph_width: None,
+        },
         refine: None,
         is_exact: false,
         metric: None,

@@ -21,7 +21,11 @@ fn a_background_merge_that_fails_is_tried_again() {
             fault: outage.contains(&machine::now()).then_some(Fault::Refused),
             ..Default::default()
         };
-        let settings = Settings { network: Some(Arc::new(network)), auto_merge: true, ..Default::default() };
+        let settings = Settings {
+            network: Some(Arc::new(network)),
+            auto_merge: true,
+            ..Default::default()
+        };
         run_all(&world.program(settings), [Ingest(vec![2])]).await;
         let commits = || world.contents.lock().commits.len();
         sleep(seconds(599)).await;
@@ -35,7 +39,10 @@ fn a_background_merge_that_fails_is_tried_again() {
 fn a_first_ingest_that_is_large_is_merged_without_a_wait() {
     machine::run(0, async {
         let world = World::new(Kind::Sorted);
-        let program = world.program(Settings { auto_merge: true, ..Default::default() });
+        let program = world.program(Settings {
+            auto_merge: true,
+            ..Default::default()
+        });
         run_all(&program, [Create(vec![]), Ingest((0..40_000).collect())]).await;
         sleep(seconds(1)).await;
         assert_eq!(world.contents.lock().commits.len(), 2);

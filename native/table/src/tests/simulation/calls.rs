@@ -92,7 +92,9 @@ pub struct Call {
 
 impl Call {
     pub fn acknowledged(&self) -> Option<(Duration, &Reply)> {
-        self.end.as_ref().and_then(|(time, outcome)| Some((*time, outcome.as_ref().ok()?)))
+        self.end
+            .as_ref()
+            .and_then(|(time, outcome)| Some((*time, outcome.as_ref().ok()?)))
     }
 
     pub fn was_acknowledged_before(&self, time: Duration) -> bool {
@@ -109,7 +111,9 @@ impl Call {
 
     /// Whether the caller was told that nothing was changed.
     pub fn has_surely_failed(&self) -> bool {
-        let Some((_, Err(error))) = &self.end else { return false };
+        let Some((_, Err(error))) = &self.end else {
+            return false;
+        };
         match self.action {
             Action::Ingest(_) => error.kind() == ErrorKind::BacklogFull,
             // It deletes its files after its commit.

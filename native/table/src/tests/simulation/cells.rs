@@ -19,18 +19,33 @@ impl History {
                 let (writer, cells) = (&calls[*value as usize], after.cells_of(*key));
                 let mut kept = before.cells_of(*key);
                 kept.retain(|id, _| after.has_column(*id));
-                let blame = || format!("key {key} has {cells:?} in version {}: {writer:?}", after.number());
+                let blame = || {
+                    format!(
+                        "key {key} has {cells:?} in version {}: {writer:?}",
+                        after.number()
+                    )
+                };
                 if before.rows.get(key) == Some(value) || sets_only_the_value(&writer.action) {
-                    ensure!(cells == kept, "a cell that is not set keeps its value", "{}", blame());
+                    ensure!(
+                        cells == kept,
+                        "a cell that is not set keeps its value",
+                        "{}",
+                        blame()
+                    );
                     continue;
                 }
                 if !matches!(writer.action, Action::Upsert(_) | Action::MergeOnly(_)) {
                     kept.clear();
                 }
                 let mut seen = self.columns_seen_by(writer, after, calls);
-                let is_as_meant =
-                    seen.any(|seen| self.is_written_by_names_of(seen, writer, &kept, &cells, after));
-                ensure!(is_as_meant, "a value lands in the column that it was written to", "{}", blame());
+                let is_as_meant = seen
+                    .any(|seen| self.is_written_by_names_of(seen, writer, &kept, &cells, after));
+                ensure!(
+                    is_as_meant,
+                    "a value lands in the column that it was written to",
+                    "{}",
+                    blame()
+                );
             }
         }
         Ok(())
@@ -43,28 +58,42 @@ impl History {
         after: &'a Committed,
         calls: &'a [Call],
     ) -> impl Iterator<Item = &'a Committed> {
-        let lag = if matches!(writer.action, Action::Ingest(_)) { SCHEMA_LAG } else { Duration::ZERO };
-        let end = writer.acknowledged().map_or(after.time, |(end, _)| end.min(after.time));
-        self.during(writer.start.saturating_sub(lag), end).iter().filter(move |seen| {
-            let gives_a_name_away = |later: &Committed| {
-                let earlier = self.version(later.number() - 1);
-                writer.names.iter().any(|name| {
-                    let id = later.column(name);
-                    id.is_some() && id != seen.column(name) && id != earlier.column(name)
-                })
-            };
-            let returned = calls.iter().filter(|call| call.was_acknowledged_before(writer.start));
-            let mut changes = returned.filter(|call| changes_columns(&call.action)).filter_map(Call::version);
-            let is_outdated =
-                changes.any(|number| number > seen.number() && gives_a_name_away(self.version(number)));
-            // A staged write takes effect at its commit, so its names must not mean other columns then.
-            let is_misread = matches!(writer.action, Action::Stage(_))
-                && writer
-                    .names
+        let lag = if matches!(writer.action, Action::Ingest(_)) {
+            SCHEMA_LAG
+        } else {
+            Duration::ZERO
+        };
+        let end = writer
+            .acknowledged()
+            .map_or(after.time, |(end, _)| end.min(after.time));
+        self.during(writer.start.saturating_sub(lag), end)
+            .iter()
+            .filter(move |seen| {
+                let gives_a_name_away = |later: &Committed| {
+                    let earlier = self.version(later.number() - 1);
+                    writer.names.iter().any(|name| {
+                        let id = later.column(name);
+                        id.is_some() && id != seen.column(name) && id != earlier.column(name)
+                    })
+                };
+                let returned = calls
                     .iter()
-                    .any(|name| after.column(name).is_some_and(|id| Some(id) != seen.column(name)));
-            seen.table() == after.table() && !is_outdated && !is_misread
-        })
+                    .filter(|call| call.was_acknowledged_before(writer.start));
+                let mut changes = returned
+                    .filter(|call| changes_columns(&call.action))
+                    .filter_map(Call::version);
+                let is_outdated = changes.any(|number| {
+                    number > seen.number() && gives_a_name_away(self.version(number))
+                });
+                // A staged write takes effect at its commit, so its names must not mean other columns then.
+                let is_misread = matches!(writer.action, Action::Stage(_))
+                    && writer.names.iter().any(|name| {
+                        after
+                            .column(name)
+                            .is_some_and(|id| Some(id) != seen.column(name))
+                    });
+                seen.table() == after.table() && !is_outdated && !is_misread
+            })
     }
 
     fn is_written_by_names_of(
@@ -77,9 +106,14 @@ impl History {
     ) -> bool {
         let mut expected = kept.clone();
         for name in &writer.names {
-            let Some(id) = seen.column(name) else { return false };
+            let Some(id) = seen.column(name) else {
+                return false;
+            };
             // A value goes with its column, and need not come back with a restore that lay before its commit.
-            let was_dropped = self.during(seen.time, after.time).iter().any(|at| !at.has_column(id));
+            let was_dropped = self
+                .during(seen.time, after.time)
+                .iter()
+                .any(|at| !at.has_column(id));
             if !was_dropped || cells.contains_key(&id) {
                 expected.insert(id, cell(writer.value, name));
             }
@@ -98,6 +132,9 @@ fn sets_only_the_value(action: &Action) -> bool {
 fn changes_columns(action: &Action) -> bool {
     matches!(
         action,
-        Action::AddColumn(_) | Action::RenameColumn(..) | Action::Restore(_) | Action::RestoreTag(_)
+        Action::AddColumn(_)
+            | Action::RenameColumn(..)
+            | Action::Restore(_)
+            | Action::RestoreTag(_)
     )
 }

@@ -35,8 +35,15 @@ struct Checker<'a> {
 
 impl History {
     pub fn check(&self, calls: &[Call]) -> Check {
-        let mut checker = Checker { history: self, calls, merged_by: BTreeMap::new() };
-        for (call, version) in calls.iter().filter_map(|call| Some((call, call.version()?))) {
+        let mut checker = Checker {
+            history: self,
+            calls,
+            merged_by: BTreeMap::new(),
+        };
+        for (call, version) in calls
+            .iter()
+            .filter_map(|call| Some((call, call.version()?)))
+        {
             for ingest in calls.iter().filter(|ingest| ingest.table == call.table) {
                 if ingest.was_acknowledged_before(call.start) {
                     checker
@@ -60,27 +67,52 @@ impl Checker<'_> {
         for (at, after) in self.history.0.iter().enumerate() {
             let (before, operation) = (self.history.0[..at].last(), after.operation());
             let old = before.map(|before| before.rows.clone()).unwrap_or_default();
-            let change =
-                || format!("version {}, a {operation}, made {old:?} into {:?}", after.number(), after.rows);
+            let change = || {
+                format!(
+                    "version {}, a {operation}, made {old:?} into {:?}",
+                    after.number(),
+                    after.rows
+                )
+            };
             if let Some(before) = before.filter(|before| before.table() == after.table()) {
                 check_indexes_are_remembered(before, after)?;
             }
             match operation {
                 "compaction" | "cleanup" | "tag" | "move tag" | "delete tag" | "index build"
                 | "add columns" | "rename column" | "drop columns" => {
-                    ensure!(after.rows == old, "maintenance changes no row", "{}", change());
+                    ensure!(
+                        after.rows == old,
+                        "maintenance changes no row",
+                        "{}",
+                        change()
+                    );
                 }
                 "merge" => {
                     let keeps = |(key, value)| after.rows.get(key) == Some(value);
-                    ensure!(old.iter().all(keeps), "the base wins over the WAL", "{}", change());
-                    for (key, value) in after.rows.iter().filter(|(key, _)| !old.contains_key(key)) {
+                    ensure!(
+                        old.iter().all(keeps),
+                        "the base wins over the WAL",
+                        "{}",
+                        change()
+                    );
+                    for (key, value) in after.rows.iter().filter(|(key, _)| !old.contains_key(key))
+                    {
                         self.check_pending(*key, *value, before.unwrap(), after.time)?;
                     }
                 }
                 _ => {
-                    let makers = self.calls.iter().filter(|call| self.may_have_made(call, before, after));
-                    let makers = Vec::from_iter(makers.map(|call| call.value).collect::<BTreeSet<_>>());
-                    ensure!(!makers.is_empty(), "a call is all or nothing, as it says", "{}", change());
+                    let makers = self
+                        .calls
+                        .iter()
+                        .filter(|call| self.may_have_made(call, before, after));
+                    let makers =
+                        Vec::from_iter(makers.map(|call| call.value).collect::<BTreeSet<_>>());
+                    ensure!(
+                        !makers.is_empty(),
+                        "a call is all or nothing, as it says",
+                        "{}",
+                        change()
+                    );
                     let is_once = makers.len() > 1 || landed.insert(makers[0]);
                     ensure!(is_once, "a write lands once", "{}", change());
                 }
@@ -93,37 +125,52 @@ impl Checker<'_> {
         let is_in_time = call.start < after.time && !call.was_acknowledged_before(after.time);
         if !is_in_time
             || call.has_surely_failed()
-            || call.version().is_some_and(|version| version != after.number())
+            || call
+                .version()
+                .is_some_and(|version| version != after.number())
             || call.table.is_some_and(|table| table != after.table())
         {
             return false;
         }
-        let (old, new) = (&before.map(|before| before.rows.clone()).unwrap_or_default(), &after.rows);
+        let (old, new) = (
+            &before.map(|before| before.rows.clone()).unwrap_or_default(),
+            &after.rows,
+        );
         let written = |keys: &[i64]| keys.iter().map(|key| (*key, call.value)).collect::<Rows>();
-        let is_upsert = |keys: &[i64]| *new == old.clone().into_iter().chain(written(keys)).collect();
-        let changed = old.keys().chain(new.keys()).filter(|key| old.get(key) != new.get(key));
+        let is_upsert =
+            |keys: &[i64]| *new == old.clone().into_iter().chain(written(keys)).collect();
+        let changed = old
+            .keys()
+            .chain(new.keys())
+            .filter(|key| old.get(key) != new.get(key));
         let is_vacant = before.is_none_or(|before| before.version.manifest.is_dropped);
         match (call.effect(self.calls), after.operation()) {
             (Action::Create(keys), "create") => is_vacant && *new == written(keys),
             (Action::Drop, "drop") => !is_vacant,
-            (Action::Append(keys), "append") => is_upsert(keys) && new.len() == old.len() + keys.len(),
+            (Action::Append(keys), "append") => {
+                is_upsert(keys) && new.len() == old.len() + keys.len()
+            }
             (Action::Upsert(keys), "upsert") => is_upsert(keys),
             (Action::Overwrite(keys), "overwrite") => *new == written(keys),
             (Action::Update(keys), "update")
             | (Action::Update(keys) | Action::MergeValues(keys), "merge insert") => {
                 old.keys().eq(new.keys())
-                    && changed.into_iter().all(|key| keys.contains(key) && new[key] == call.value)
+                    && changed
+                        .into_iter()
+                        .all(|key| keys.contains(key) && new[key] == call.value)
             }
             (Action::MergeNew(keys), "merge insert") => changed
                 .into_iter()
                 .all(|key| keys.contains(key) && !old.contains_key(key) && new[key] == call.value),
             (Action::MergeOnly(keys), "merge insert") => {
                 keys.iter().all(|key| new.get(key) == Some(&call.value))
-                    && changed.into_iter().all(|key| keys.contains(key) || !new.contains_key(key))
+                    && changed
+                        .into_iter()
+                        .all(|key| keys.contains(key) || !new.contains_key(key))
             }
-            (Action::Delete(keys), "delete") | (Action::MergeAway(keys), "merge insert") => {
-                changed.into_iter().all(|key| keys.contains(key) && !new.contains_key(key))
-            }
+            (Action::Delete(keys), "delete") | (Action::MergeAway(keys), "merge insert") => changed
+                .into_iter()
+                .all(|key| keys.contains(key) && !new.contains_key(key)),
             (Action::Restore(number), "restore") => {
                 *number < after.number() && *new == self.history.version(*number).rows
             }
@@ -138,17 +185,24 @@ impl Checker<'_> {
         // What each process has seen, and since when.
         let mut seen = Vec::new();
         for call in self.calls {
-            let Some((end, outcome)) = &call.end else { continue };
+            let Some((end, outcome)) = &call.end else {
+                continue;
+            };
             // A hit may lag. All else that lags is checked as it comes.
-            let lately = self.history.during(call.start.saturating_sub(call.freshness.hit_lag()), *end);
+            let lately = self
+                .history
+                .during(call.start.saturating_sub(call.freshness.hit_lag()), *end);
             let reply = match outcome {
                 Ok(reply) => reply,
                 Err(error) => {
                     let is_gone = |at: &Committed| {
-                        at.version.manifest.is_dropped || call.table.is_some_and(|table| table != at.table())
+                        at.version.manifest.is_dropped
+                            || call.table.is_some_and(|table| table != at.table())
                     };
                     let is_fair = match error.kind() {
-                        ErrorKind::Corrupt | ErrorKind::ObjectMissing | ErrorKind::Internal => false,
+                        ErrorKind::Corrupt | ErrorKind::ObjectMissing | ErrorKind::Internal => {
+                            false
+                        }
                         ErrorKind::TableNotFound => {
                             self.history.0[0].time > call.start || lately.iter().any(is_gone)
                         }
@@ -158,13 +212,18 @@ impl Checker<'_> {
                     continue;
                 }
             };
-            let earlier =
-                seen.iter().filter(|(process, time, _)| *process == call.process && *time < call.start);
+            let earlier = seen
+                .iter()
+                .filter(|(process, time, _)| *process == call.process && *time < call.start);
             let floor = earlier.map(|(_, _, version)| *version).max().unwrap_or(0);
             let version = match (&call.action, reply) {
                 (Action::ReadVersion(number), Reply::Rows(rows)) => {
                     let stored = self.history.0.get(*number as usize - 1).map(|at| &at.rows);
-                    ensure!(stored == Some(&distinct(rows)?), "a version never changes", "{call:?}");
+                    ensure!(
+                        stored == Some(&distinct(rows)?),
+                        "a version never changes",
+                        "{call:?}"
+                    );
                     continue;
                 }
                 (Action::ReadTag(name), Reply::Rows(rows)) => {
@@ -177,13 +236,20 @@ impl Checker<'_> {
                     continue;
                 }
                 (_, Reply::Rows(rows)) => self.check_read(call, *end, &distinct(rows)?, floor)?,
-                (_, Reply::Version(version)) => {
-                    self.check_transaction(call, *end, *version).map(|()| *version)?
-                }
+                (_, Reply::Version(version)) => self
+                    .check_transaction(call, *end, *version)
+                    .map(|()| *version)?,
                 (Action::Ingest(_), Reply::Done) => {
-                    let is_there =
-                        self.history.during(call.start, *end).iter().any(|at| Some(at.table()) == call.table);
-                    ensure!(is_there, "no acknowledged row is lost", "its table was gone: {call:?}");
+                    let is_there = self
+                        .history
+                        .during(call.start, *end)
+                        .iter()
+                        .any(|at| Some(at.table()) == call.table);
+                    ensure!(
+                        is_there,
+                        "no acknowledged row is lost",
+                        "its table was gone: {call:?}"
+                    );
                     continue;
                 }
                 (_, Reply::Done) => continue,
@@ -204,32 +270,47 @@ impl Checker<'_> {
         let is_as_said = match (&call.action, call.effect(self.calls)) {
             (Action::CommitStaged(_), Action::Update(keys)) => {
                 let staging = &self.calls[call.value as usize];
-                let read = self.history.during(staging.start.saturating_sub(staging.freshness.lag()), end);
-                made_it() || read.iter().any(|at| keys.iter().all(|key| !at.rows.contains_key(key)))
+                let read = self
+                    .history
+                    .during(staging.start.saturating_sub(staging.freshness.lag()), end);
+                made_it()
+                    || read
+                        .iter()
+                        .any(|at| keys.iter().all(|key| !at.rows.contains_key(key)))
             }
             // Each of these may spare a row that came while it ran.
             (Action::Delete(keys) | Action::MergeAway(keys), _) => keys.iter().all(was_absent),
-            (Action::Update(keys) | Action::MergeValues(keys), _) => {
-                keys.iter().all(|key| was_absent(key) || after.rows[key] == call.value)
-            }
+            (Action::Update(keys) | Action::MergeValues(keys), _) => keys
+                .iter()
+                .all(|key| was_absent(key) || after.rows[key] == call.value),
             (Action::MergeOnly(keys), _) => {
-                made_it() && after.rows.keys().all(|key| keys.contains(key) || was_absent(key))
+                made_it()
+                    && after
+                        .rows
+                        .keys()
+                        .all(|key| keys.contains(key) || was_absent(key))
             }
-            (Action::MergeNew(keys), _) => {
-                keys.iter().all(|key| until.iter().any(|at| at.rows.contains_key(key)))
-            }
-            (Action::AddColumn(name), _) => {
-                after.column(name).is_some_and(|id| !before.unwrap().has_column(id))
-            }
+            (Action::MergeNew(keys), _) => keys
+                .iter()
+                .all(|key| until.iter().any(|at| at.rows.contains_key(key))),
+            (Action::AddColumn(name), _) => after
+                .column(name)
+                .is_some_and(|id| !before.unwrap().has_column(id)),
             (Action::RenameColumn(name, new_name), _) => {
-                after.column(new_name).is_some() && after.column(new_name) == before.unwrap().column(name)
+                after.column(new_name).is_some()
+                    && after.column(new_name) == before.unwrap().column(name)
             }
-            (Action::DropColumn(name), _) => {
-                before.unwrap().column(name).is_some_and(|id| !after.has_column(id))
-            }
+            (Action::DropColumn(name), _) => before
+                .unwrap()
+                .column(name)
+                .is_some_and(|id| !after.has_column(id)),
             (Action::Merge | Action::Tag(_) | Action::MoveTag(_), _) => true,
             (
-                Action::Compact | Action::Index | Action::IndexInSteps | Action::Optimize | Action::Maintain,
+                Action::Compact
+                | Action::Index
+                | Action::IndexInSteps
+                | Action::Optimize
+                | Action::Maintain,
                 _,
             ) => true,
             _ => made_it(),
@@ -246,19 +327,38 @@ impl Checker<'_> {
 
     /// Gives the first version that the rows may have been read at.
     fn check_read(&self, call: &Call, end: Duration, rows: &Rows, floor: u64) -> Check<u64> {
-        let asked = if let Action::Get(keys) = &call.action { Some(keys) } else { None };
+        let asked = if let Action::Get(keys) = &call.action {
+            Some(keys)
+        } else {
+            None
+        };
         let is_asked = |key: &i64| asked.is_none_or(|keys| keys.contains(key));
-        let is_hit =
-            |at: &Committed| asked.is_some_and(|keys| keys.iter().all(|key| at.rows.contains_key(key)));
+        let is_hit = |at: &Committed| {
+            asked.is_some_and(|keys| keys.iter().all(|key| at.rows.contains_key(key)))
+        };
         let since = call.start.saturating_sub(call.freshness.lag());
         let must_show = |ingest: &Call| {
-            ingest.was_acknowledged_before(if ingest.process == call.process { call.start } else { since })
+            ingest.was_acknowledged_before(if ingest.process == call.process {
+                call.start
+            } else {
+                since
+            })
         };
         let check_at = |at: &Committed| {
             let blame = || format!("at version {}, with {:?}: {call:?}", at.number(), at.rows);
             let is_fresh = is_hit(at) || at.number() >= self.history.during(since, end)[0].number();
-            ensure!(is_fresh && Some(at.table()) == call.table, "a read is fresh", "{}", blame());
-            ensure!(at.number() >= floor, "no read goes backwards", "{}", blame());
+            ensure!(
+                is_fresh && Some(at.table()) == call.table,
+                "a read is fresh",
+                "{}",
+                blame()
+            );
+            ensure!(
+                at.number() >= floor,
+                "no read goes backwards",
+                "{}",
+                blame()
+            );
             let mut due = at.rows.keys().copied().chain(self.owed(at, must_show));
             ensure!(
                 due.all(|key| !is_asked(&key) || rows.contains_key(&key)),
@@ -266,15 +366,18 @@ impl Checker<'_> {
                 "{}",
                 blame()
             );
-            let has_base =
-                rows.iter().all(|(key, value)| at.rows.get(key).is_none_or(|stored| stored == value));
+            let has_base = rows
+                .iter()
+                .all(|(key, value)| at.rows.get(key).is_none_or(|stored| stored == value));
             ensure!(has_base, "a read shows one version", "{}", blame());
             let mut pending = rows.iter().filter(|(key, _)| !at.rows.contains_key(key));
             pending
                 .try_for_each(|(key, value)| self.check_pending(*key, *value, at, end))
                 .map(|()| at.number())
         };
-        let candidates = self.history.during(call.start.saturating_sub(call.freshness.hit_lag()), end);
+        let candidates = self
+            .history
+            .during(call.start.saturating_sub(call.freshness.hit_lag()), end);
         candidates.iter().map(check_at).reduce(Result::or).unwrap()
     }
 
@@ -288,7 +391,9 @@ impl Checker<'_> {
         let blame = || format!("key {key} beside version {}, of {call:?}", at.number());
         ensure!(is_ingested, "no row comes from nowhere", "{}", blame());
         ensure!(
-            self.merged_by.get(&value).is_none_or(|by| at.number() < *by),
+            self.merged_by
+                .get(&value)
+                .is_none_or(|by| at.number() < *by),
             "no deleted row comes back",
             "{}",
             blame()
@@ -299,16 +404,30 @@ impl Checker<'_> {
     /// The keys of those ingests that no base up to that version has had since they began.
     fn owed(&self, at: &Committed, counts: impl Fn(&Call) -> bool) -> Vec<i64> {
         let mut owed = Vec::new();
-        for call in self.calls.iter().filter(|call| call.table == Some(at.table()) && counts(call)) {
-            let Action::Ingest(keys) = &call.action else { continue };
+        for call in self
+            .calls
+            .iter()
+            .filter(|call| call.table == Some(at.table()) && counts(call))
+        {
+            let Action::Ingest(keys) = &call.action else {
+                continue;
+            };
             let since = self.history.during(call.start.min(at.time), at.time);
-            owed.extend(keys.iter().filter(|key| since.iter().all(|base| !base.rows.contains_key(key))));
+            owed.extend(
+                keys.iter()
+                    .filter(|key| since.iter().all(|base| !base.rows.contains_key(key))),
+            );
         }
         owed
     }
 
     fn tagged(&self, at: &Committed, name: &str) -> Option<&Rows> {
-        let tag = at.version.manifest.tags.iter().find(|tag| tag.name == name)?;
+        let tag = at
+            .version
+            .manifest
+            .tags
+            .iter()
+            .find(|tag| tag.name == name)?;
         Some(&self.history.version(tag.version).rows)
     }
 }
@@ -320,10 +439,18 @@ fn check_indexes_are_remembered(before: &Committed, after: &Committed) -> Check 
     }
     let with_recipes = |committed: &Committed| -> BTreeSet<u32> {
         let settings = committed.version.content().vector_settings.iter();
-        settings.filter(|settings| settings.index.is_some()).map(|settings| settings.field_id).collect()
+        settings
+            .filter(|settings| settings.index.is_some())
+            .map(|settings| settings.field_id)
+            .collect()
     };
     for column in with_recipes(before).difference(&with_recipes(after)) {
-        ensure!(!after.has_column(*column), "an index is never forgotten", "version {}", after.number());
+        ensure!(
+            !after.has_column(*column),
+            "an index is never forgotten",
+            "version {}",
+            after.number()
+        );
     }
     Ok(())
 }

@@ -24,7 +24,9 @@ async fn prepared_for(action: &Action) -> World {
         CommitStaged(_) => Upsert(keys()).staged(),
         _ => Scan,
     };
-    let steps = [Create(vec![1, 2]), Index, Tag("a")].into_iter().chain(appends);
+    let steps = [Create(vec![1, 2]), Index, Tag("a")]
+        .into_iter()
+        .chain(appends);
     for step in steps.chain([Delete(vec![2]), Ingest(vec![6]), last]) {
         other.call(step).await.unwrap();
     }
@@ -54,12 +56,24 @@ fn run_failing(action: &Action, failing: std::ops::Range<usize>, fault: Fault) -
         let is_spared = failing.is_empty();
         let network = Arc::new(move |_, _: &str| {
             let fails = failing.contains(&counter.fetch_add(1, Relaxed));
-            Fate { before: millis(1..2), after: Duration::ZERO, fault: fails.then_some(fault) }
+            Fate {
+                before: millis(1..2),
+                after: Duration::ZERO,
+                fault: fails.then_some(fault),
+            }
         });
-        let outcome =
-            world.program(Settings { network: Some(network), ..Default::default() }).call(action).await;
+        let outcome = world
+            .program(Settings {
+                network: Some(network),
+                ..Default::default()
+            })
+            .call(action)
+            .await;
         assert!(outcome.is_ok() || !is_spared, "{blame}: {outcome:?}");
-        world.check().await.unwrap_or_else(|violation| panic!("{blame}: {violation:?}"));
+        world
+            .check()
+            .await
+            .unwrap_or_else(|violation| panic!("{blame}: {violation:?}"));
         sent.load(Relaxed)
     })
 }
@@ -98,12 +112,23 @@ fn run_interrupted(action: &Action, request: usize) -> Option<Vec<String>> {
         let network = Arc::new(move |_: Verb, _: &str| {
             let is_held = sent.fetch_add(1, Relaxed) == request;
             reached.fetch_or(is_held, Relaxed);
-            Fate { before: if is_held { seconds(2) } else { millis(1..2) }, ..Default::default() }
+            Fate {
+                before: if is_held { seconds(2) } else { millis(1..2) },
+                ..Default::default()
+            }
         });
-        let program = world.program(Settings { network: Some(network), ..Default::default() });
+        let program = world.program(Settings {
+            network: Some(network),
+            ..Default::default()
+        });
         let outcome = program.call_within(seconds(1), action).await;
         sleep(seconds(10)).await;
-        let orphans = world.orphans().await.into_iter().filter(|name| !before.contains_key(name)).collect();
+        let orphans = world
+            .orphans()
+            .await
+            .into_iter()
+            .filter(|name| !before.contains_key(name))
+            .collect();
         world.check().await.unwrap();
         (was_reached.load(Relaxed) && outcome.is_err()).then_some(orphans)
     })

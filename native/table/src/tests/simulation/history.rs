@@ -38,7 +38,10 @@ impl History {
         let (archive, options) = (World::new(world.kind), OpenOptions::default());
         archive.contents.lock().objects = world.contents.lock().archive.clone();
         let session = archive.session(1 << 30, None);
-        let state = session.state(&archive.uri(), &options.storage).await.unwrap();
+        let state = session
+            .state(&archive.uri(), &options.storage)
+            .await
+            .unwrap();
         let (mut history, mut last_uses) = (Self(Vec::new()), BTreeMap::new());
         let commits = world.contents.lock().commits.clone();
         for (number, time) in (1..).zip(commits) {
@@ -50,10 +53,18 @@ impl History {
             );
             let (version, mut files) = (version.await.unwrap(), Reachable::default());
             let reached = files.add_version(state.wal.log.folder(), &version).await;
-            ensure!(reached.is_ok(), "a version is whole", "version {number}: {reached:?}");
+            ensure!(
+                reached.is_ok(),
+                "a version is whole",
+                "version {number}: {reached:?}"
+            );
             last_uses.extend(files.files.into_keys().map(|id| (id, number)));
-            let mut committed =
-                Committed { version: version.clone(), time, rows: Rows::new(), cells: BTreeMap::new() };
+            let mut committed = Committed {
+                version: version.clone(),
+                time,
+                rows: Rows::new(),
+                cells: BTreeMap::new(),
+            };
             match before {
                 _ if version.manifest.is_dropped => {}
                 Some(before) if before.version.content() == version.content() => {
@@ -61,33 +72,54 @@ impl History {
                     committed.cells = before.cells.clone();
                 }
                 _ => {
-                    let base = Snapshots::fixed_at(state.wal.clone(), WalView::of_base(version.clone()));
+                    let base =
+                        Snapshots::fixed_at(state.wal.clone(), WalView::of_base(version.clone()));
                     let table = Table::new(&session, "", state.clone(), options.clone(), base);
                     let rows = scan(&table, Source::Base).await;
-                    ensure!(rows.is_ok(), "a version is whole", "version {number}: {rows:?}");
+                    ensure!(
+                        rows.is_ok(),
+                        "a version is whole",
+                        "version {number}: {rows:?}"
+                    );
                     committed.fill(&rows.unwrap())?;
                 }
             }
             history.0.push(committed);
         }
         for (path, newest) in &world.contents.lock().deletions {
-            let is_garbage =
-                history.is_garbage(path, history.version(*newest).version.oldest_number(), &last_uses);
-            ensure!(is_garbage, "no live file is removed", "{path} was deleted at version {newest}");
+            let is_garbage = history.is_garbage(
+                path,
+                history.version(*newest).version.oldest_number(),
+                &last_uses,
+            );
+            ensure!(
+                is_garbage,
+                "no live file is removed",
+                "{path} was deleted at version {newest}"
+            );
         }
         Ok(history)
     }
 
     fn is_garbage(&self, path: &str, oldest: u64, last_uses: &BTreeMap<Id, u64>) -> bool {
-        let Some(name) = path.strip_prefix(PREFIX) else { return true };
-        if let Some((table, generation)) = name.strip_prefix("wal/").and_then(|rest| rest.split_once('/')) {
-            let (table, generation) = (table.parse().unwrap(), GenerationName::parse(generation).unwrap());
+        let Some(name) = path.strip_prefix(PREFIX) else {
+            return true;
+        };
+        if let Some((table, generation)) = name
+            .strip_prefix("wal/")
+            .and_then(|rest| rest.split_once('/'))
+        {
+            let (table, generation) = (
+                table.parse().unwrap(),
+                GenerationName::parse(generation).unwrap(),
+            );
             let needs = |kept: &Committed| {
                 kept.table() == table && !kept.version.manifest.wal.has_passed(&generation)
             };
             return !self.0[oldest as usize - 1..].iter().any(needs);
         }
-        let last_use = manifest_number(path).or_else(|| last_uses.get(&FileKind::parse(name)?.1).copied());
+        let last_use =
+            manifest_number(path).or_else(|| last_uses.get(&FileKind::parse(name)?.1).copied());
         last_use.is_none_or(|number| number < oldest)
     }
 
@@ -118,7 +150,9 @@ impl Committed {
     /// The id of the column that has this name.
     pub fn column(&self, name: &str) -> Option<u32> {
         let mut columns = self.version.schema.all.columns.iter();
-        columns.find(|column| column.field.name() == name).map(|column| column.id)
+        columns
+            .find(|column| column.field.name() == name)
+            .map(|column| column.id)
     }
 
     pub fn has_column(&self, id: u32) -> bool {
@@ -143,6 +177,10 @@ impl Committed {
 
 pub fn distinct(rows: &[(i64, i64)]) -> Check<Rows> {
     let distinct: Rows = rows.iter().copied().collect();
-    ensure!(distinct.len() == rows.len(), "no key has two rows", "{rows:?}");
+    ensure!(
+        distinct.len() == rows.len(),
+        "no key has two rows",
+        "{rows:?}"
+    );
     Ok(distinct)
 }

@@ -91,13 +91,19 @@ pub fn run<T: Send + 'static>(seed: u64, main: impl Future<Output = T> + Send + 
 
 /// Also ends the tasks that those start as they are dropped, since a process that is killed tidies nothing up.
 fn end_tasks(ends: impl Fn(Process) -> bool) {
-    let take =
-        |machine: &mut Machine| machine.tasks.extract_if(.., |_, task| ends(task.0)).collect::<Vec<_>>();
+    let take = |machine: &mut Machine| {
+        machine
+            .tasks
+            .extract_if(.., |_, task| ends(task.0))
+            .collect::<Vec<_>>()
+    };
     while !with(take).is_empty() {}
 }
 
 fn step() {
-    let Some((number, (process, mut task, waker))) = with(Machine::next_task) else { return };
+    let Some((number, (process, mut task, waker))) = with(Machine::next_task) else {
+        return;
+    };
     if task.as_mut().poll(&mut Context::from_waker(&waker)) == Poll::Pending {
         with(|machine| machine.tasks.insert(number, (process, task, waker)));
     }
@@ -107,7 +113,10 @@ impl Machine {
     fn next_task(&mut self) -> Option<(u64, Task)> {
         let woken = self.woken.lock().len();
         if woken == 0 {
-            let ((time, _), timer) = self.timers.pop_first().expect("every task waits for another");
+            let ((time, _), timer) = self
+                .timers
+                .pop_first()
+                .expect("every task waits for another");
             self.now = self.now.max(time);
             assert!(self.now < MAX_TIME, "the run does not end");
             match timer {
@@ -116,7 +125,11 @@ impl Machine {
             }
             return None;
         }
-        let number = *self.woken.lock().iter().nth(self.random.random_range(0..woken))?;
+        let number = *self
+            .woken
+            .lock()
+            .iter()
+            .nth(self.random.random_range(0..woken))?;
         self.woken.lock().remove(&number);
         self.running = self.tasks.get(&number)?.0;
         let paused_until = self.processes[self.running.0].paused_until;
@@ -137,7 +150,10 @@ impl Process {
     /// Its wall clock is that much ahead of the others' slowest.
     pub fn start(ahead: Duration) -> Self {
         with(|machine| {
-            machine.processes.push(Clock { ahead, ..Clock::default() });
+            machine.processes.push(Clock {
+                ahead,
+                ..Clock::default()
+            });
             Self(machine.processes.len() - 1)
         })
     }
@@ -165,9 +181,14 @@ impl Process {
     fn add(self, task: BoxFuture<'static, ()>) {
         with(|machine| {
             machine.last_number += 1;
-            let waker = Waker::from(Arc::new(TaskWaker(machine.last_number, machine.woken.clone())));
+            let waker = Waker::from(Arc::new(TaskWaker(
+                machine.last_number,
+                machine.woken.clone(),
+            )));
             waker.wake_by_ref();
-            machine.tasks.insert(machine.last_number, (self, task, waker));
+            machine
+                .tasks
+                .insert(machine.last_number, (self, task, waker));
         });
     }
 }
@@ -205,7 +226,8 @@ impl Simulation for ThisThread {
 
     fn now_micros(&self) -> u64 {
         with(|machine| {
-            FIRST_MICROS + (machine.now + machine.processes[machine.running.0].ahead).as_micros() as u64
+            FIRST_MICROS
+                + (machine.now + machine.processes[machine.running.0].ahead).as_micros() as u64
         })
     }
 

@@ -39,7 +39,9 @@ fn simulate(seed: u64) -> (World, Check) {
 fn every_promise_holds_in_random_runs() {
     let given = std::env::var("TARN_SEEDS").ok();
     let seeds = given.map_or(SEEDS, |range| {
-        let (start, end) = range.split_once("..").expect("TARN_SEEDS is a range, such as 0..1000");
+        let (start, end) = range
+            .split_once("..")
+            .expect("TARN_SEEDS is a range, such as 0..1000");
         start.parse().unwrap()..end.parse().unwrap()
     });
     let (mut failures, mut totals) = (Vec::new(), [0; 5]);
@@ -51,7 +53,10 @@ fn every_promise_holds_in_random_runs() {
         let (calls, contents) = (world.calls.lock(), world.contents.lock());
         if seeds.end == seeds.start + 1 {
             calls.iter().for_each(|call| println!("{call:?}"));
-            println!("a store of kind {:?}, with commits at {:?}", world.kind, contents.commits);
+            println!(
+                "a store of kind {:?}, with commits at {:?}",
+                world.kind, contents.commits
+            );
         }
         let acknowledged = calls.iter().filter_map(|call| call.acknowledged()).count();
         let counts = [
@@ -61,9 +66,15 @@ fn every_promise_holds_in_random_runs() {
             contents.strays as usize,
             contents.deletions.len(),
         ];
-        totals.iter_mut().zip(counts).for_each(|(total, count)| *total += count);
+        totals
+            .iter_mut()
+            .zip(counts)
+            .for_each(|(total, count)| *total += count);
         if let Err(Violation { promise, detail }) = check {
-            failures.push(format!("seed {seed} ({:?}) breaks \"{promise}\": {detail}", world.kind));
+            failures.push(format!(
+                "seed {seed} ({:?}) breaks \"{promise}\": {detail}",
+                world.kind
+            ));
         }
     }
     let [calls, acknowledged, commits, strays, deletions] = totals;
@@ -71,8 +82,16 @@ fn every_promise_holds_in_random_runs() {
         "seeds {seeds:?}: {calls} calls, {acknowledged} acknowledged, {commits} commits, \
          {strays} manifests under freed numbers, {deletions} deletions"
     );
-    assert!(failures.is_empty(), "{} seeds fail:\n{}", failures.len(), failures.join("\n"));
-    assert!(2 * acknowledged > calls || seeds.count() < 100, "most calls fail, so the runs show little");
+    assert!(
+        failures.is_empty(),
+        "{} seeds fail:\n{}",
+        failures.len(),
+        failures.join("\n")
+    );
+    assert!(
+        2 * acknowledged > calls || seeds.count() < 100,
+        "most calls fail, so the runs show little"
+    );
 }
 
 #[test]
@@ -88,19 +107,28 @@ fn a_seed_replays_request_for_request() {
 fn the_checker_notices_each_broken_rule() {
     let rules = [
         (Rule::ManifestAfterListing, "no acknowledged row is hidden"),
-        (Rule::VanishedGenerationFailsTheView, "no acknowledged row is hidden"),
+        (
+            Rule::VanishedGenerationFailsTheView,
+            "no acknowledged row is hidden",
+        ),
         (Rule::EpochIsCheckedAfterAPut, "no acknowledged row is lost"),
         (Rule::TransactionMergesFirst, "no deleted row comes back"),
         (Rule::HeadHasTheLastWord, "no acknowledged commit is lost"),
         (Rule::CutoffRefusesOldFiles, "no live file is removed"),
         (Rule::FilesInDoubtAreKept, "no live file is removed"),
-        (Rule::StagedNamesAreChecked, "a value lands in the column that it was written to"),
+        (
+            Rule::StagedNamesAreChecked,
+            "a value lands in the column that it was written to",
+        ),
         (Rule::RemovedFragmentsAreChecked, "a write lands once"),
     ];
     for (rule, promise) in rules {
         BROKEN.set(Some(rule));
-        let seed =
-            (0..1000).find(|seed| simulate(*seed).1.is_err_and(|violation| violation.promise == promise));
+        let seed = (0..1000).find(|seed| {
+            simulate(*seed)
+                .1
+                .is_err_and(|violation| violation.promise == promise)
+        });
         BROKEN.set(None);
         println!("{rule:?}: seed {seed:?} breaks \"{promise}\"");
         assert!(seed.is_some(), "no seed shows that {rule:?} is needed");

@@ -29,9 +29,15 @@ pub fn held_back(
     let matched = AtomicUsize::new(0);
     let network = move |verb, path: &str| {
         let is_held = matches(verb, path) && matched.fetch_add(1, Ordering::Relaxed) == skipped;
-        Fate { before: if is_held { delay } else { Duration::ZERO }, ..Default::default() }
+        Fate {
+            before: if is_held { delay } else { Duration::ZERO },
+            ..Default::default()
+        }
     };
-    world.program(Settings { network: Some(Arc::new(network)), ..Default::default() })
+    world.program(Settings {
+        network: Some(Arc::new(network)),
+        ..Default::default()
+    })
 }
 
 fn manifest(verb: Verb, number: u64) -> impl Fn(Verb, &str) -> bool {
@@ -62,7 +68,8 @@ fn a_stray_that_takes_the_place_of_the_listed_manifest_is_not_read() {
             other.call(Create(vec![1])).await.unwrap();
             let reader = held_back(&world, seconds(4), 0, manifest(Verb::Read, 2));
             reader.call(Scan).await.unwrap();
-            let _stray = held_back(&world, seconds(3), 0, manifest(Verb::Create, 2)).call(Overwrite(vec![]));
+            let _stray =
+                held_back(&world, seconds(3), 0, manifest(Verb::Create, 2)).call(Overwrite(vec![]));
             sleep(seconds(1)).await;
             other.call(Append(vec![2])).await.unwrap();
             let _read = reader.call(Get(vec![1, 2]));
@@ -76,22 +83,30 @@ fn a_stray_that_takes_the_place_of_the_listed_manifest_is_not_read() {
 
 #[test]
 fn a_cleanup_does_not_believe_a_stray_that_claims_to_have_merged_the_wal() {
-    assert_needs(Rule::OldManifestsAreConfirmed, &ALL_KINDS, "no live file is removed", |world| async move {
-        let other = world.program(Settings::default());
-        other.call(Create(vec![1, 2, 3])).await.unwrap();
-        // These begin before the ingest, and so don't merge it.
-        let _second = held_back(&world, seconds(3), 0, |verb, _| verb == Verb::Put).call(Delete(vec![2]));
-        let _third = held_back(&world, seconds(10), 0, |verb, _| verb == Verb::Put).call(Delete(vec![3]));
-        sleep(seconds(1)).await;
-        other.call(Ingest(vec![4])).await.unwrap();
-        let _stray = held_back(&world, seconds(20), 0, manifest(Verb::Create, 2)).call(Merge);
-        sleep(seconds(10)).await;
-        // It means to keep version 2, and asks that which generations are merged.
-        let _cleanup = held_back(&world, seconds(20), 0, manifest(Verb::Read, 2)).call(Cleanup(seconds(5)));
-        sleep(seconds(1)).await;
-        other.call(Cleanup(Duration::ZERO)).await.unwrap();
-        world.check().await
-    });
+    assert_needs(
+        Rule::OldManifestsAreConfirmed,
+        &ALL_KINDS,
+        "no live file is removed",
+        |world| async move {
+            let other = world.program(Settings::default());
+            other.call(Create(vec![1, 2, 3])).await.unwrap();
+            // These begin before the ingest, and so don't merge it.
+            let _second =
+                held_back(&world, seconds(3), 0, |verb, _| verb == Verb::Put).call(Delete(vec![2]));
+            let _third = held_back(&world, seconds(10), 0, |verb, _| verb == Verb::Put)
+                .call(Delete(vec![3]));
+            sleep(seconds(1)).await;
+            other.call(Ingest(vec![4])).await.unwrap();
+            let _stray = held_back(&world, seconds(20), 0, manifest(Verb::Create, 2)).call(Merge);
+            sleep(seconds(10)).await;
+            // It means to keep version 2, and asks that which generations are merged.
+            let _cleanup = held_back(&world, seconds(20), 0, manifest(Verb::Read, 2))
+                .call(Cleanup(seconds(5)));
+            sleep(seconds(1)).await;
+            other.call(Cleanup(Duration::ZERO)).await.unwrap();
+            world.check().await
+        },
+    );
 }
 
 #[test]
@@ -116,20 +131,32 @@ fn a_listing_in_steps_that_a_cleanup_overtakes_does_not_hide_the_table() {
 
 #[test]
 fn a_commit_that_landed_in_spite_of_an_error_and_was_cleaned_up_keeps_its_files() {
-    assert_needs(Rule::AbsenceIsConfirmed, &[Kind::Disk], "no live file is removed", |world| async move {
-        let other = world.program(Settings::default());
-        other.call(Create(vec![1])).await.unwrap();
-        let network = |verb, _: &str| match verb {
-            Verb::Create => Fate { after: seconds(2), fault: Some(Fault::ReplyLost), ..Default::default() },
-            _ => Fate::default(),
-        };
-        let writer = world.program(Settings { network: Some(Arc::new(network)), ..Default::default() });
-        let _append = writer.call(Append(vec![2]));
-        sleep(seconds(1)).await;
-        other.call(Append(vec![3])).await.unwrap();
-        other.call(Cleanup(Duration::ZERO)).await.unwrap();
-        world.check().await
-    });
+    assert_needs(
+        Rule::AbsenceIsConfirmed,
+        &[Kind::Disk],
+        "no live file is removed",
+        |world| async move {
+            let other = world.program(Settings::default());
+            other.call(Create(vec![1])).await.unwrap();
+            let network = |verb, _: &str| match verb {
+                Verb::Create => Fate {
+                    after: seconds(2),
+                    fault: Some(Fault::ReplyLost),
+                    ..Default::default()
+                },
+                _ => Fate::default(),
+            };
+            let writer = world.program(Settings {
+                network: Some(Arc::new(network)),
+                ..Default::default()
+            });
+            let _append = writer.call(Append(vec![2]));
+            sleep(seconds(1)).await;
+            other.call(Append(vec![3])).await.unwrap();
+            other.call(Cleanup(Duration::ZERO)).await.unwrap();
+            world.check().await
+        },
+    );
 }
 
 #[test]
@@ -164,7 +191,10 @@ fn an_index_build_is_not_shared_with_a_caller_who_came_after_its_commit() {
             after: seconds(if verb == Verb::Create { 2 } else { 0 }),
             ..Default::default()
         };
-        let builder = world.program(Settings { network: Some(Arc::new(network)), ..Default::default() });
+        let builder = world.program(Settings {
+            network: Some(Arc::new(network)),
+            ..Default::default()
+        });
         let _first = builder.call(Index);
         sleep(seconds(1)).await;
         other.call(Tag("a")).await.unwrap();

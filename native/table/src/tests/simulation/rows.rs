@@ -20,7 +20,10 @@ pub type Name = &'static str;
 pub const NAMES: [Name; 3] = ["a", "b", "c"];
 
 pub fn loose_names(schema: &Schema) -> Vec<Name> {
-    NAMES.into_iter().filter(|name| schema.column_with_name(name).is_some()).collect()
+    NAMES
+        .into_iter()
+        .filter(|name| schema.column_with_name(name).is_some())
+        .collect()
 }
 
 /// What the call with this number writes to the column that it knows by this name.
@@ -29,34 +32,55 @@ pub fn cell(value: i64, name: &str) -> i64 {
 }
 
 pub fn batch(keys: &[i64], value: i64, names: &[Name]) -> RecordBatch {
-    let cells = |name: &Name| Arc::new(Int64Array::from_value(cell(value, name), keys.len())) as ArrayRef;
+    let cells =
+        |name: &Name| Arc::new(Int64Array::from_value(cell(value, name), keys.len())) as ArrayRef;
     with_cells(keys, value, names.iter().map(|name| (*name, cells(name))))
 }
 
 /// The same rows with another value, and the cells that they had.
 pub fn updated(rows: &RecordBatch, value: i64) -> RecordBatch {
-    let cells = loose_names(rows.schema_ref()).into_iter().map(|name| (name, rows[name].clone()));
+    let cells = loose_names(rows.schema_ref())
+        .into_iter()
+        .map(|name| (name, rows[name].clone()));
     with_cells(&numbers(rows, "id"), value, cells)
 }
 
-fn with_cells(keys: &[i64], value: i64, cells: impl Iterator<Item = (Name, ArrayRef)>) -> RecordBatch {
-    let vectors = keys.iter().map(|key| Some([Some(*key as f32), Some(value as f32)]));
+fn with_cells(
+    keys: &[i64],
+    value: i64,
+    cells: impl Iterator<Item = (Name, ArrayRef)>,
+) -> RecordBatch {
+    let vectors = keys
+        .iter()
+        .map(|key| Some([Some(*key as f32), Some(value as f32)]));
     let fixed: [(_, ArrayRef); 3] = [
         ("id", Arc::new(Int64Array::from(keys.to_vec()))),
         ("n", Arc::new(Int64Array::from_value(value, keys.len()))),
-        ("v", Arc::new(FixedSizeListArray::from_iter_primitive::<Float32Type, _, _>(vectors, 2))),
+        (
+            "v",
+            Arc::new(FixedSizeListArray::from_iter_primitive::<Float32Type, _, _>(vectors, 2)),
+        ),
     ];
     let fixed = fixed.into_iter().map(|(name, array)| (name, array, false));
-    RecordBatch::try_from_iter_with_nullable(fixed.chain(cells.map(|(name, array)| (name, array, true))))
-        .unwrap()
+    RecordBatch::try_from_iter_with_nullable(
+        fixed.chain(cells.map(|(name, array)| (name, array, true))),
+    )
+    .unwrap()
 }
 
 pub fn rows_of(batch: &RecordBatch) -> Vec<(i64, i64)> {
-    numbers(batch, "id").into_iter().zip(numbers(batch, "n")).collect()
+    numbers(batch, "id")
+        .into_iter()
+        .zip(numbers(batch, "n"))
+        .collect()
 }
 
 /// The keys and cells of a loose column, without its nulls.
 pub fn cells_of(batch: &RecordBatch, name: &str) -> Vec<(i64, i64)> {
     let cells = batch[name].as_primitive::<Int64Type>();
-    numbers(batch, "id").into_iter().zip(cells).filter_map(|(key, cell)| Some((key, cell?))).collect()
+    numbers(batch, "id")
+        .into_iter()
+        .zip(cells)
+        .filter_map(|(key, cell)| Some((key, cell?)))
+        .collect()
 }

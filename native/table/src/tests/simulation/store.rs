@@ -85,7 +85,10 @@ pub struct Client {
 
 impl Contents {
     fn store(&mut self, path: &str, bytes: &Bytes) {
-        let first = self.archive.entry(path.to_owned()).or_insert_with(|| bytes.clone());
+        let first = self
+            .archive
+            .entry(path.to_owned())
+            .or_insert_with(|| bytes.clone());
         match manifest_number(path) {
             Some(number) if number <= self.commits.len() as u64 => self.strays += 1,
             Some(number) => {
@@ -99,7 +102,11 @@ impl Contents {
 }
 
 pub fn manifest_number(path: &str) -> Option<u64> {
-    version_of(path.strip_prefix(PREFIX)?.strip_prefix(VERSIONS)?.strip_prefix('/')?)
+    version_of(
+        path.strip_prefix(PREFIX)?
+            .strip_prefix(VERSIONS)?
+            .strip_prefix('/')?,
+    )
 }
 
 impl Client {
@@ -110,12 +117,22 @@ impl Client {
         path: &str,
         serve: impl Fn(&mut Contents) -> Result<T> + Send + Sync + 'static,
     ) -> Result<T> {
-        let Some(network) = &self.network else { return serve(&mut self.contents.lock()) };
-        let (Fate { before, after, fault }, contents) = (network(verb, path), self.contents.clone());
+        let Some(network) = &self.network else {
+            return serve(&mut self.contents.lock());
+        };
+        let (
+            Fate {
+                before,
+                after,
+                fault,
+            },
+            contents,
+        ) = (network(verb, path), self.contents.clone());
         let trace = format!("{verb:?} {path}");
         let serve = Arc::new(move || {
             let mut contents = contents.lock();
-            contents.digest = checksum(format!("{} {trace} {:?}", contents.digest, now()).as_bytes());
+            contents.digest =
+                checksum(format!("{} {trace} {:?}", contents.digest, now()).as_bytes());
             serve(&mut contents)
         });
         if let Some(Fault::Late(delay) | Fault::Repeated(delay)) = fault {
@@ -150,14 +167,20 @@ impl Client {
     ) -> Result<Vec<Listed>> {
         let (own, etag) = (prefix.to_owned(), self.etag());
         self.request(Verb::List, prefix, move |contents| {
-            let inside =
-                contents.objects.iter().filter_map(|(path, bytes)| Some((path.strip_prefix(&own)?, bytes)));
+            let inside = contents
+                .objects
+                .iter()
+                .filter_map(|(path, bytes)| Some((path.strip_prefix(&own)?, bytes)));
             let listed = |(name, bytes): (&str, &Bytes)| Listed {
                 name: name.to_owned(),
                 size: bytes.len() as u64,
                 etag: etag(bytes),
             };
-            Ok(inside.filter(|(name, _)| is_wanted(name)).take(limit).map(listed).collect())
+            Ok(inside
+                .filter(|(name, _)| is_wanted(name))
+                .take(limit)
+                .map(listed)
+                .collect())
         })
         .await
     }
@@ -179,8 +202,10 @@ impl Backend for Client {
         let (own, etag) = (path.to_owned(), self.etag());
         self.request(Verb::Read, path, move |contents| {
             contents.read.insert(own.clone());
-            let bytes =
-                contents.objects.get(&own).ok_or_else(|| ErrorKind::ObjectMissing.error("not found"))?;
+            let bytes = contents
+                .objects
+                .get(&own)
+                .ok_or_else(|| ErrorKind::ObjectMissing.error("not found"))?;
             Ok((bytes.clone(), etag(bytes)))
         })
         .await
@@ -215,9 +240,14 @@ impl Backend for Client {
         let mut found = Vec::<Listed>::new();
         if self.lists_in_order() {
             loop {
-                let from = found.last().map_or(start.to_owned(), |last| format!("{}\0", last.name));
-                let page =
-                    self.page(prefix, PAGE_KEYS.min(limit - found.len()), move |name| *name >= *from).await?;
+                let from = found
+                    .last()
+                    .map_or(start.to_owned(), |last| format!("{}\0", last.name));
+                let page = self
+                    .page(prefix, PAGE_KEYS.min(limit - found.len()), move |name| {
+                        *name >= *from
+                    })
+                    .await?;
                 let is_last = page.len() < PAGE_KEYS;
                 found.extend(page);
                 if is_last || found.len() == limit {
@@ -230,7 +260,11 @@ impl Backend for Client {
             found.extend(self.page(prefix, usize::MAX, is_on_page).await?);
         }
         found.sort_by(|a, b| a.name.cmp(&b.name));
-        Ok(found.into_iter().filter(|listed| *listed.name >= *start).take(limit).collect())
+        Ok(found
+            .into_iter()
+            .filter(|listed| *listed.name >= *start)
+            .take(limit)
+            .collect())
     }
 
     fn lists_in_order(&self) -> bool {
@@ -239,11 +273,17 @@ impl Backend for Client {
 
     /// In two requests, the later objects first, so that a failure leaves a ragged state.
     async fn delete(&self, paths: Vec<String>) -> Result<()> {
-        for paths in paths.chunks(paths.len().div_ceil(2)).rev().map(<[_]>::to_vec) {
+        for paths in paths
+            .chunks(paths.len().div_ceil(2))
+            .rev()
+            .map(<[_]>::to_vec)
+        {
             self.request(Verb::Delete, &paths[0].clone(), move |contents| {
                 for path in &paths {
                     if contents.objects.remove(path).is_some() {
-                        contents.deletions.push((path.clone(), contents.commits.len() as u64));
+                        contents
+                            .deletions
+                            .push((path.clone(), contents.commits.len() as u64));
                     }
                 }
                 Ok(())

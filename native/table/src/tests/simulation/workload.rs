@@ -42,7 +42,12 @@ struct Workload {
 }
 
 pub async fn play() -> World {
-    let world = World::new(one_of(&[Kind::Sorted, Kind::Sorted, Kind::Unsorted, Kind::Disk]));
+    let world = World::new(one_of(&[
+        Kind::Sorted,
+        Kind::Sorted,
+        Kind::Unsorted,
+        Kind::Disk,
+    ]));
     let workload = Workload {
         interloper: world.program(Settings::default()),
         interruptions: Arc::default(),
@@ -53,12 +58,26 @@ pub async fn play() -> World {
         stalls: one_of(&[15, 40, 100]),
         mishaps: one_of(&[0, 5, 20]),
     };
-    workload.interloper.call(Action::Create(workload.keys())).await.unwrap();
-    let programs: Vec<_> = (0..PROGRAMS).map(|_| Mutex::new(workload.program())).collect();
-    join_all(programs.iter().cycle().take(PROGRAMS * THREADS_EACH).map(|program| workload.thread(program)))
-        .await;
+    workload
+        .interloper
+        .call(Action::Create(workload.keys()))
+        .await
+        .unwrap();
+    let programs: Vec<_> = (0..PROGRAMS)
+        .map(|_| Mutex::new(workload.program()))
+        .collect();
+    join_all(
+        programs
+            .iter()
+            .cycle()
+            .take(PROGRAMS * THREADS_EACH)
+            .map(|program| workload.thread(program)),
+    )
+    .await;
     // A request that is held back may still set the interloper off.
-    workload.interruptions.store(MAX_INTERRUPTIONS, Ordering::Relaxed);
+    workload
+        .interruptions
+        .store(MAX_INTERRUPTIONS, Ordering::Relaxed);
     workload.world
 }
 
@@ -68,15 +87,24 @@ fn mix() -> Vec<MakeAction> {
         (8, |own| Action::Get(own.keys())),
         (6, |_| Action::Scan),
         (8, |_| Action::Merge),
-        (10, |_| Action::Cleanup(one_of(&[0, 0, 0, 1].map(Duration::from_secs)))),
+        (10, |_| {
+            Action::Cleanup(one_of(&[0, 0, 0, 1].map(Duration::from_secs)))
+        }),
         (3, |own| Action::Append(own.keys())),
         (3, |own| Action::Upsert(own.keys())),
         (4, |own| {
-            one_of(&[Action::MergeNew, Action::MergeValues, Action::MergeAway, Action::MergeOnly])(own.keys())
+            one_of(&[
+                Action::MergeNew,
+                Action::MergeValues,
+                Action::MergeAway,
+                Action::MergeOnly,
+            ])(own.keys())
         }),
         (5, Workload::staging),
         (6, |_| Action::CommitStaged(one_of(&[0, 0, 0, 1]))),
-        (4, |_| one_of(&[Action::AddColumn, Action::DropColumn])(one_of(&NAMES))),
+        (4, |_| {
+            one_of(&[Action::AddColumn, Action::DropColumn])(one_of(&NAMES))
+        }),
         (3, |_| Action::RenameColumn(one_of(&NAMES), one_of(&NAMES))),
         (1, |_| Action::Copy),
         (2, |own| Action::Update(own.keys())),
@@ -91,14 +119,24 @@ fn mix() -> Vec<MakeAction> {
             )
         }),
         (2, |_| one_of(&[Action::Compact, Action::Maintain])),
-        (2, |_| one_of(&[Action::Index, Action::IndexInSteps, Action::Optimize])),
+        (2, |_| {
+            one_of(&[Action::Index, Action::IndexInSteps, Action::Optimize])
+        }),
         (2, |_| one_of(&[Action::Search, Action::Snapshot])),
-        (2, |own| one_of(&[Action::ReadVersion(own.recent_version()), Action::ReadTag(one_of(&TAGS))])),
+        (2, |own| {
+            one_of(&[
+                Action::ReadVersion(own.recent_version()),
+                Action::ReadTag(one_of(&TAGS)),
+            ])
+        }),
         (1, |_| Action::Drop),
     ];
     let mut mix = vec![weighted[0].1];
     for (weight, make) in weighted {
-        mix.extend(std::iter::repeat_n(make, (weight * one_of(&[0, 1, 1, 3])) as usize));
+        mix.extend(std::iter::repeat_n(
+            make,
+            (weight * one_of(&[0, 1, 1, 3])) as usize,
+        ));
     }
     mix
 }
@@ -134,7 +172,11 @@ impl Workload {
         self.world.program(Settings {
             clock_ahead: one_of(&[0, 0, 2, 3600].map(Duration::from_secs)),
             has_no_cache: percent(30),
-            freshness: one_of(&[Freshness::Default, Freshness::Strict, Freshness::Within(millis(1..500))]),
+            freshness: one_of(&[
+                Freshness::Default,
+                Freshness::Strict,
+                Freshness::Within(millis(1..500)),
+            ]),
             auto_merge: percent(50),
             network: Some(self.network()),
         })
@@ -145,7 +187,13 @@ impl Workload {
         Arc::new(move |verb, _| {
             let is_write = matches!(verb, Verb::Put | Verb::Create);
             // Most races need a write that is held back.
-            let delay = |share| if between(0..1000) < share { own.interrupt() } else { millis(1..4) };
+            let delay = |share| {
+                if between(0..1000) < share {
+                    own.interrupt()
+                } else {
+                    millis(1..4)
+                }
+            };
             let all = [
                 Fault::Refused,
                 Fault::ReplyLost,
@@ -153,10 +201,18 @@ impl Workload {
                 Fault::Late(stall()),
                 Fault::Repeated(stall()),
             ];
-            let possible = if kind == Kind::Disk { &all[..2] } else { &all[..] };
+            let possible = if kind == Kind::Disk {
+                &all[..2]
+            } else {
+                &all[..]
+            };
             let weight = if is_write { 3 } else { 1 };
             let fault = (between(0..1000) < weight * faults).then(|| one_of(possible));
-            Fate { before: delay(weight * stalls / 2), after: delay(stalls / 4), fault }
+            Fate {
+                before: delay(weight * stalls / 2),
+                after: delay(stalls / 4),
+                fault,
+            }
         })
     }
 
@@ -166,10 +222,22 @@ impl Workload {
         if percent(60) && self.interruptions.fetch_add(1, Ordering::Relaxed) < MAX_INTERRUPTIONS {
             let mut actions = match between(0..11) {
                 0 | 1 => vec![Action::Merge],
-                2 | 3 => (0..4).map(|_| Action::Ingest(self.keys())).chain([Action::Merge]).collect(),
-                4 | 5 => vec![Action::Upsert(self.keys()), Action::Delete(self.keys()), Action::Compact],
+                2 | 3 => (0..4)
+                    .map(|_| Action::Ingest(self.keys()))
+                    .chain([Action::Merge])
+                    .collect(),
+                4 | 5 => vec![
+                    Action::Upsert(self.keys()),
+                    Action::Delete(self.keys()),
+                    Action::Compact,
+                ],
                 6 => swap_of_names().to_vec(),
-                7 => vec![self.staging(), Action::CommitStaged(0), Action::Compact, Action::CommitStaged(0)],
+                7 => vec![
+                    self.staging(),
+                    Action::CommitStaged(0),
+                    Action::Compact,
+                    Action::CommitStaged(0),
+                ],
                 8 => vec![
                     Action::DropColumn(one_of(&NAMES)),
                     self.staging(),
@@ -189,23 +257,37 @@ impl Workload {
     }
 
     fn staging(&self) -> Action {
-        one_of(&[Action::Append, Action::Upsert, Action::Upsert, Action::Update, Action::Overwrite])(
-            self.keys(),
-        )
+        one_of(&[
+            Action::Append,
+            Action::Upsert,
+            Action::Upsert,
+            Action::Update,
+            Action::Overwrite,
+        ])(self.keys())
         .staged()
     }
 
     fn keys(&self) -> Keys {
-        Vec::from_iter((0..between(1..4)).map(|_| between(0..self.keys) as i64).collect::<BTreeSet<_>>())
+        Vec::from_iter(
+            (0..between(1..4))
+                .map(|_| between(0..self.keys) as i64)
+                .collect::<BTreeSet<_>>(),
+        )
     }
 
     fn recent_version(&self) -> u64 {
-        (self.world.contents.lock().commits.len() as u64).saturating_sub(between(0..4)).max(1)
+        (self.world.contents.lock().commits.len() as u64)
+            .saturating_sub(between(0..4))
+            .max(1)
     }
 }
 
 pub fn swap_of_names() -> [Action; 3] {
-    [Action::RenameColumn("a", "c"), Action::RenameColumn("b", "a"), Action::RenameColumn("c", "b")]
+    [
+        Action::RenameColumn("a", "c"),
+        Action::RenameColumn("b", "a"),
+        Action::RenameColumn("c", "b"),
+    ]
 }
 
 fn stall() -> Duration {

@@ -52,32 +52,52 @@ pub struct Settings {
 
 impl World {
     pub fn new(kind: Kind) -> Self {
-        Self { kind, contents: Arc::default(), calls: Arc::default(), staged: Arc::default() }
+        Self {
+            kind,
+            contents: Arc::default(),
+            calls: Arc::default(),
+            staged: Arc::default(),
+        }
     }
 
     pub fn uri(&self) -> String {
-        [if self.kind == Kind::Disk { "memory://" } else { "s3://simulated/" }, PREFIX].concat()
+        [
+            if self.kind == Kind::Disk {
+                "memory://"
+            } else {
+                "s3://simulated/"
+            },
+            PREFIX,
+        ]
+        .concat()
     }
 
     pub fn copy_uri(&self, call: &Call) -> String {
-        self.uri().replace(PREFIX, &format!("copy-{}/", call.number))
+        self.uri()
+            .replace(PREFIX, &format!("copy-{}/", call.number))
     }
 
     pub async fn open_copy(&self, call: &Call) -> Result<Table> {
-        self.session(0, None).open(&self.copy_uri(call), OpenOptions::default()).await
+        self.session(0, None)
+            .open(&self.copy_uri(call), OpenOptions::default())
+            .await
     }
 
     pub fn session(&self, cache_bytes: u64, network: Option<Network>) -> Arc<Session> {
-        static DEFAULTS: std::sync::LazyLock<SessionOptions> = std::sync::LazyLock::new(|| SessionOptions {
-            cpu_threads: 2,
-            memory_budget_bytes: 256 << 20,
-            records_latencies: false,
-            ..SessionOptions::beside_heap(0)
-        });
+        static DEFAULTS: std::sync::LazyLock<SessionOptions> =
+            std::sync::LazyLock::new(|| SessionOptions {
+                cpu_threads: 2,
+                memory_budget_bytes: 256 << 20,
+                records_latencies: false,
+                ..SessionOptions::beside_heap(0)
+            });
         let mut options = DEFAULTS.clone();
         options.stores.cache_bytes = cache_bytes;
-        options.stores.stand_in =
-            Some(Arc::new(Client { kind: self.kind, contents: self.contents.clone(), network }));
+        options.stores.stand_in = Some(Arc::new(Client {
+            kind: self.kind,
+            contents: self.contents.clone(),
+            network,
+        }));
         Session::new(options).unwrap()
     }
 
@@ -85,7 +105,10 @@ impl World {
         Program {
             world: self.clone(),
             process: Process::start(settings.clock_ahead),
-            session: self.session(if settings.has_no_cache { 0 } else { 1 << 30 }, settings.network),
+            session: self.session(
+                if settings.has_no_cache { 0 } else { 1 << 30 },
+                settings.network,
+            ),
             options: OpenOptions {
                 freshness: settings.freshness,
                 auto_merge: Some(settings.auto_merge),
@@ -104,26 +127,51 @@ impl World {
         let _ = last.call(Action::Create(Vec::new())).await;
         let cleanup = || Action::Cleanup(Duration::ZERO);
         let mut failure = None;
-        for action in [Action::Scan, Action::Merge, Action::Scan, cleanup(), cleanup(), Action::Search] {
+        for action in [
+            Action::Scan,
+            Action::Merge,
+            Action::Scan,
+            cleanup(),
+            cleanup(),
+            Action::Search,
+        ] {
             failure = failure.or(last.call(action).await.err());
         }
         let calls = self.calls.lock().clone();
         History::read(self).await?.check(&calls)?;
         ensure!(failure.is_none(), "the table stays usable", "{failure:?}");
-        for call in calls.iter().filter(|call| matches!(call.action, Action::Copy)) {
+        for call in calls
+            .iter()
+            .filter(|call| matches!(call.action, Action::Copy))
+        {
             self.check_copy(call).await?;
         }
 
         self.contents.lock().read.clear();
-        let problems = last.handle().await.unwrap().verify().await.unwrap().problems;
-        ensure!(problems.is_empty(), "no live file is removed", "{problems:?}");
+        let problems = last
+            .handle()
+            .await
+            .unwrap()
+            .verify()
+            .await
+            .unwrap()
+            .problems;
+        ensure!(
+            problems.is_empty(),
+            "no live file is removed",
+            "{problems:?}"
+        );
         let contents = self.contents.lock();
         let unread: Vec<_> = contents
             .objects
             .keys()
             .filter(|name| name.starts_with(PREFIX) && !contents.read.contains(*name))
             .collect();
-        ensure!(unread.is_empty(), "no garbage is kept for ever", "verify did not read {unread:?}");
+        ensure!(
+            unread.is_empty(),
+            "no garbage is kept for ever",
+            "verify did not read {unread:?}"
+        );
         Ok(())
     }
 
@@ -131,22 +179,36 @@ impl World {
     pub async fn orphans(&self) -> Vec<String> {
         self.contents.lock().read.clear();
         let calls = self.calls.lock().clone();
-        let copies = calls.iter().filter(|call| matches!(call.action, Action::Copy));
+        let copies = calls
+            .iter()
+            .filter(|call| matches!(call.action, Action::Copy));
         for uri in copies.map(|call| self.copy_uri(call)).chain([self.uri()]) {
             // It reads all that a table needs.
-            if let Ok(table) = self.session(0, None).open(&uri, OpenOptions::default()).await {
+            if let Ok(table) = self
+                .session(0, None)
+                .open(&uri, OpenOptions::default())
+                .await
+            {
                 table.verify().await.unwrap();
             }
         }
         let contents = self.contents.lock();
-        contents.objects.keys().filter(|name| !contents.read.contains(*name)).cloned().collect()
+        contents
+            .objects
+            .keys()
+            .filter(|name| !contents.read.contains(*name))
+            .cloned()
+            .collect()
     }
 
     async fn check_copy(&self, call: &Call) -> Check {
         let is_as_said = match self.open_copy(call).await {
             Ok(copy) => {
                 !call.has_surely_failed()
-                    && copy.verify().await.is_ok_and(|report| report.problems.is_empty())
+                    && copy
+                        .verify()
+                        .await
+                        .is_ok_and(|report| report.problems.is_empty())
             }
             Err(error) => error.kind() == ErrorKind::TableNotFound && call.acknowledged().is_none(),
         };
@@ -167,9 +229,14 @@ impl Program {
         action: Action,
     ) -> impl Future<Output = Result<Reply>> + use<> {
         let this = self.clone();
-        let outcome = self.process.spawn(async move { within(limit, this.record(action).boxed()).await });
+        let outcome = self
+            .process
+            .spawn(async move { within(limit, this.record(action).boxed()).await });
         outcome.map(|outcome| {
-            outcome.ok().flatten().unwrap_or_else(|| Err(ErrorKind::Timeout.error("given up")))
+            outcome
+                .ok()
+                .flatten()
+                .unwrap_or_else(|| Err(ErrorKind::Timeout.error("given up")))
         })
     }
 
@@ -194,11 +261,17 @@ impl Program {
         calls.lock().push(call.clone());
         let outcome = match &call.action {
             Action::Create(keys) => {
-                let created =
-                    self.session.create(&uri, self.options.clone(), Some("id"), call.rows(keys)).await;
+                let created = self
+                    .session
+                    .create(&uri, self.options.clone(), Some("id"), call.rows(keys))
+                    .await;
                 created.map(|table| Reply::Version(table.snapshots().opened.number()))
             }
-            Action::Drop => self.session.drop_table(&uri, &self.options.storage).await.map(|()| Reply::Done),
+            Action::Drop => self
+                .session
+                .drop_table(&uri, &self.options.storage)
+                .await
+                .map(|()| Reply::Done),
             _ => match self.handle().await {
                 Ok(table) => {
                     call.table = Some(table.snapshots().table_id());
@@ -209,7 +282,10 @@ impl Program {
                 Err(error) => Err(error),
             },
         };
-        if outcome.as_ref().is_err_and(|error| error.kind() == ErrorKind::TableNotFound) {
+        if outcome
+            .as_ref()
+            .is_err_and(|error| error.kind() == ErrorKind::TableNotFound)
+        {
             *self.table.lock() = None;
         }
         calls.lock()[at].end = Some((now(), outcome.clone()));
@@ -220,7 +296,11 @@ impl Program {
         if let Some(table) = self.table.lock().clone() {
             return Ok(table);
         }
-        let table = Arc::new(self.session.open(&self.world.uri(), self.options.clone()).await?);
+        let table = Arc::new(
+            self.session
+                .open(&self.world.uri(), self.options.clone())
+                .await?,
+        );
         Ok(self.table.lock().insert(table).clone())
     }
 }
