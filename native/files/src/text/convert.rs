@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use arrow::array::{
-    ArrayRef, BinaryArray, BooleanArray, FixedSizeListArray, ListArray, MapArray, NullArray,
-    PrimitiveArray, StringArray, StructArray, make_array,
+    ArrayRef, BinaryArray, BooleanArray, ListArray, NullArray, PrimitiveArray, StringArray,
+    make_array,
 };
 use arrow::buffer::{NullBuffer, OffsetBuffer};
 use arrow::compute::{CastOptions, cast_with_options};
@@ -13,12 +13,12 @@ use arrow::error::ArrowError;
 use base64::Engine;
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 use chrono::{NaiveDate, NaiveTime, TimeDelta};
-use tarn_runtime::{type_name, unknown_name};
+use tarn_runtime::type_name;
 
+use super::nested::{children, items, maps, structs, vectors};
 use super::number::{self, Number};
 use super::value::{Value, shown};
 use super::{date, json};
-use crate::columns::respelt;
 use crate::{DateOrder, DecimalMark};
 
 const BASE64: GeneralPurpose = GeneralPurpose::new(
@@ -89,14 +89,14 @@ pub fn build(values: &[&Value], field: &Field, style: Style) -> Result<ArrayRef,
     }
 }
 
-struct Converter<'a> {
-    values: &'a [&'a Value<'a>],
-    data_type: &'a DataType,
-    style: Style,
+pub struct Converter<'a> {
+    pub values: &'a [&'a Value<'a>],
+    pub data_type: &'a DataType,
+    pub style: Style,
 }
 
 impl Converter<'_> {
-    fn array(&self) -> Result<ArrayRef, Misfit> {
+    pub fn array(&self) -> Result<ArrayRef, Misfit> {
         use DataType::*;
         match self.data_type {
             Null => self
@@ -417,181 +417,6 @@ impl Converter<'_> {
     }
 }
 
-fn items<'a>(value: &'a Value<'a>) -> &'a [Value<'a>] {
-    if let Value::List(list) = value {
-        &list.items
-    } else {
-        &[]
-    }
-}
-
-fn entries<'a>(value: &'a Value<'a>) -> &'a [(String, Value<'a>)] {
-    if let Value::Object(object) = value {
-        &object.items
-    } else {
-        &[]
-    }
-}
-
-/// Blames the list that a misfit is in.
-fn children(
-    values: &[&Value],
-    field: &Field,
-    offsets: &[i32],
-    style: Style,
-) -> Result<ArrayRef, Misfit> {
-    build(values, field, style).map_err(|(at, problem)| {
-        (
-            offsets
-                .partition_point(|start| *start as usize <= at)
-                .clamp(1, offsets.len() - 1)
-                - 1,
-            problem,
-        )
-    })
-}
-
-fn vectors(
-    values: &[&Value],
-    item: &FieldRef,
-    size: i32,
-    nulls: NullBuffer,
-    style: Style,
-) -> Result<ArrayRef, Misfit> {
-    let mut all = Vec::with_capacity(values.len() * size as usize);
-    for (at, value) in values.iter().enumerate() {
-        match items(value) {
-            _ if nulls.is_null(at) => all.extend((0..size).map(|_| &Value::Null)),
-            items if items.len() == size as usize => all.extend(items),
-            items => {
-                return Err((
-                    at,
-                    format!("the list has {} values, and the column {size}", items.len()),
-                ));
-            }
-        }
-    }
-    let items = Converter {
-        values: &all,
-        data_type: item.data_type(),
-        style,
-    }
-    .array();
-    let items = items.map_err(|(at, problem)| (at / size.max(1) as usize, problem))?;
-    Ok(Arc::new(
-        FixedSizeListArray::try_new(item.clone(), size, items, Some(nulls)).map_err(refused)?,
-    ))
-}
-
-/// The columns of rows that are JSON objects.
-pub fn build_columns(
-    rows: &[&Value],
-    columns: &Fields,
-    style: Style,
-) -> Result<Vec<ArrayRef>, Misfit> {
-    let column = |(field, values): (&FieldRef, Vec<&Value>)| {
-        build(&values, field, style)
-            .map_err(|(at, problem)| (at, format!("column {:?}: {problem}", field.name())))
-    };
-    columns
-        .iter()
-        .zip(by_field(rows, columns, "column")?)
-        .map(column)
-        .collect()
-}
-
-/// For each field, the value that each object has under its name. `what` is a field's word in an error.
-fn by_field<'a>(
-    objects: &[&'a Value<'a>],
-    fields: &Fields,
-    what: &str,
-) -> Result<Vec<Vec<&'a Value<'a>>>, Misfit> {
-    let known: Vec<String> = fields.iter().map(|field| field.name().clone()).collect();
-    let mut values = vec![vec![&Value::Null; objects.len()]; fields.len()];
-    for (row, object) in objects.iter().enumerate() {
-        let mut respellings = None;
-        for (at, (name, value)) in entries(object).iter().enumerate() {
-            let position_of = |name: &String| known.iter().position(|known| known == name);
-            let names = || {
-                entries(object)
-                    .iter()
-                    .map(|(name, _)| name.as_str())
-                    .collect::<Vec<_>>()
-            };
-            let position = (known.get(at) == Some(name))
-                .then_some(at)
-                .or_else(|| position_of(name))
-                .or_else(|| {
-                    position_of(&respellings.get_or_insert_with(|| respelt(&names(), &known))[at])
-                });
-            let unknown = || {
-                (
-                    row,
-                    unknown_name(what, name, known.iter().map(String::as_str)),
-                )
-            };
-            values[position.ok_or_else(unknown)?][row] = value;
-        }
-    }
-    Ok(values)
-}
-
-fn structs(
-    values: &[&Value],
-    fields: &Fields,
-    nulls: NullBuffer,
-    style: Style,
-) -> Result<ArrayRef, Misfit> {
-    let child = |(field, values): (&FieldRef, Vec<&Value>)| {
-        let array = Converter {
-            values: &values,
-            data_type: field.data_type(),
-            style,
-        }
-        .array();
-        array.map_err(|(at, problem)| (at, format!("field {:?}: {problem}", field.name())))
-    };
-    let arrays = fields
-        .iter()
-        .zip(by_field(values, fields, "field")?)
-        .map(child)
-        .collect::<Result<_, _>>()?;
-    Ok(Arc::new(
-        StructArray::try_new_with_length(fields.clone(), arrays, Some(nulls), values.len())
-            .map_err(refused)?,
-    ))
-}
-
-fn maps(
-    values: &[&Value],
-    entry: &FieldRef,
-    is_sorted: bool,
-    nulls: NullBuffer,
-    style: Style,
-) -> Result<ArrayRef, Misfit> {
-    let (DataType::Struct(fields), all) = (entry.data_type(), || {
-        values.iter().flat_map(|value| entries(value))
-    }) else {
-        return Err((0, "the map has no entries".to_owned()));
-    };
-    let offsets = OffsetBuffer::from_lengths(values.iter().map(|value| entries(value).len()));
-    let keys: Vec<Value> = all().map(|(key, _)| Value::String(key.into())).collect();
-    let halves: [Vec<&Value>; 2] = [
-        keys.iter().collect(),
-        all().map(|(_, value)| value).collect(),
-    ];
-    let arrays = fields
-        .iter()
-        .zip(&halves)
-        .map(|(field, half)| children(half, field, &offsets, style));
-    let pairs = StructArray::try_new(fields.clone(), arrays.collect::<Result<_, _>>()?, None)
-        .map_err(refused)?;
-    Ok(Arc::new(
-        MapArray::try_new(entry.clone(), offsets, pairs, Some(nulls), is_sorted)
-            .map_err(refused)?,
-    ))
-}
-
 fn truth(text: &str) -> Option<bool> {
     let is_among = |words: [&str; 5]| words.iter().any(|word| word.eq_ignore_ascii_case(text));
     is_among(["true", "t", "yes", "y", "1"])
@@ -604,6 +429,6 @@ fn misfit(at: usize, text: &str, expected: &str) -> Misfit {
 }
 
 /// Arrow doesn't say which value it was.
-fn refused(error: ArrowError) -> Misfit {
+pub fn refused(error: ArrowError) -> Misfit {
     (0, format!("here or further on: {error}"))
 }

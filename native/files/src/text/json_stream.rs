@@ -8,9 +8,10 @@ use arrow::datatypes::{Field, Fields, Schema};
 use encoding_rs::{Decoder, DecoderResult, UTF_8};
 use tarn_runtime::{Error, ErrorKind, Result};
 
-use super::convert::{self, Style};
+use super::convert::Style;
 use super::json_rows::JsonText;
 use super::max_chunk_rows;
+use super::nested;
 use super::value::Value;
 
 /// No UTF-8 has this byte, so the parser stops at it and names the line.
@@ -115,7 +116,7 @@ fn first_that_fit(objects: &[Value], columns: &Fields) -> Result<RecordBatch, St
         ..Style::PLAIN
     };
     let arrays = loop {
-        match convert::build_columns(&objects, columns, style) {
+        match nested::build_columns(&objects, columns, style) {
             Ok(arrays) => break arrays,
             Err((_, problem)) if objects.len() == 1 => return Err(problem),
             Err(_) => objects.truncate(objects.len() / 2),

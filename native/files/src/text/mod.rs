@@ -8,6 +8,7 @@ mod dialect;
 mod json;
 mod json_rows;
 mod json_stream;
+mod nested;
 mod number;
 mod oddities;
 mod survey;
