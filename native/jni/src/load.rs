@@ -3,10 +3,10 @@
 use std::ffi::c_void;
 use std::ptr;
 
-use jni::errors::{LogErrorAndDefault, ThrowRuntimeExAndDefault};
+use jni::EnvUnowned;
+use jni::errors::ThrowRuntimeExAndDefault;
 use jni::objects::{JByteArray, JClass};
-use jni::sys::{JNI_OK, JNI_VERSION_1_8, JavaVM, jint};
-use jni::{Env, EnvUnowned, jni_str};
+use jni::sys::{JNI_OK, JNI_VERSION_1_8, JNIEnv, JavaVM, jint};
 
 use crate::bridge::BUILD;
 
@@ -16,26 +16,32 @@ extern "system" fn JNI_OnLoad(vm: *mut JavaVM, _reserved: *mut c_void) -> jint {
     std::panic::set_hook(Box::new(|_| {}));
     crate::logs::install();
 
-    let mut env = ptr::null_mut();
     // SAFETY: the JVM passes itself, and calls this on a thread that is attached to it.
-    if unsafe { ((**vm).v1_2.GetEnv)(vm, &mut env, JNI_VERSION_1_8) } == JNI_OK {
-        // SAFETY: `env` is this thread's, and is not used after this function returns.
-        let mut env = unsafe { EnvUnowned::from_raw(env.cast()) };
-        env.with_env(refuse_jar_without_bridge)
-            .resolve::<LogErrorAndDefault>();
-    }
+    unsafe { refuse_jar_without_bridge(vm) };
     JNI_VERSION_1_8
 }
 
 /// A jar with the class `Bridge` compares builds itself. One without it can't, so the load is made to fail.
-fn refuse_jar_without_bridge(env: &mut Env) -> jni::errors::Result<()> {
-    if env.find_class(jni_str!("dev/tarn/Bridge")).is_err() {
-        env.exception_clear();
-        let message = jni_str!("the jar is of an earlier build of Tarn than this native library");
-        // It reports the exception that it has just thrown as an error.
-        let _ = env.throw_new(jni_str!("java/lang/UnsatisfiedLinkError"), message);
+///
+/// This is plain JNI, whose `FindClass` here asks the class loader that is loading the library.
+unsafe fn refuse_jar_without_bridge(vm: *mut JavaVM) {
+    let mut env: *mut JNIEnv = ptr::null_mut();
+    // SAFETY: the caller vouches for `vm`. `env` is used only once it is set, and with no exception pending.
+    unsafe {
+        if ((**vm).v1_2.GetEnv)(vm, (&raw mut env).cast(), JNI_VERSION_1_8) != JNI_OK {
+            return;
+        }
+        let jni = &(**env).v1_2;
+        if !(jni.FindClass)(env, c"dev/tarn/Bridge".as_ptr()).is_null() {
+            return;
+        }
+        (jni.ExceptionClear)(env);
+        let error = (jni.FindClass)(env, c"java/lang/UnsatisfiedLinkError".as_ptr());
+        if !error.is_null() {
+            let message = c"Tarn's jar and its native library are of different builds";
+            (jni.ThrowNew)(env, error, message.as_ptr());
+        }
     }
-    Ok(())
 }
 
 /// The name and signature never change, so that a jar of any build can ask.
