@@ -27,10 +27,10 @@ use futures::{StreamExt, TryStreamExt, stream};
 
 use crate::*;
 
-struct Place(tempfile::TempDir);
+pub struct Place(tempfile::TempDir);
 
 impl Place {
-    fn new() -> Self {
+    pub fn new() -> Self {
         Self(tempfile::tempdir().unwrap())
     }
 
@@ -49,7 +49,7 @@ impl Place {
         }
     }
 
-    async fn create(&self, rows: RecordBatch) -> Table {
+    pub async fn create(&self, rows: RecordBatch) -> Table {
         new_session()
             .create(self.uri(), Self::options(), Some("id"), Batches::of(rows))
             .await
@@ -107,7 +107,7 @@ fn pairs(pairs: impl IntoIterator<Item = (i64, i64)>) -> RecordBatch {
     RecordBatch::try_from_iter(columns).unwrap()
 }
 
-fn rows(ids: impl IntoIterator<Item = i64>) -> RecordBatch {
+pub fn rows(ids: impl IntoIterator<Item = i64>) -> RecordBatch {
     pairs(ids.into_iter().map(|id| (id, id)))
 }
 

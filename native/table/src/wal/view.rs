@@ -9,6 +9,7 @@
 //! others                     merge the row into version 8, and clean up
 //! ```
 
+use std::cmp::max_by_key;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
@@ -79,6 +80,21 @@ impl WalView {
         })
     }
 
+    /// Has the rows of both. `earlier` sent its listing first.
+    fn joined_with(self: &Arc<Self>, earlier: &Self) -> Result<Arc<Self>> {
+        let is_same =
+            Arc::ptr_eq(&self.version, &earlier.version) && self.pending == earlier.pending;
+        if is_same || self.version.table_id() != earlier.version.table_id() {
+            return Ok(self.clone());
+        }
+        let newer = max_by_key(&earlier.version, &self.version, |version| version.number());
+        let listed = [self.wal_ends(), earlier.wal_ends()].concat();
+        Ok(Arc::new(Self {
+            epoch_before_listing: self.epoch_before_listing,
+            ..Self::new(newer.clone(), listed)?
+        }))
+    }
+
     /// The last pending generation of each shard.
     pub fn wal_ends(&self) -> Vec<GenerationName> {
         self.pending
@@ -108,6 +124,7 @@ pub struct RecentViews {
 struct Recent {
     /// With the time at which its listing was sent.
     view: Option<(Arc<WalView>, Instant)>,
+    last_kept: Option<Instant>,
     last_write: Option<Instant>,
     writes_since_view: usize,
 }
@@ -129,12 +146,25 @@ impl RecentViews {
         is_usable.then(|| view.clone())
     }
 
-    fn keep(&self, view: &Arc<WalView>, sent: Instant) {
+    /// Local views are taken side by side, so the one that began last may not have seen the most. Views that overlap
+    /// are therefore joined. Otherwise a later read could lack a row that an earlier one has shown.
+    fn keep(&self, view: &Arc<WalView>, sent: Instant) -> Result<()> {
         let mut recent = self.recent.lock();
-        if recent.view.as_ref().is_none_or(|(_, kept)| *kept < sent) {
-            recent.view = Some((view.clone(), sent));
-            recent.writes_since_view = 0;
-        }
+        let overlaps = recent.last_kept > Some(sent);
+        let (view, sent) = match recent.view.clone() {
+            Some((kept, kept_sent)) if kept_sent > sent => (kept.joined_with(view)?, kept_sent),
+            Some((kept, _)) if overlaps => {
+                recent.writes_since_view = 0;
+                (view.joined_with(&kept)?, sent)
+            }
+            _ => {
+                recent.writes_since_view = 0;
+                (view.clone(), sent)
+            }
+        };
+        recent.view = Some((view, sent));
+        recent.last_kept = Some(Instant::now());
+        Ok(())
     }
 }
 
@@ -188,32 +218,25 @@ impl Wal {
     }
 
     async fn take_view(&self) -> Result<Arc<WalView>> {
-        let is_in_order = Rule::ManifestAfterListing.holds();
-        let before = self
-            .log
-            .head
-            .within(if is_in_order {
-                Duration::MAX
-            } else {
-                Duration::ZERO
-            })
-            .await?;
+        let head = &self.log.head;
+        let mut before = head.within(Duration::MAX).await?;
+        let takes_wrong_order = !Rule::ManifestAfterListing.holds();
+        if takes_wrong_order {
+            // Only in the simulation, which shows that this loses rows.
+            before = head.within(Duration::ZERO).await?;
+        }
         let sent = Instant::now();
         let listed = self.list(&before).await?;
-        let version = if is_in_order {
-            self.log
-                .head
-                .of_table(before.table_id(), Duration::ZERO)
-                .await?
-        } else {
-            before.clone()
+        let version = match takes_wrong_order {
+            false => head.of_table(before.table_id(), Duration::ZERO).await?,
+            true => before.clone(),
         };
 
         let view = Arc::new(WalView {
             epoch_before_listing: before.manifest.wal.epoch,
             ..WalView::new(version, listed)?
         });
-        self.views.keep(&view, sent);
+        self.views.keep(&view, sent)?;
         Ok(view)
     }
 
@@ -230,5 +253,36 @@ impl Wal {
             .iter()
             .filter_map(|listed| GenerationName::parse(&listed.name))
             .collect())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::tests::{Place, rows};
+
+    #[tokio::test]
+    async fn of_views_that_overlap_the_kept_one_has_the_rows_of_both() {
+        let place = Place::new();
+        let table = place.create(rows([0])).await;
+        let (wal, table_id) = (&table.state.wal, table.snapshots().table_id());
+        let without_row = wal.view(table_id, Duration::ZERO).await.unwrap();
+        table.ingest(rows([1])).await.unwrap();
+        let with_row = wal.view(table_id, Duration::ZERO).await.unwrap();
+        assert_eq!((without_row.pending.len(), with_row.pending.len()), (0, 1));
+
+        // The view that began first stalled, and so listed last.
+        let start = Instant::now();
+        tokio::time::sleep(Duration::from_millis(1)).await;
+        let views = [(&with_row, start), (&without_row, Instant::now())];
+        tokio::time::sleep(Duration::from_millis(1)).await;
+        for order in [[0, 1], [1, 0]] {
+            let recent = RecentViews::default();
+            for (view, sent) in order.map(|at| views[at]) {
+                recent.keep(view, sent).unwrap();
+            }
+            let kept = recent.within(Duration::MAX, &with_row.version).unwrap();
+            assert_eq!(kept.pending, with_row.pending);
+        }
     }
 }
