@@ -15,7 +15,7 @@ use tarn_store::Folder;
 use tarn_vector::{Progress, Scheduler};
 
 use crate::data::{DeletedRows, NewFiles};
-use crate::format::{Content, File, Index};
+use crate::format::{Content, Features, File, Index};
 use crate::log::Version;
 use crate::snapshot::Snapshot;
 
@@ -90,6 +90,8 @@ pub struct IndexWork {
 /// An index whose segments are stored, and that is to take the place of its column's.
 pub struct NewIndex {
     pub index: Index,
+    /// The features of the format that its segments use.
+    pub features: Features,
     /// Whether the column's index must still be the one that the build started from. Maintenance sets it, so that
     /// it never undoes a user's change.
     pub expects_old_index: bool,

@@ -2,7 +2,8 @@
 //!
 //! A snapshot joins three things: the rows of a version (the base), less its deletions, and the pending rows of the
 //! WAL. One rule joins them: **the base wins**. A pending row counts only if no live row of the base has its key. A
-//! merge drops the same rows, so it never changes what a reader sees. No other layer knows this rule.
+//! merge drops the same rows, so it never changes which keys a reader finds. No other layer knows this rule.
+//! `locate.rs` applies it to the keys of a lookup, and `pending.rs` to all pending rows at once.
 
 mod base_scan;
 mod locate;

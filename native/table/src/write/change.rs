@@ -1,5 +1,6 @@
-//! Every transaction on rows comes down to a [`Change`]: rows to add, and ids to delete. If another writer commits
-//! first, the change is checked against that writer's version and tried again on top of it. That is a "rebase".
+//! A transaction that keeps some of the table's rows comes down to a [`Change`]: rows to add, and ids to delete. If
+//! another writer commits first, the change is checked against that writer's version and tried again on top of it.
+//! That is a "rebase".
 
 use std::sync::Arc;
 

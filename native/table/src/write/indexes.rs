@@ -35,6 +35,7 @@ pub async fn commit_index(
         {
             return Err(commit.conflict("the index was replaced"));
         }
+        draft.features |= new.features.0;
         (new.record_settings)(&mut draft.content)?;
         draft
             .content

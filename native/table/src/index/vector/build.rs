@@ -7,7 +7,7 @@ use tarn_runtime::{Error, ErrorKind, Result};
 use tarn_vector::{IndexSpec, Metric, Model, Query};
 
 use super::{IndexOptions, VectorColumn, builder, settings};
-use crate::format::{BuiltPart, File, FileKind, Id, Index, TrainedIndex};
+use crate::format::{BuiltPart, Features, File, FileKind, Id, Index, TrainedIndex};
 use crate::index::{IndexWork, NewIndex};
 use crate::log::Version;
 
@@ -167,6 +167,7 @@ pub fn join_parts(trained: &TrainedIndex, mut parts: Vec<BuiltPart>) -> Result<N
     let settings = settings::of_index(&index, trained.asked_partitions);
     let record_settings = settings::recorder(settings, trained.follows_column_metric);
     Ok(NewIndex {
+        features: Features::default(),
         index,
         expects_old_index: false,
         record_settings,

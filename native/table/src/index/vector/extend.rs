@@ -4,7 +4,7 @@ use tarn_runtime::{Error, Result};
 
 use super::build::train_if_any;
 use super::{VectorColumn, build_part, builder, growth, join_parts, open_segments, settings};
-use crate::format::{File, FileKind, Index};
+use crate::format::{Features, File, FileKind, Index};
 use crate::index::{IndexWork, NewIndex, stale_rows};
 use crate::snapshot::Purpose;
 
@@ -34,6 +34,7 @@ pub async fn extend(work: &IndexWork, name: &str) -> Result<Option<NewIndex>> {
     let Some(old) = old else { return Ok(None) };
     let index = with_new_rows(work, &column, old).await?;
     Ok(index.map(|index| NewIndex {
+        features: Features::default(),
         index,
         expects_old_index: true,
         record_settings: settings::recorder(settings, true),
