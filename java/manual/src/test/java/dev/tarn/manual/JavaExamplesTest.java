@@ -43,7 +43,8 @@ class JavaExamplesTest {
   static Stream<String> blocks() throws IOException {
     List<String> blocks = new ArrayList<>();
     for (Path page : Folders.files(DOCS)) {
-      blocks.addAll(page.endsWith("spark.md") ? List.of() : Examples.of(page, "java"));
+      boolean hasItsOwnTest = page.endsWith("spark.md") || page.endsWith("tutorial.md");
+      blocks.addAll(hasItsOwnTest ? List.of() : Examples.of(page, "java"));
     }
     return blocks.stream();
   }
