@@ -18,39 +18,65 @@ import java.util.stream.Stream;
 /** Turns a run's figures into Markdown tables and a chart. */
 public final class Report {
   /** Tarn's row of a benchmark, against the best of the rows that match a pattern. */
-  private record Comparison(String label, String benchmark, String tarn, String peers) {}
+  private record Comparison(
+      String label, String meaning, String benchmark, String tarn, String peers) {}
 
   private static final List<Comparison> HEADLINES =
       List.of(
           new Comparison(
               "144 opens, cold session",
+              "A service can open its table for each request, since threads share their requests.",
               "ConcurrentOpen",
               "tarn cold session, +0 ms",
               "lance (cold|as).*\\+0 ms"),
           new Comparison(
               "144 opens, cold session, +20 ms",
+              "Over a network, each open still waits for one trip to find the newest version.",
               "ConcurrentOpen",
               "tarn cold session, +20 ms",
               "lance (cold|as).*\\+20 ms"),
           new Comparison(
               "144 opens of a snapshot",
+              "Once one worker thread has opened a snapshot, the others send no request.",
               "ConcurrentOpen",
               "tarn snapshot, +0 ms",
               "lance.*\\+0 ms"),
-          new Comparison("Row by key, local", "LocalGet", "tarn 1m", "lance.*"),
-          new Comparison("Row by key, S3", "S3Get", "tarn, +0 ms", "lance.*\\+0 ms"),
+          new Comparison(
+              "Row by key, local",
+              "The cost in CPU of a lookup, which bounds how many a core can serve.",
+              "LocalGet",
+              "tarn 1m",
+              "lance.*"),
+          new Comparison(
+              "Row by key, S3",
+              "Both need one trip, so the store sets the pace.",
+              "S3Get",
+              "tarn, +0 ms",
+              "lance.*\\+0 ms"),
           new Comparison(
               "Ingest, +20 ms, one writer",
+              "Durable small writes from 12 threads, which share one file.",
               "Ingest",
               "tarn, +20 ms",
               "lance (wal|wal tuned), \\+20 ms"),
           new Comparison(
               "Ingest, +20 ms, Lance in 12 shards",
+              "Tarn is slower. It takes a second trip, to be sure that every reader will find the rows.",
               "Ingest",
               "tarn, +20 ms",
               "lance.*thread, \\+20 ms"),
-          new Comparison("Bulk write, 1M rows", "Bulk.Write", "tarn, 1M rows", "lance, 1M rows"),
-          new Comparison("Full scan, 1M rows", "Bulk.Scan", "tarn, 1M rows", "lance, 1M rows"));
+          new Comparison(
+              "Bulk write, 1M rows",
+              "Loading a table from Arrow.",
+              "Bulk.Write",
+              "tarn, 1M rows",
+              "lance, 1M rows"),
+          new Comparison(
+              "Full scan, 1M rows",
+              "Reading a whole table into Arrow.",
+              "Bulk.Scan",
+              "tarn, 1M rows",
+              "lance, 1M rows"));
 
   private final List<Figure> figures;
 
@@ -65,11 +91,11 @@ public final class Report {
   }
 
   /**
-   * Replaces what stands between each {@code <!-- NAME -->} of performance.md and the next {@code
+   * Replaces what stands between each {@code <!-- NAME -->} of benchmarks.md and the next {@code
    * <!-- end -->}.
    */
   public void writeInto(Path docs) throws IOException {
-    Path page = docs.resolve("performance.md");
+    Path page = docs.resolve("benchmarks.md");
     String text = fill(Files.readString(page), "hardware", hardware() + "\n");
     for (String benchmark : distinct(figures, Figure::benchmark)) {
       text = fill(text, benchmark, table(benchmark));
@@ -81,10 +107,21 @@ public final class Report {
               .map(headline -> new Chart.Bar(headline.label(), ratio(headline)))
               .toList();
       Files.writeString(docs.resolve("performance.svg"), Chart.ofRatios(bars));
+      Path summary = docs.resolve("performance.md");
+      Files.writeString(summary, fill(Files.readString(summary), "ratios", ratios()));
     }
     if (has(RecallChart.BENCHMARK)) {
       Files.writeString(docs.resolve("recall.svg"), RecallChart.of(figures));
     }
+  }
+
+  private String ratios() {
+    var table = new StringBuilder(line("", Stream.of("times as fast", "what it means")));
+    table.append(line("---", Stream.of("---:", "---")));
+    for (Comparison headline : HEADLINES) {
+      table.append(line(headline.label(), Stream.of(rounded(ratio(headline)), headline.meaning())));
+    }
+    return table.toString();
   }
 
   private boolean has(String benchmark) {
