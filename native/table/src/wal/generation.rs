@@ -1,11 +1,13 @@
 //! One file of the WAL: sorted keys, and then rows as an Arrow IPC stream.
 
 use std::future::ready;
+use std::iter::once;
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 use arrow::ipc::writer::StreamWriter;
 use bytes::Bytes;
+use futures::future::join_all;
 use futures::stream::BoxStream;
 use futures::{StreamExt, stream};
 use tarn_runtime::{Count, Error, ErrorKind, Result};
@@ -16,6 +18,9 @@ use crate::format::{GenerationHead, GenerationName, Id, Rule, frame};
 use crate::schema::{KeyEntries, Projection, TableSchema, batch_bytes, decode_ipc};
 
 pub const PARALLEL_OPENS: usize = 16;
+/// After the first few, a long backlog is opened so many at a time, since each wave is a trip. It leaves room for
+/// other calls under the default limit of requests.
+const BACKLOG_OPENS: usize = 192;
 /// Most generations are smaller, and so take one request.
 const FIRST_READ_BYTES: u64 = 256 << 10;
 /// A generation's name holds the table's id and a random shard, so it never stands for other bytes.
@@ -143,6 +148,9 @@ pub async fn cached_generation(
 }
 
 /// In the order of `names`. Each is fetched once, however many threads ask.
+///
+/// They are opened in waves, and a wave is finished before any of it is given out. So a caller that stops early
+/// cancels no request that the next caller would have to send again.
 pub fn open_generations(
     store: &TableStore,
     table_id: Id,
@@ -165,9 +173,14 @@ pub fn open_generations(
             .is_err_and(|error| error.kind() == ErrorKind::ObjectMissing);
         ready(!has_vanished || Rule::VanishedGenerationFailsTheView.holds())
     };
-    stream::iter(names)
-        .map(open)
-        .buffered(PARALLEL_OPENS)
+    let (first, rest) = names.split_at(names.len().min(PARALLEL_OPENS));
+    let waves: Vec<_> = once(first)
+        .chain(rest.chunks(BACKLOG_OPENS))
+        .map(<[_]>::to_vec)
+        .collect();
+    stream::iter(waves)
+        .then(move |wave| join_all(wave.into_iter().map(open)))
+        .flat_map(stream::iter)
         .filter(counts)
         .boxed()
 }

@@ -97,6 +97,21 @@ class RequestCountTest extends OnS3 {
   }
 
   @Test
+  void coldLookupsThatStopEarlyStillOpenEachGenerationOnce() {
+    Table writer = createElsewhere(1);
+    for (int n = 1; n <= 100; n++) {
+      writer.ingest(rows(n, n + 1));
+    }
+    Table table = session.open(uri, options().freshness(LAGGING));
+
+    assertThat(measure(() -> assertThat(table.get(id(1))).isPresent()).requests(".gen"))
+        .isEqualTo(16);
+    assertThat(measure(() -> assertThat(table.get(id(50))).isPresent()).trips()).isEqualTo(2);
+    assertThat(table.get(id(100))).isPresent();
+    assertThat(session.stats().generationsOpened()).isEqualTo(100);
+  }
+
+  @Test
   void aColdSearchIsFourTrips() {
     createElsewhere(20_000).createIndex("vector", IndexOptions.of(IndexType.IVF_RQ));
     Search search = open().search("vector", new float[] {777, 1}).probes(10).select("id");
