@@ -21,6 +21,16 @@ final class Call<T> {
 
   /** Throws the error, if the reply is one. */
   T result(byte[] reply) {
+    return read(reply, readResult);
+  }
+
+  /** Like {@link #result}, for later. It does not keep the request in the heap meanwhile. */
+  Function<byte[], T> replyReader() {
+    Function<WireReader, T> onSuccess = readResult;
+    return reply -> read(reply, onSuccess);
+  }
+
+  private static <T> T read(byte[] reply, Function<WireReader, T> readResult) {
     WireReader reader = new WireReader(reply);
     boolean hasFailed = reader.flag();
     if (hasFailed) {

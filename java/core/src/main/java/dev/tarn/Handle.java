@@ -76,7 +76,7 @@ final class Handle implements AutoCloseable {
   }
 
   <T> CompletableFuture<T> start(Call<T> call) {
-    return start(call, call::result, Completions.CALLBACKS);
+    return start(call, call.replyReader(), Completions.CALLBACKS);
   }
 
   private <T> CompletableFuture<T> start(
