@@ -1,5 +1,5 @@
-//! What the bridge calls: a [`Session`] opens a [`Table`]. Each method passes the work on to one function of a layer
-//! above, and puts the table's URI in front of its errors.
+//! What the bridge calls: a [`Session`] opens a [`Table`]. Each method passes the work on to one function of a lower
+//! layer, and puts the table's URI in front of its errors.
 
 mod reads;
 mod session;

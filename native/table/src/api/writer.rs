@@ -1,6 +1,5 @@
 use std::sync::Arc;
 
-use arrow::datatypes::SchemaRef;
 use tarn_runtime::Result;
 
 use super::Table;
@@ -25,10 +24,6 @@ impl Table {
 impl Writer {
     pub fn table_uri(&self) -> &str {
         self.table.uri()
-    }
-
-    pub fn schema(&self) -> &SchemaRef {
-        self.staged.schema()
     }
 
     pub async fn write(&self, rows: impl Into<Input<'_>>) -> Result<()> {

@@ -5,19 +5,11 @@ use arrow::array::Float64Array;
 use super::*;
 
 async fn passing(table: &Table, filter: &str) -> Vec<i64> {
-    let batches = table
-        .scan(&Scan {
-            filter: Some(filter.into()),
-            ..Default::default()
-        })
-        .await
-        .unwrap()
-        .stream;
-    batches
-        .map_ok(|batch| numbers(&batch, "n"))
-        .try_concat()
-        .await
-        .unwrap()
+    let scan = Scan {
+        filter: Some(filter.into()),
+        ..Default::default()
+    };
+    scanned_numbers(table, &scan).await
 }
 
 #[tokio::test]

@@ -159,6 +159,15 @@ impl Table {
     }
 }
 
+async fn scanned_numbers(table: &Table, scan: &Scan) -> Vec<i64> {
+    let batches = table.scan(scan).await.unwrap().stream;
+    batches
+        .map_ok(|batch| numbers(&batch, "n"))
+        .try_concat()
+        .await
+        .unwrap()
+}
+
 async fn assert_sound(table: &Table) {
     assert_eq!(table.verify().await.unwrap().problems, Default::default());
 }

@@ -205,19 +205,11 @@ async fn a_scan_with_a_limit_reads_little_and_reaches_into_the_wal() {
         .unwrap();
     let table = place.open().await;
     let limited = async |limit| {
-        let batches = table
-            .scan(&Scan {
-                limit: Some(limit),
-                ..Default::default()
-            })
-            .await
-            .unwrap()
-            .stream;
-        batches
-            .map_ok(|batch| numbers(&batch, "n"))
-            .try_concat()
-            .await
-            .unwrap()
+        let scan = Scan {
+            limit: Some(limit),
+            ..Default::default()
+        };
+        scanned_numbers(&table, &scan).await
     };
     assert_eq!(limited(3).await, [0, 1, 2]);
     assert!(bytes_read(&table) < 20_000);

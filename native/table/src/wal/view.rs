@@ -151,18 +151,15 @@ impl RecentViews {
     fn keep(&self, view: &Arc<WalView>, sent: Instant) -> Result<()> {
         let mut recent = self.recent.lock();
         let overlaps = recent.last_kept > Some(sent);
-        let (view, sent) = match recent.view.clone() {
-            Some((kept, kept_sent)) if kept_sent > sent => (kept.joined_with(view)?, kept_sent),
-            Some((kept, _)) if overlaps => {
-                recent.writes_since_view = 0;
-                (view.joined_with(&kept)?, sent)
-            }
-            _ => {
-                recent.writes_since_view = 0;
-                (view.clone(), sent)
-            }
+        let (joined, latest_sent) = match &recent.view {
+            Some((kept, kept_sent)) if *kept_sent > sent => (kept.joined_with(view)?, *kept_sent),
+            Some((kept, _)) if overlaps => (view.joined_with(kept)?, sent),
+            _ => (view.clone(), sent),
         };
-        recent.view = Some((view, sent));
+        if latest_sent == sent {
+            recent.writes_since_view = 0;
+        }
+        recent.view = Some((joined, latest_sent));
         recent.last_kept = Some(Instant::now());
         Ok(())
     }

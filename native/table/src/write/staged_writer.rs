@@ -56,7 +56,7 @@ impl StagedWriter {
         })
     }
 
-    pub fn schema(&self) -> &SchemaRef {
+    fn schema(&self) -> &SchemaRef {
         &self.version.schema.all.arrow
     }
 
