@@ -23,6 +23,7 @@ Floats = NDArray[np.float32]
 K = 10
 BITS = 5
 PROBES = [5, 10, 20, 40]
+MEASURED_SECONDS = 2
 
 
 class Peer(Protocol):
@@ -132,6 +133,14 @@ def build_seconds(peer: Peer) -> float:
     return time.perf_counter() - start
 
 
+def rate(peer: Peer, queries: Floats, probes: int) -> float:
+    start, calls = time.perf_counter(), 0
+    while time.perf_counter() - start < MEASURED_SECONDS:
+        peer.find(queries[calls % len(queries)], probes)
+        calls += 1
+    return calls / (time.perf_counter() - start)
+
+
 def resident_kib(field: str) -> int:
     return int(re.findall(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[0])
 
@@ -149,14 +158,10 @@ def real(folder: str, path: str, metric: str, partitions: int) -> None:
     for peer in peers:
         row = f"RealVectors\t{Path(path).name}, {type(peer).__name__.lower()}"
         print(row, "build s", build_seconds(peer), sep="\t")
-        for query in queries[:200]:
-            peer.find(query, max(PROBES))
         for probes in PROBES:
-            start = time.perf_counter()
             found = [peer.find(query, probes) for query in queries]
-            rate = len(queries) / (time.perf_counter() - start)
             print(row, f"recall at {probes}", recall(found, truth), sep="\t")
-            print(row, f"rate at {probes}", rate, sep="\t")
+            print(row, f"rate at {probes}", rate(peer, queries, probes), sep="\t")
 
 
 def given(folder: str, name: str, files: list[str]) -> None:

@@ -1,6 +1,6 @@
 //! What the targets for CSV and JSON share.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use arrow::array::RecordBatch;
 use arrow::compute::concat_batches;
@@ -8,9 +8,12 @@ use arrow::datatypes::{DataType, Field, Fields, TimeUnit};
 use futures::TryStreamExt;
 use futures::executor::block_on;
 use tarn_files::{FileOptions, Spool, Target};
-use tarn_runtime::{Error, ErrorKind, Metrics, Result};
+use tarn_runtime::{Compute, Error, ErrorKind, Metrics, Result};
 
 /// Imports the text into a new table, or into one with these columns.
+static POOL: LazyLock<Compute> =
+    LazyLock::new(|| Compute::new(2, 0, std::env::temp_dir(), Metrics::untimed().into()));
+
 pub fn import(text: &[u8], options: &FileOptions, columns: &Fields) -> Result<RecordBatch> {
     let spool = Spool::new(&std::env::temp_dir()).unwrap();
     spool.write(text).unwrap();
@@ -24,6 +27,7 @@ pub fn import(text: &[u8], options: &FileOptions, columns: &Fields) -> Result<Re
         options.clone(),
         target,
         Arc::new(Metrics::untimed()),
+        POOL.clone(),
     );
     let import = block_on(import).inspect_err(assert_blames_the_input)?;
     let schema = import.schema.as_ref().clone();

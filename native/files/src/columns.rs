@@ -162,6 +162,14 @@ impl Lengths {
         };
     }
 
+    pub fn join(&mut self, other: Self) {
+        match other {
+            Self::NoneYet => {}
+            Self::All(length) => self.add(length),
+            Self::Various => *self = Self::Various,
+        }
+    }
+
     /// Lists of floats that all have one length are vectors.
     pub fn vector_of(self, item: &FieldRef) -> Option<DataType> {
         match self {

@@ -1,4 +1,4 @@
-//! Runs both passes on a thread of its own, which stays a few batches ahead of the caller.
+//! Runs both passes on a thread of its own, which stays a few batches ahead of the caller. Text is parsed on the pool.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use arrow::array::RecordBatch;
 use arrow::datatypes::{Fields, SchemaRef};
 use futures::stream::{self, BoxStream, StreamExt};
-use tarn_runtime::{Count, Error, ErrorKind, Metrics, Result};
+use tarn_runtime::{Compute, Count, Error, ErrorKind, Metrics, Result};
 use tokio::sync::{mpsc, oneshot};
 
 use crate::passes::{File, Job};
@@ -51,6 +51,7 @@ pub async fn import(
     options: FileOptions,
     target: Target,
     metrics: Arc<Metrics>,
+    compute: Compute,
 ) -> Result<Import> {
     metrics.add(
         Count::ImportBytesExpected,
@@ -58,6 +59,7 @@ pub async fn import(
     );
     let watch = Arc::new(Watch {
         metrics,
+        compute,
         is_given_up: false.into(),
         failure: None.into(),
     });

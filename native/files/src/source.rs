@@ -10,7 +10,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use bytes::Bytes;
 use parking_lot::Mutex;
-use tarn_runtime::{Count, Error, ErrorKind, Metrics, Result, io_runtime, read_exact_at};
+use tarn_runtime::{Compute, Count, Error, ErrorKind, Metrics, Result, io_runtime, read_exact_at};
 use tarn_store::Object;
 
 /// What the blocks of one file take together, unless it has thousands of columns.
@@ -46,6 +46,15 @@ impl Spool {
         Ok((&*self.0).write_all(bytes)?)
     }
 
+    pub fn size(&self) -> Result<u64> {
+        Ok(self.0.metadata()?.len())
+    }
+
+    /// Fills `bytes` from the start.
+    pub fn read(&self, bytes: &mut [u8]) -> Result<()> {
+        Ok(read_exact_at(&self.0, bytes, 0)?)
+    }
+
     pub(crate) fn copy(&self, mut from: File) -> Result<u64> {
         Ok(io::copy(&mut from, &mut &*self.0)?)
     }
@@ -54,7 +63,7 @@ impl Spool {
         Ok(Source::new(
             name.to_owned(),
             Place::Spooled(self.0.clone()),
-            self.0.metadata()?.len(),
+            self.size()?,
         ))
     }
 }
@@ -62,6 +71,7 @@ impl Spool {
 /// What the reads of one import share.
 pub(crate) struct Watch {
     pub metrics: Arc<Metrics>,
+    pub compute: Compute,
     pub is_given_up: AtomicBool,
     /// Parsers would pass a store's failure off as a fault of the file.
     pub failure: Mutex<Option<Error>>,
@@ -123,6 +133,10 @@ impl Source {
 }
 
 impl Pass {
+    pub fn compute(&self) -> &Compute {
+        &self.watch.compute
+    }
+
     pub fn name(&self) -> &str {
         &self.source.name
     }

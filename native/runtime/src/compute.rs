@@ -2,12 +2,14 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use async_task::Runnable;
+use futures::FutureExt;
 use once_cell::sync::OnceCell;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
 
 use crate::host::is_simulated;
-use crate::{Error, Latency, Metrics, Result, spawn};
+use crate::{Error, Latency, Metrics, Result, io_runtime, spawn};
 
 const PERMIT_BYTES: usize = 1024;
 
@@ -19,7 +21,7 @@ pub struct Compute(Arc<Shared>);
 struct Shared {
     threads: usize,
     /// Started at first use: a session that only looks rows up has no pool.
-    pool: OnceCell<ThreadPool>,
+    pool: OnceCell<Arc<ThreadPool>>,
     budget: Arc<Semaphore>,
     budget_permits: u32,
     spill_dir: PathBuf,
@@ -93,6 +95,27 @@ impl Compute {
         }
     }
 
+    /// Polls `work` on the pool, so that what it computes holds up no socket. Dropping the future cancels it.
+    pub async fn drive<T: Send + 'static>(
+        &self,
+        work: impl Future<Output = Result<T>> + Send + 'static,
+    ) -> Result<T> {
+        if is_simulated() {
+            return work.await;
+        }
+        let (runtime, pool) = (io_runtime()?, self.pool()?.clone());
+        let schedule = move |step: Runnable| {
+            pool.spawn_fifo(move || {
+                let _context = runtime.enter();
+                step.run();
+            });
+        };
+        let (first_step, task) = async_task::spawn(AssertUnwindSafe(work).catch_unwind(), schedule);
+        first_step.schedule();
+        task.await
+            .unwrap_or_else(|panic| Err(Error::from_panic(&*panic)))
+    }
+
     /// Waits in line for `bytes`, or for the whole budget if that is less. A job reserves once:
     /// waiting for more while holding some could deadlock.
     pub async fn reserve(&self, bytes: usize) -> Result<Reservation> {
@@ -109,12 +132,13 @@ impl Compute {
             .map_err(Error::internal)
     }
 
-    fn pool(&self) -> Result<&ThreadPool> {
+    fn pool(&self) -> Result<&Arc<ThreadPool>> {
         self.0.pool.get_or_try_init(|| {
             ThreadPoolBuilder::new()
                 .num_threads(self.0.threads)
                 .thread_name(|_| "tarn-cpu".to_owned())
                 .build()
+                .map(Arc::new)
                 .map_err(|error| Error::internal(format_args!("cannot start CPU threads: {error}")))
         })
     }
@@ -122,8 +146,6 @@ impl Compute {
 
 #[cfg(test)]
 mod tests {
-    use futures::FutureExt;
-
     use super::*;
 
     #[tokio::test]
@@ -135,6 +157,21 @@ mod tests {
             .unwrap_err();
         assert_eq!(error.to_string(), "a bug in Tarn: out of range");
         assert_eq!(compute.run(|| Ok(7)).await.unwrap(), 7);
+    }
+
+    #[tokio::test]
+    async fn a_driven_future_runs_on_the_pool_before_and_after_it_waits() {
+        let compute = Compute::new(1, 1 << 20, PathBuf::new(), Metrics::untimed().into());
+        let thread = || std::thread::current().name().map(str::to_owned);
+        let work = async move {
+            let before = thread();
+            crate::sleep(std::time::Duration::from_millis(1)).await;
+            Ok([before, thread()])
+        };
+        assert_eq!(
+            compute.drive(work).await.unwrap().map(Option::unwrap),
+            ["tarn-cpu"; 2]
+        );
     }
 
     #[tokio::test]

@@ -9,6 +9,7 @@ use futures::FutureExt;
 use futures::future::{BoxFuture, Either, select};
 use tokio::sync::Semaphore;
 
+use crate::give_way::IS_BLOCKING;
 use crate::{Error, Result, io_runtime};
 
 /// Stands in for the machine, on one thread.
@@ -116,7 +117,10 @@ pub async fn blocking<T: Send + 'static>(
         return work();
     }
     io_runtime()?
-        .spawn_blocking(work)
+        .spawn_blocking(|| {
+            IS_BLOCKING.set(true);
+            work()
+        })
         .await
         .map_err(Error::internal)?
 }

@@ -3,6 +3,7 @@
 mod compute;
 mod error;
 mod file;
+mod give_way;
 mod host;
 mod io;
 mod machine;
@@ -14,6 +15,7 @@ mod type_name;
 pub use compute::{Compute, Reservation};
 pub use error::{Error, ErrorKind, Result, unknown_name};
 pub use file::read_exact_at;
+pub use give_way::give_way;
 pub use host::{
     Instant, Simulation, apart, blocking, now_micros, random, simulate, sleep, spawn, start, within,
 };

@@ -32,7 +32,7 @@ mod tier;
 // Folders and objects, read through the caches.
 mod objects;
 
-pub use backend::{Backend, Created, Listed, Part, Parts};
+pub use backend::{Backend, Created, Listed, Part, Parts, Watch};
 pub use cache::{Slot, Weigh};
 pub use credentials::{CredentialSource, Credentials};
 pub use extent::{Extent, checksum};

@@ -7,6 +7,7 @@
 use std::borrow::Cow;
 
 use rayon::prelude::*;
+use tarn_runtime::give_way;
 
 use crate::kernels::{Match, Panels, kernels};
 use crate::kmeans;
@@ -100,6 +101,7 @@ impl<'a> Assigner<'a> {
                     &self.centroids[centroid as usize * self.dimensions..],
                 )
             };
+            give_way();
             let squared_length = self.squared_lengths[found.centroid as usize];
             // Below this range, the vector is a copy of its centroid.
             let doubtful = squared_length * SCORE_ROUNDING.powi(2)

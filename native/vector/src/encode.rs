@@ -1,6 +1,7 @@
 use std::sync::Arc;
 
 use rayon::prelude::*;
+use tarn_runtime::give_way;
 
 use crate::Model;
 use crate::assign::Assigner;
@@ -49,6 +50,7 @@ impl Encoder {
         let mut prepared = Vec::with_capacity(values.len());
         let mut each = values.chunks_exact(spec.dimensions);
         row_ids.retain(|_| {
+            give_way();
             each.next()
                 .is_some_and(|vector| spec.metric.prepare(vector, &mut prepared))
         });

@@ -2,7 +2,7 @@ use std::iter::repeat_n;
 
 use rayon::prelude::*;
 
-use tarn_runtime::Result;
+use tarn_runtime::{Result, give_way};
 
 use crate::assign::Assigner;
 use crate::kernels::kernels;
@@ -51,6 +51,7 @@ fn mean(vectors: &[&[f32]], mean: &mut [f32]) {
     let Some(&first) = vectors.first() else {
         return;
     };
+    give_way();
     mean.fill(0.0);
     for &vector in vectors {
         mean.iter_mut()

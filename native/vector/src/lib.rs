@@ -1,7 +1,7 @@
 //! Vector indexes: kernels, training, quantizers, shuffle and search. Rows are only ids here.
 //!
 //! A [`Builder`] trains a [`Model`] and builds segments with it. A search is [`IndexSearch`] over
-//! indexed rows and [`Query::measure`] over the rest, both into one [`Nearest`].
+//! indexed rows and [`Unindexed`] or [`Query::measure`] over the rest, both into one [`Nearest`].
 
 mod assign;
 mod build;
@@ -15,6 +15,7 @@ mod model;
 mod nearest;
 mod optimize;
 mod partition;
+mod probes;
 mod progress;
 mod quantizer;
 #[cfg(test)]
@@ -25,6 +26,7 @@ mod segment;
 /// Public for its benchmark.
 pub mod shuffle;
 mod spec;
+mod unindexed;
 
 pub use build::{Builder, BuiltSegment};
 pub use encode::Vectors;
@@ -37,3 +39,4 @@ pub use schedule::Scheduler;
 pub use search::IndexSearch;
 pub use segment::{Allowed, Effort, Segment};
 pub use spec::{IndexSpec, IndexType};
+pub use unindexed::Unindexed;

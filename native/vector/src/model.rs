@@ -1,11 +1,13 @@
+use std::sync::OnceLock;
+
 use prost::Message;
 use rand::rngs::SmallRng;
 use rand::{RngExt, SeedableRng};
-use tarn_runtime::{Error, Result};
+use tarn_runtime::{Error, Result, give_way};
 
 use crate::format::StoredModel;
 use crate::kernels::kernels;
-use crate::quantizer::{Codebooks, Quantizer, Rotation};
+use crate::quantizer::{Codebooks, Quantizer, Rotation, Screen, padded};
 use crate::spec::Code;
 use crate::{IndexSpec, Metric, Progress, Stage, kmeans};
 
@@ -20,6 +22,9 @@ pub struct Model {
     pub(crate) quantizer: Quantizer,
     /// The length of the longest centroid.
     pub(crate) centroid_length: f32,
+    /// For screens, if the quantizer has no rotation of its own.
+    spare_rotation: OnceLock<Rotation>,
+    centroid_screen: OnceLock<Screen>,
 }
 
 impl Model {
@@ -77,10 +82,7 @@ impl Model {
             ..Default::default()
         };
         if kind.code == Code::RaBitQ {
-            let mut random = SmallRng::seed_from_u64(SEED);
-            stored.rotation_signs = (0..Rotation::sign_bytes(dimensions))
-                .map(|_| random.random())
-                .collect();
+            stored.rotation_signs = rotation_signs(dimensions);
         } else if kind.code == Code::Product {
             (stored.codebooks, stored.coded_length) =
                 Codebooks::train(sample, &centroids, dimensions, progress)?;
@@ -122,7 +124,34 @@ impl Model {
             quantizer: quantizer
                 .ok_or_else(|| Error::corrupt("the parts of a model differ in size"))?,
             stored,
+            spare_rotation: OnceLock::new(),
+            centroid_screen: OnceLock::new(),
         })
+    }
+
+    /// The vector from the origin, rotated. With RaBitQ, that is the space of the codes.
+    pub(crate) fn rotated(&self, vector: &[f32]) -> Vec<f32> {
+        let rotation = match &self.quantizer {
+            Quantizer::RaBitQ(rotation) => rotation,
+            _ => self
+                .spare_rotation
+                .get_or_init(|| Rotation::new(&rotation_signs(self.spec.dimensions))),
+        };
+        let mut moved = Vec::with_capacity(padded(vector.len()));
+        moved.extend(
+            vector
+                .iter()
+                .zip(&self.stored.origin)
+                .map(|(value, origin)| value - origin),
+        );
+        rotation.apply(&mut moved);
+        moved
+    }
+
+    pub(crate) fn centroid_screen(&self) -> &Screen {
+        let centroids = self.stored.centroids.chunks_exact(self.spec.dimensions);
+        self.centroid_screen
+            .get_or_init(|| Screen::new(self, centroids))
     }
 
     pub(crate) fn record_bytes(&self) -> usize {
@@ -134,11 +163,19 @@ impl Model {
     }
 }
 
+fn rotation_signs(dimensions: usize) -> Vec<u8> {
+    let mut random = SmallRng::seed_from_u64(SEED);
+    (0..Rotation::sign_bytes(dimensions))
+        .map(|_| random.random())
+        .collect()
+}
+
 /// Leaves the vectors that have distances, as they are compared and in random order. Returns how many.
 pub(crate) fn prepare_sample(sample: &mut Vec<f32>, metric: Metric, dimensions: usize) -> usize {
     let mut random = SmallRng::seed_from_u64(SEED);
     let (mut kept, mut prepared) = (0, Vec::new());
     for row in 0..sample.len() / dimensions {
+        give_way();
         prepared.clear();
         if metric.prepare(&sample[row * dimensions..][..dimensions], &mut prepared) {
             let place = random.random_range(0..=kept) * dimensions;

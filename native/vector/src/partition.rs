@@ -3,10 +3,15 @@ use tarn_store::Weigh;
 
 use crate::graph::Graph;
 use crate::kernels::BLOCK_VECTORS;
+use crate::probes::Probe;
 use crate::quantizer::rabitq::{SignBlock, SignTables};
 use crate::quantizer::{Scorer, padded, row_id};
 use crate::spec::Code;
 use crate::{Allowed, Metric, Model, Nearest, Neighbour, Progress};
+
+/// A row is ruled out if it would be too far even were the estimate from its signs wrong by this many
+/// standard errors.
+const CONFIDENCE: f32 = 2.5;
 
 /// A partition's records, with what makes them quick to search.
 pub struct Partition {
@@ -18,19 +23,10 @@ pub struct Partition {
     graph: Option<Graph>,
 }
 
-/// Where a query lies from a partition's centroid.
-#[derive(Clone, Copy)]
-pub struct Probe {
-    pub partition: usize,
-    /// By the index's metric.
-    pub distance: f32,
-    pub euclidean: f32,
-}
-
 /// What a search brings to each partition.
 pub struct Visit<'a> {
     pub scorer: Scorer<'a>,
-    pub sign_tables: Option<SignTables>,
+    pub sign_tables: Option<&'a SignTables>,
     pub graph_width: usize,
     pub allowed: Option<Allowed<'a>>,
     pub allows_most: bool,
@@ -157,18 +153,29 @@ impl Partition {
                 offer_at(row, measure(row), nearest);
             }
         };
-        let Some(tables) = &visit.sign_tables else {
+        let Some(tables) = visit.sign_tables else {
             return (0..self.rows).for_each(|row| offer(row, nearest));
         };
         let mut bound = nearest.bound() - probe.distance;
+        let mut likely = Vec::new();
         for (first, block) in (0..).step_by(BLOCK_VECTORS).zip(&self.sign_blocks) {
-            for (row, at_least) in
-                (first..self.rows).zip(block.lower_bounds(tables, probe.euclidean))
+            let bounds = block.lower_bounds(tables, probe.euclidean, CONFIDENCE);
+            if bounds
+                .iter()
+                .fold(false, |any, at_least| any | (*at_least <= bound))
             {
-                if at_least <= bound {
-                    offer(row, nearest);
-                    bound = nearest.bound() - probe.distance;
-                }
+                let rows = bounds.into_iter().zip(first..self.rows);
+                likely.extend(rows.filter(|(at_least, _)| *at_least <= bound));
+            }
+        }
+        // The likeliest go first, and tighten the bound for the rest.
+        if 2 * nearest.limit < likely.len() {
+            likely.select_nth_unstable_by(nearest.limit, |a, b| a.0.total_cmp(&b.0));
+        }
+        for (at_least, row) in likely {
+            if at_least <= bound {
+                offer(row, nearest);
+                bound = nearest.bound() - probe.distance;
             }
         }
     }

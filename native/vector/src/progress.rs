@@ -2,7 +2,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use parking_lot::Mutex;
-use tarn_runtime::{ErrorKind, Result};
+use tarn_runtime::{ErrorKind, Result, give_way};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Stage {
@@ -37,6 +37,7 @@ impl Progress {
     }
 
     pub(crate) fn advance(&self, steps: usize) -> Result<()> {
+        give_way();
         self.steps.lock().1 += steps as u64;
         if self.is_cancelled.load(Relaxed) {
             Err(ErrorKind::Closed.error("the build was cancelled"))

@@ -6,13 +6,12 @@ use tarn_runtime::{Error, Result};
 use tarn_store::{Extent, Object, Weigh};
 
 use crate::format::SegmentHead;
-use crate::kernels::kernels;
-use crate::partition::{Partition, Probe, Visit};
-use crate::quantizer::rabitq::SignTables;
-use crate::quantizer::{Scorer, row_id};
+use crate::partition::{Partition, Visit};
+use crate::probes::{Probe, Probes};
+use crate::quantizer::{Scorer, ScreenQuery, row_id};
 use crate::shuffle::runs;
 use crate::spec::Code;
-use crate::{Metric, Model, Nearest, Query};
+use crate::{Model, Nearest, Query};
 
 /// Partitions are loaded this many at a time, which bounds what one search holds outside the cache.
 const PARTITIONS_AT_ONCE: usize = 64;
@@ -46,8 +45,9 @@ struct Head {
 
 impl Weigh for Head {
     fn heap_bytes(&self) -> usize {
-        // Codebooks are held in three forms.
-        let floats = self.model.stored.centroids.len() + 3 * self.model.stored.codebooks.len();
+        // Centroids have a screen, and codebooks are held in three forms.
+        let floats =
+            self.model.stored.centroids.len() * 17 / 16 + 3 * self.model.stored.codebooks.len();
         floats * size_of::<f32>() + size_of_val(self.partitions.as_slice())
     }
 }
@@ -142,9 +142,13 @@ impl Segment {
                 .name_in(Error::corrupt("the segment belongs to another index")));
         }
         let scorer = Scorer::new(model, query);
+        let is_rabitq = model.spec.kind.code == Code::RaBitQ;
+        let screened = match is_rabitq {
+            true => ScreenQuery::new(model, query, &scorer.moved),
+            false => ScreenQuery::new(model, query, &model.rotated(&query.values)),
+        };
         let visit = Visit {
-            sign_tables: (model.spec.kind.code == Code::RaBitQ)
-                .then(|| SignTables::new(&scorer.moved)),
+            sign_tables: is_rabitq.then_some(&screened.tables),
             scorer,
             graph_width: effort.graph_width.unwrap_or(crate::graph::DEFAULT_WIDTH),
             allowed: allowed.map(|(allowed, _)| allowed),
@@ -158,18 +162,17 @@ impl Segment {
             * widening)
             .ceil() as usize;
 
-        let mut all = self.probes(query);
-        let mut rest = all.as_mut_slice();
-        while !rest.is_empty() {
-            for probes in take_nearest(&mut rest, probes).chunks(PARTITIONS_AT_ONCE) {
+        let mut unvisited = Probes::new(model, query, &screened, &self.head.partition_rows);
+        loop {
+            let next = unvisited.take(probes.max(1));
+            for probes in next.chunks(PARTITIONS_AT_ONCE) {
                 self.search_partitions(probes, &visit, nearest).await?;
             }
-            if nearest.is_full() {
-                break;
+            if nearest.is_full() || next.is_empty() {
+                return Ok(());
             }
-            probes = probes.saturating_mul(2).max(1);
+            probes = probes.saturating_mul(2);
         }
-        Ok(())
     }
 
     async fn search_partitions(
@@ -206,39 +209,6 @@ impl Segment {
         };
         self.object.cached_extents(&extents, decode).await
     }
-
-    /// One for each partition that has rows.
-    fn probes(&self, query: &Query) -> Vec<Probe> {
-        let probe = |partition| {
-            let centroid = self.model().centroid(partition);
-            let squared = kernels().squared_l2(&query.values, centroid);
-            let distance = match query.metric {
-                Metric::L2 => squared,
-                Metric::Cosine => squared / 2.0,
-                Metric::Dot => -kernels().dot(&query.values, centroid),
-            };
-            Probe {
-                partition,
-                distance,
-                euclidean: squared.sqrt(),
-            }
-        };
-        let filled = (0..self.head.partitions.len()).filter(|&partition| self.rows(partition) > 0);
-        filled.map(probe).collect()
-    }
-}
-
-/// Nearest first, so that the bound tightens early.
-fn take_nearest<'a>(probes: &mut &'a mut [Probe], count: usize) -> &'a [Probe] {
-    let by_distance = |a: &Probe, b: &Probe| a.distance.total_cmp(&b.distance);
-    if count < probes.len() {
-        probes.select_nth_unstable_by(count, by_distance);
-    }
-    let nearest = probes
-        .split_off_mut(..count.min(probes.len()))
-        .unwrap_or_default();
-    nearest.sort_unstable_by(by_distance);
-    nearest
 }
 
 /// The more partitions there are, the more of them a query's neighbours are spread over.

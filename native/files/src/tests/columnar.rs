@@ -57,6 +57,7 @@ fn type_of_lists(bytes: &[u8]) -> DataType {
         FileOptions::default(),
         Target::default(),
         Metrics::untimed().into(),
+        compute(),
     );
     io_runtime()
         .unwrap()

@@ -1,3 +1,4 @@
+mod blocks;
 mod columnar;
 mod csv;
 mod json;
@@ -15,10 +16,14 @@ use arrow::util::display::{ArrayFormatter, FormatOptions};
 use futures::TryStreamExt;
 use rand::rngs::SmallRng;
 use rand::{RngExt, SeedableRng};
-use tarn_runtime::{ErrorKind, Metrics, Result, io_runtime};
+use tarn_runtime::{Compute, ErrorKind, Metrics, Result, io_runtime};
 use tarn_store::{Registry, Storage, StoreLimits};
 
 use crate::{FileOptions, Target, find, import};
+
+fn compute() -> Compute {
+    Compute::new(2, 0, std::env::temp_dir(), Metrics::untimed().into())
+}
 
 fn read(path: &Path, options: FileOptions, target: Target) -> Result<Vec<RecordBatch>> {
     io_runtime()?.block_on(async {
@@ -38,7 +43,7 @@ fn read(path: &Path, options: FileOptions, target: Target) -> Result<Vec<RecordB
             &std::env::temp_dir(),
         )
         .await?;
-        import(sources, options, target, metrics)
+        import(sources, options, target, metrics, compute())
             .await?
             .into_stream()
             .try_collect()

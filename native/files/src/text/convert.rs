@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use arrow::array::{
-    ArrayRef, BinaryArray, BooleanArray, ListArray, NullArray, PrimitiveArray, StringArray,
-    make_array,
+    ArrayRef, BinaryArray, BooleanArray, ListArray, NullArray, PrimitiveArray, PrimitiveBuilder,
+    StringBuilder, make_array,
 };
 use arrow::buffer::{NullBuffer, OffsetBuffer};
 use arrow::compute::{CastOptions, cast_with_options};
@@ -15,7 +15,7 @@ use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 use chrono::{NaiveDate, NaiveTime, TimeDelta};
 use tarn_runtime::type_name;
 
-use super::nested::{children, items, maps, structs, vectors};
+use super::nested::{length, list_items, maps, structs, vectors};
 use super::number::{self, Number};
 use super::value::{Value, shown};
 use super::{date, json};
@@ -123,9 +123,7 @@ impl Converter<'_> {
             Decimal256(precision, scale) => {
                 self.decimals::<Decimal256Type>(*precision, *scale, i256::from_string)
             }
-            Utf8 | LargeUtf8 | Utf8View => self.cast(StringArray::from_iter(
-                self.values.iter().map(|value| value.text()),
-            )),
+            Utf8 | LargeUtf8 | Utf8View => self.strings(),
             Binary | LargeBinary | BinaryView | FixedSizeBinary(_) => self.binaries(),
             Date32 | Date64 => self.dates(),
             Timestamp(unit, zone) => self.timestamps(*unit, zone.is_some()),
@@ -160,7 +158,23 @@ impl Converter<'_> {
         expected: &str,
         read: impl Fn(&Value, &str) -> Option<T::Native>,
     ) -> Result<PrimitiveArray<T>, Misfit> {
-        Ok(self.each(expected, read)?.into_iter().collect())
+        let mut numbers = PrimitiveBuilder::with_capacity(self.values.len());
+        for (at, value) in self.values.iter().enumerate() {
+            match value.trimmed() {
+                Some(text) => numbers
+                    .append_value(read(value, text).ok_or_else(|| misfit(at, text, expected))?),
+                None => numbers.append_null(),
+            }
+        }
+        Ok(numbers.finish())
+    }
+
+    fn strings(&self) -> Result<ArrayRef, Misfit> {
+        let texts = self.values.iter().map(|value| value.text());
+        let mut strings =
+            StringBuilder::with_capacity(texts.len(), texts.clone().flatten().map(str::len).sum());
+        strings.extend(texts);
+        self.cast(strings.finish())
     }
 
     fn number<'t>(&self, value: &Value, text: &'t str) -> Option<Number<'t>> {
@@ -384,17 +398,8 @@ impl Converter<'_> {
             DataType::Map(entry, is_sorted) => maps(&values, entry, *is_sorted, nulls, style),
             DataType::FixedSizeList(item, size) => vectors(&values, item, *size, nulls, style),
             DataType::List(item) | DataType::LargeList(item) => {
-                let offsets =
-                    OffsetBuffer::from_lengths(values.iter().map(|value| items(value).len()));
-                let items = children(
-                    &values
-                        .iter()
-                        .flat_map(|value| items(value))
-                        .collect::<Vec<_>>(),
-                    item,
-                    &offsets,
-                    style,
-                )?;
+                let offsets = OffsetBuffer::from_lengths(values.iter().map(|value| length(value)));
+                let items = list_items(&values, item, &offsets, style)?;
                 self.cast(
                     ListArray::try_new(item.clone(), offsets, items, Some(nulls))
                         .map_err(refused)?,

@@ -160,7 +160,35 @@ impl<'a> Scanner<'a> {
     }
 }
 
+/// Most dates are written as 2026-01-31, and perhaps with 12:30:00 after a space or a T.
+fn parse_usual(text: &[u8]) -> Option<Moment> {
+    let pair = |at: usize| match text[at..at + 2] {
+        [tens @ b'0'..=b'9', ones @ b'0'..=b'9'] => {
+            Some(u32::from(10 * (tens - b'0') + (ones - b'0')))
+        }
+        _ => None,
+    };
+    let time = match text.split_at_checked(10)? {
+        ([_, _, _, _, b'-', _, _, b'-', _, _], []) => None,
+        ([_, _, _, _, b'-', _, _, b'-', _, _], [b' ' | b'T', _, _, b':', _, _, b':', _, _]) => {
+            Some(NaiveTime::from_hms_opt(pair(11)?, pair(14)?, pair(17)?)?)
+        }
+        _ => return None,
+    };
+    let day = NaiveDate::from_ymd_opt((100 * pair(0)? + pair(2)?) as i32, pair(5)?, pair(8)?)?;
+    Some(Moment {
+        days: [Some(day); 3],
+        has_short_year: false,
+        time,
+        offset_seconds: None,
+    })
+}
+
 pub fn parse(text: &str) -> Option<Moment> {
+    parse_usual(text.as_bytes()).or_else(|| parse_any(text))
+}
+
+fn parse_any(text: &str) -> Option<Moment> {
     let mut scanner = Scanner(Some(text).filter(|text| text.len() <= MAX_BYTES)?);
     // ISO 8601 has a plus before years from 10000 on.
     let year_digits = if scanner.eat(&['+']) { 5..=6 } else { 4..=4 };

@@ -2,7 +2,7 @@
 
 use tarn_runtime::{Error, Result};
 
-use super::csv::{Reader, Records};
+use super::csv_records::{self, Reader, Syntax};
 use super::decode::NOT_UTF8;
 use super::value::shown;
 use super::{CHUNK_BYTES, date, number};
@@ -156,21 +156,27 @@ fn sample(
 ) -> (Vec<Line>, Option<Error>) {
     let mut lines = Vec::new();
     let mut read = || {
-        let mut reader = Reader::new(start, delimiter, skip_lines, options)?;
+        let mut rest = start;
+        csv_records::skip_lines(&mut rest, skip_lines)?;
+        let mut text = rest.to_vec();
+        let mut reader = Reader::new(
+            &mut text,
+            Syntax::new(delimiter, options),
+            skip_lines.saturating_add(1),
+        );
         while lines.len() < SAMPLE_RECORDS {
-            let mut record = Records::default();
-            let Some(number) = reader.read(&mut record)? else {
+            let mut fields = Vec::new();
+            let Some(number) = reader.read(&mut fields)? else {
                 break;
             };
-            let cells: Vec<_> = record
-                .fields
+            let cells: Vec<_> = fields
                 .iter()
-                .map(|field| String::from_utf8_lossy(record.bytes(*field)))
+                .map(|field| String::from_utf8_lossy(&reader.text[field.range()]))
                 .collect();
             let line = Line {
                 number,
                 is_padded: cells.iter().any(|cell| cell.trim_ascii() != cell),
-                is_all_quoted: record.fields.iter().all(|field| field.is_quoted),
+                is_all_quoted: fields.iter().all(|field| field.is_quoted),
                 cells: cells.iter().map(|cell| cell.trim().to_owned()).collect(),
             };
             lines.extend((line.filled() > 0).then_some(line));

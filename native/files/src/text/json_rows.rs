@@ -1,14 +1,18 @@
 //! Cuts JSON into rows: objects, one after another or in an array. The text may come in pieces of any size.
 
-use std::io::Read;
+use std::collections::HashMap;
 
+use memchr::{memchr_iter, memchr3, memrchr};
 use tarn_runtime::{Error, Result};
 
-use super::decode::{NOT_UTF8, unreadable};
-use super::json::{self, Fault};
-use super::value::{Chunk, Object, Value};
-use super::{CHUNK_BYTES, MAX_CHUNK_VALUES, MAX_COLUMNS, MAX_ROW_BYTES};
+use super::blocks::{Block, Cutter};
+use super::decode::NOT_UTF8;
+use super::json::{self, Fault, Pattern};
+use super::value::{Cells, Chunk, Object, Value};
+use super::{CHUNK_BYTES, KEEP_NAMES_AS_DATA, MAX_CHUNK_ROWS, MAX_COLUMNS, MAX_ROW_BYTES};
 
+/// So many rows are parsed in full before the pattern is taken from another.
+const MISSES_PER_PATTERN: usize = 16;
 const GARBLED: &str = "the text is not UTF-8";
 /// Files that were joined end to end have a byte order mark before each part.
 const BETWEEN_ROWS: [char; 6] = [',', ' ', '\t', '\r', '\n', '\u{feff}'];
@@ -30,14 +34,24 @@ pub struct Position {
 }
 
 impl Position {
-    fn after(self, text: &str) -> Self {
-        match text.rsplit_once('\n') {
-            Some((above, last)) => Self {
-                line: self.line + 1 + above.matches('\n').count() as u64,
-                character: last.chars().count() + 1,
+    fn after(self, text: &[u8]) -> Self {
+        let characters = |text: &[u8]| match text.is_ascii() {
+            true => text.len(),
+            false => text.iter().filter(|byte| **byte & 0xc0 != 0x80).count(),
+        };
+        if text == b"\n" {
+            return Self {
+                line: self.line + 1,
+                character: 1,
+            };
+        }
+        match memrchr(b'\n', text) {
+            Some(last) => Self {
+                line: self.line + 1 + memchr_iter(b'\n', &text[..last]).count() as u64,
+                character: characters(&text[last..]),
             },
             None => Self {
-                character: self.character + text.chars().count(),
+                character: self.character + characters(text),
                 ..self
             },
         }
@@ -131,22 +145,7 @@ impl JsonText {
         } else {
             &self.bytes[self.place.offset..]
         };
-        let (rest, is_garbled) = match str::from_utf8(unread) {
-            Ok(text) => (text, false),
-            Err(error) => (
-                unread
-                    .utf8_chunks()
-                    .next()
-                    .map_or("", |chunk| chunk.valid()),
-                self.has_ended || error.error_len().is_some(),
-            ),
-        };
-        Rows {
-            rest,
-            place: self.place,
-            is_garbled,
-            has_ended: self.has_ended,
-        }
+        Rows::new(unread, self.place, self.has_ended)
     }
 
     pub fn go_to(&mut self, place: Place) {
@@ -167,55 +166,87 @@ pub struct Rows<'a> {
     /// Whether bytes that are not UTF-8 follow `rest`.
     is_garbled: bool,
     has_ended: bool,
+    /// Whether another block follows.
+    may_end_in_array: bool,
 }
 
 impl<'a> Rows<'a> {
+    fn new(unread: &'a [u8], place: Place, has_ended: bool) -> Self {
+        let (rest, is_garbled) = match str::from_utf8(unread) {
+            Ok(text) => (text, false),
+            Err(error) => (
+                unread
+                    .utf8_chunks()
+                    .next()
+                    .map_or("", |chunk| chunk.valid()),
+                has_ended || error.error_len().is_some(),
+            ),
+        };
+        Self {
+            rest,
+            place,
+            is_garbled,
+            has_ended,
+            may_end_in_array: false,
+        }
+    }
+
     pub fn place(&self) -> Place {
         self.place
     }
 
     /// The next row and where it begins. `None` if no further one has arrived whole.
     pub fn next_row(&mut self) -> Result<Option<(Position, Object<'a>)>, RowFault> {
-        while let Some(next) = self.rest.chars().next() {
+        if self.find_row()? {
             let start = self.place.position;
-            match next {
-                '{' => match json::leading_object(self.rest) {
-                    Ok(object) => {
-                        self.advance(object.json.len());
-                        return Ok(Some((start, object)));
-                    }
-                    Err(Fault::At(index, problem)) => return Err(self.fault_in_row(index, problem)),
-                    Err(Fault::Cut) => break,
-                },
-                '[' if !self.place.is_in_array => self.place.is_in_array = true,
-                ']' if self.place.is_in_array => self.place.is_in_array = false,
-                _ if BETWEEN_ROWS.contains(&next) => {}
-                _ => return Err(start.fault("a row is a JSON object")),
+            match json::leading_object(self.rest) {
+                Ok(object) => {
+                    self.advance(object.json.len());
+                    return Ok(Some((start, object)));
+                }
+                Err(Fault::At(index, problem)) => return Err(self.fault_in_row(index, problem)),
+                Err(Fault::Cut) => {}
             }
-            self.advance(next.len_utf8());
         }
         let position = self.place.position;
         if self.is_garbled {
-            Err(position.after(self.rest).fault(GARBLED))
-        } else if self.has_ended && (self.place.is_in_array || !self.rest.is_empty()) {
-            Err(position.fault("the file ends before what begins here does"))
+            Err(position.after(self.rest.as_bytes()).fault(GARBLED))
         } else if self.rest.len() > MAX_ROW_BYTES {
             Err(position.fault("the row takes over 1 GiB"))
+        } else if self.has_ended
+            && (self.place.is_in_array && !self.may_end_in_array || !self.rest.is_empty())
+        {
+            Err(position.fault("the file ends before what begins here does"))
         } else {
             Ok(None)
         }
+    }
+
+    /// Passes over what lies between rows, and says whether another begins.
+    fn find_row(&mut self) -> Result<bool, RowFault> {
+        while let Some(next) = self.rest.chars().next() {
+            match next {
+                '{' => return Ok(true),
+                '[' if !self.place.is_in_array => self.place.is_in_array = true,
+                ']' if self.place.is_in_array => self.place.is_in_array = false,
+                _ if BETWEEN_ROWS.contains(&next) => {}
+                _ => return Err(self.place.position.fault("a row is a JSON object")),
+            }
+            self.advance(next.len_utf8());
+        }
+        Ok(false)
     }
 
     fn advance(&mut self, length: usize) {
         let (passed, rest) = self.rest.split_at(length);
         self.rest = rest;
         self.place.offset += length;
-        self.place.position = self.place.position.after(passed);
+        self.place.position = self.place.position.after(passed.as_bytes());
     }
 
     fn fault_in_row(&self, index: usize, problem: String) -> RowFault {
         let start = self.place.position;
-        let at = start.after(&self.rest[..self.rest.floor_char_boundary(index)]);
+        let at = start.after(&self.rest.as_bytes()[..self.rest.floor_char_boundary(index)]);
         if at.line == start.line {
             return at.fault(problem);
         }
@@ -226,71 +257,142 @@ impl<'a> Rows<'a> {
     }
 }
 
-/// Reads a whole file by column, and adds the names that it meets to `names`.
-pub fn parse(
-    mut input: impl Read,
-    names: &mut Vec<String>,
-    max_rows: usize,
-    take: &mut dyn FnMut(&Chunk) -> Result<()>,
-) -> Result<()> {
-    let (mut text, mut piece) = (JsonText::default(), Vec::new());
-    while !text.has_ended {
-        piece.clear();
-        input
-            .by_ref()
-            .take(CHUNK_BYTES as u64)
-            .read_to_end(&mut piece)
-            .map_err(unreadable)?;
-        text.push(&piece);
-        if piece.len() < CHUNK_BYTES {
-            text.end();
+/// A block's rows, by column. The names are in the order in which they first occur.
+pub fn parse(block: &Block<Place>) -> Result<Chunk<'_>> {
+    let mut rows = Rows::new(&block.bytes, block.start, true);
+    rows.may_end_in_array = !block.is_last;
+    let (mut chunk, mut positions) = (Chunk::default(), HashMap::new());
+    // With the column of each of its values.
+    let mut usual: Option<(Pattern, Vec<usize>)> = None;
+    let (mut values, mut misses) = (Vec::new(), 0);
+    loop {
+        if let Some((pattern, columns)) = &usual
+            && rows.find_row()?
+            && let Some(length) = pattern.read(rows.rest, &mut values)
+        {
+            add_row(&mut chunk, rows.place.position.line, columns, &mut values);
+            rows.advance(length);
+            continue;
         }
-        let mut rows = text.rows();
-        while let Some(chunk) = next_chunk(&mut rows, names, max_rows)? {
-            take(&chunk)?;
+        let Some((start, object)) = rows.next_row()? else {
+            return Ok(chunk);
+        };
+        let mut columns = Vec::with_capacity(object.items.len());
+        values.clear();
+        for (name, value) in object.items {
+            let next = columns.last().map_or(0, |last| last + 1);
+            let at = match chunk.columns.get(next) {
+                Some(cells) if cells.name == name => next,
+                _ => *positions.entry(name.clone()).or_insert(chunk.columns.len()),
+            };
+            if at == MAX_COLUMNS {
+                return Err(start.fault(too_many_names()).into());
+            } else if at == chunk.columns.len() {
+                // The names of the first row are likely those of all.
+                let likely_rows = if chunk.lines.is_empty() {
+                    MAX_CHUNK_ROWS.min(block.bytes.len() / object.json.len())
+                } else {
+                    0
+                };
+                chunk.columns.push(Cells {
+                    name,
+                    rows: Vec::with_capacity(likely_rows),
+                    values: Vec::with_capacity(likely_rows),
+                });
+            }
+            columns.push(at);
+            values.push(value);
         }
-        text.go_to(rows.place());
+        add_row(&mut chunk, start.line, &columns, &mut values);
+        if misses % MISSES_PER_PATTERN == 0 && object.json.len() < CHUNK_BYTES {
+            usual = Pattern::of(object.json).map(|pattern| (pattern, columns));
+        }
+        misses += 1;
     }
-    Ok(())
 }
 
-fn next_chunk<'a>(
-    rows: &mut Rows<'a>,
-    names: &mut Vec<String>,
-    max_rows: usize,
-) -> Result<Option<Chunk<'a>>> {
-    let mut chunk = Chunk {
-        lines: Vec::new(),
-        columns: vec![Vec::new(); names.len()],
-    };
-    while chunk.lines.len() < max_rows && chunk.lines.len() * names.len() < MAX_CHUNK_VALUES {
-        let Some((start, object)) = rows.next_row()? else {
-            break;
-        };
-        let row = chunk.lines.len();
-        for (at, (name, value)) in object.items.into_iter().enumerate() {
-            let is_in_order = names.get(at) == Some(&name);
-            let known = if is_in_order {
-                Some(at)
-            } else {
-                names.iter().position(|known| *known == name)
-            };
-            if known.is_none() {
-                if names.len() == MAX_COLUMNS {
-                    return Err(start
-                        .fault(format!("the rows have over {MAX_COLUMNS} names"))
-                        .into());
-                }
-                names.push(name);
-                chunk.columns.push(vec![Value::Absent; row]);
-            }
-            chunk.columns[known.unwrap_or(names.len() - 1)].push(value);
-        }
-        chunk.lines.push(start.line);
-        chunk
-            .columns
-            .iter_mut()
-            .for_each(|values| values.resize_with(row + 1, || Value::Absent));
+fn add_row<'a>(chunk: &mut Chunk<'a>, line: u64, columns: &[usize], values: &mut Vec<Value<'a>>) {
+    for (at, value) in columns.iter().zip(values.drain(..)) {
+        chunk.columns[*at].rows.push(chunk.lines.len() as u32);
+        chunk.columns[*at].values.push(value);
     }
-    Ok((!chunk.lines.is_empty()).then_some(chunk))
+    chunk.lines.push(line);
+}
+
+pub fn too_many_names() -> String {
+    format!("the rows have over {MAX_COLUMNS} names; {KEEP_NAMES_AS_DATA}")
+}
+
+/// Follows brackets and strings.
+#[derive(Default)]
+pub struct RowCutter {
+    /// Of the current block.
+    start: Place,
+    at: usize,
+    depth: usize,
+    is_in_string: bool,
+    is_in_array: bool,
+}
+
+impl Cutter for RowCutter {
+    type Start = Place;
+
+    /// It also ends a row at a plain fault, which would otherwise make one row of the rest of the file.
+    fn next_end(&mut self, block: &[u8]) -> Option<usize> {
+        loop {
+            let rest = block.get(self.at..)?;
+            let skipped = match self.is_in_string {
+                true => find_in_string(rest),
+                false => rest
+                    .iter()
+                    .position(|byte| matches!(byte, b'"' | b'{' | b'}' | b'[' | b']')),
+            };
+            self.at += skipped.unwrap_or(rest.len());
+            let (before, byte) = (&block[..self.at], *block.get(self.at)?);
+            self.at += 1;
+            let follows_value =
+                || !matches!(before.trim_ascii_end().last(), Some(b':' | b',' | b'['));
+            match (self.is_in_string, byte, self.depth) {
+                (true, b'\\', _) => self.at += 1,
+                (false, b'[' | b']', 0) => self.is_in_array = byte == b'[',
+                (true, b'\n', _) | (false, b'"' | b'}', 0) => return Some(self.at),
+                (_, b'"', _) => self.is_in_string = !self.is_in_string,
+                (_, b'{', 1..) if follows_value() => return Some(self.at),
+                (_, b'{' | b'[', _) => self.depth += 1,
+                _ => {
+                    self.depth -= 1;
+                    if self.depth == 0 {
+                        return Some(self.at);
+                    }
+                }
+            }
+        }
+    }
+
+    fn cut(&mut self, block: &[u8]) -> Place {
+        let next = Place {
+            offset: 0,
+            position: self.start.position.after(block),
+            is_in_array: self.is_in_array,
+        };
+        self.at = 0;
+        std::mem::replace(&mut self.start, next)
+    }
+}
+
+/// The next quote, backslash or line feed. Most strings end within two words, sooner than a search is set up.
+fn find_in_string(text: &[u8]) -> Option<usize> {
+    const ONES: u64 = u64::MAX / 255;
+    for (at, word) in text.as_chunks().0.iter().take(3).enumerate() {
+        // The high bit of the first such byte, and perhaps of later bytes.
+        let marks = |byte: u8| {
+            let zero_there = u64::from_le_bytes(*word) ^ (ONES * u64::from(byte));
+            zero_there.wrapping_sub(ONES) & !zero_there & (ONES << 7)
+        };
+        let found = marks(b'"') | marks(b'\\') | marks(b'\n');
+        if found != 0 {
+            return Some(8 * at + found.trailing_zeros() as usize / 8);
+        }
+    }
+    memchr3(b'"', b'\\', b'\n', text)
 }

@@ -1,35 +1,39 @@
 //! CSV and JSON. Both are parsed into chunks of [`Value`]s, which the first pass surveys and the second converts.
 
+mod blocks;
 mod convert;
 mod csv;
+mod csv_records;
 mod date;
 mod decode;
 mod dialect;
+mod first_pass;
 mod json;
 mod json_rows;
 mod json_stream;
 mod nested;
 mod number;
 mod oddities;
+mod second_pass;
 mod survey;
 mod value;
 
-use std::collections::BTreeMap;
-use std::io::BufRead;
 use std::sync::Arc;
 
 use arrow::array::ArrayRef;
 use arrow::datatypes::{DataType, Field, FieldRef};
 use tarn_runtime::{Error, Result};
 
+use self::blocks::{Block, Blocks};
 use self::convert::Style;
+use self::csv_records::{RecordCutter, Syntax};
 use self::dialect::Dialect;
+use self::json_rows::RowCutter;
 pub use self::json_stream::{JsonBatch, JsonStream};
-use self::oddities::Oddities;
 use self::survey::Survey;
-use self::value::{Chunk, Value};
+use self::value::{Cells, Chunk, Value};
 use crate::source::Pass;
-use crate::{DecimalMark, FileOptions, Format};
+use crate::{DecimalMark, FileOptions};
 
 /// As many as a table has.
 const MAX_COLUMNS: usize = 8192;
@@ -39,19 +43,28 @@ const MAX_CHUNK_ROWS: usize = 8192;
 /// Bounds a chunk whose rows are short, but leave out many or wide columns.
 const MAX_CHUNK_VALUES: usize = 1 << 20;
 
+/// JSON with more names than this is refused if each byte of it would make so many nulls, and that many in all.
+const MANY_NAMES: usize = 1000;
+const MAX_NULLS_PER_BYTE: usize = 32;
+const FEW_NULLS: usize = 32 << 20;
+const KEEP_NAMES_AS_DATA: &str = "keep them under one name, as in {\"id\": 1, \"data\": {...}}, and give that column the \
+    type string to keep it as JSON, or the type of a map";
+
 /// Takes some columns, and how many rows they have.
 type Emit<'a> = &'a mut dyn FnMut(Vec<(FieldRef, ArrayRef)>, usize) -> Result<()>;
 
 pub struct TextFile {
     /// `None` for JSON.
-    dialect: Option<Dialect>,
+    dialect: Option<Arc<Dialect>>,
     columns: Vec<Column>,
+    rows: usize,
+    text_bytes: usize,
 }
 
 struct Column {
     name: String,
-    /// Its place in a chunk.
-    position: usize,
+    /// What a chunk has it under.
+    key: ColumnKey,
     /// Until the file is settled.
     survey: Survey,
     style: Style,
@@ -59,81 +72,24 @@ struct Column {
     is_omitted: bool,
 }
 
-impl TextFile {
-    pub fn survey(
-        pass: &Arc<Pass>,
-        format: Option<Format>,
-        name: &str,
-        options: &FileOptions,
-    ) -> Result<Self> {
-        let start = decode::start(pass, options)?;
-        let is_json = format.map_or_else(
-            || json_rows::begins(&start),
-            |format| format == Format::Json,
-        );
-        let dialect = if is_json {
-            None
-        } else {
-            Some(Dialect::sniff(&start, name, options)?)
-        };
-        let mut names = dialect
-            .as_ref()
-            .map_or(Vec::new(), |dialect| dialect.names.clone());
-        let (mut surveys, mut rows) = (Vec::<(Survey, usize)>::new(), 0);
-        let mut oddities = Oddities::default();
-        parse(
-            decode::open(pass, options)?,
-            dialect.as_ref(),
-            &mut names,
-            MAX_CHUNK_ROWS,
-            options,
-            &mut |chunk| {
-                surveys.resize_with(chunk.columns.len(), Default::default);
-                rows += chunk.lines.len();
-                oddities.note(chunk, dialect.as_ref(), options)?;
-                for ((survey, present), values) in surveys.iter_mut().zip(&chunk.columns) {
-                    *present += values
-                        .iter()
-                        .filter(|value| !matches!(value, Value::Absent))
-                        .count();
-                    values
-                        .iter()
-                        .zip(&chunk.lines)
-                        .for_each(|(value, line)| survey.add(value, *line, options));
-                }
-                Ok(())
-            },
-        )?;
-        oddities.warn(name);
-        surveys.resize_with(names.len(), Default::default);
-        let mut columns = Vec::new();
-        for (position, (name, (survey, present))) in names.into_iter().zip(surveys).enumerate() {
-            let name = match survey.first_line() {
-                _ if !name.is_empty() => name,
-                None => continue,
-                // pandas and R give their row numbers no name.
-                Some(_) if position == 0 => "column_1".to_owned(),
-                Some(line) => {
-                    return Err(Error::invalid(format_args!(
-                        "line {line}: column {} has a value but no name; if the header is further down, set the option skip-lines",
-                        position + 1
-                    )));
-                }
-            };
-            columns.push(Column {
-                name,
-                position,
-                survey,
-                style: Style::PLAIN,
-                is_omitted: present < rows,
-            });
-        }
-        if columns.is_empty() {
-            return Err(Error::invalid("it has no columns"));
-        }
-        Ok(Self { dialect, columns })
-    }
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum ColumnKey {
+    /// In CSV, where a name may be empty.
+    Position(usize),
+    Name(String),
+}
 
+impl ColumnKey {
+    fn all(chunk: &Chunk, dialect: Option<&Dialect>) -> Vec<Self> {
+        let key = |(at, cells): (usize, &Cells)| match dialect {
+            Some(_) => Self::Position(at),
+            None => Self::Name(cells.name.to_string()),
+        };
+        chunk.columns.iter().enumerate().map(key).collect()
+    }
+}
+
+impl TextFile {
     pub fn names(&self) -> Vec<&str> {
         self.columns
             .iter()
@@ -215,7 +171,32 @@ impl TextFile {
             column.is_omitted &= keeps_omissions;
             fields.push(Field::new(name, data_type, true));
         }
+        self.ensure_not_mostly_nulls(
+            fields
+                .iter()
+                .filter(|field| given(field.name()).0.is_none()),
+        )?;
         Ok(fields)
+    }
+
+    /// Where each row has a few of very many names, those are data and no columns.
+    fn ensure_not_mostly_nulls<'a>(&self, inferred: impl Iterator<Item = &'a Field>) -> Result<()> {
+        fn names_in(field: &Field) -> usize {
+            match field.data_type() {
+                DataType::Struct(fields) => fields.iter().map(|field| names_in(field)).sum(),
+                _ => 1,
+            }
+        }
+        let names: usize = inferred.map(names_in).sum();
+        let values = names.saturating_mul(self.rows);
+        if names <= MANY_NAMES
+            || values <= FEW_NULLS.max(self.text_bytes.saturating_mul(MAX_NULLS_PER_BYTE))
+        {
+            return Ok(());
+        }
+        Err(Error::invalid(format_args!(
+            "the rows have {names} names between them, and as columns those would be nearly all null; {KEEP_NAMES_AS_DATA}"
+        )))
     }
 
     /// Whether some batches lack the column.
@@ -223,74 +204,6 @@ impl TextFile {
         self.columns
             .get(column)
             .is_some_and(|column| column.is_omitted)
-    }
-
-    pub fn read(
-        &self,
-        pass: &Arc<Pass>,
-        fields: &[FieldRef],
-        options: &FileOptions,
-        emit: Emit,
-    ) -> Result<()> {
-        let mut names =
-            vec![String::new(); self.columns.last().map_or(0, |last| last.position + 1)];
-        self.columns
-            .iter()
-            .for_each(|column| names[column.position].clone_from(&column.name));
-        let max_rows = max_chunk_rows(fields);
-        parse(
-            decode::open(pass, options)?,
-            self.dialect.as_ref(),
-            &mut names,
-            max_rows,
-            options,
-            &mut |chunk| {
-                for (omitted, rows) in self.by_omissions(chunk) {
-                    let kept = self
-                        .columns
-                        .iter()
-                        .zip(fields)
-                        .filter(|(column, _)| !omitted.contains(&column.position));
-                    let build = |(column, field): (&Column, &FieldRef)| {
-                        let values: Vec<&Value> = rows
-                            .iter()
-                            .map(|row| &chunk.columns[column.position][*row])
-                            .collect();
-                        let array = convert::build(&values, field, column.style).map_err(
-                            |(at, problem)| {
-                                Error::invalid(format_args!(
-                                    "line {}, column {:?}: {problem}",
-                                    chunk.lines[rows[at]],
-                                    field.name()
-                                ))
-                            },
-                        );
-                        Ok((field.clone(), array?))
-                    };
-                    emit(kept.map(build).collect::<Result<_>>()?, rows.len())?;
-                }
-                Ok(())
-            },
-        )
-    }
-
-    /// A chunk's rows, by the positions of the columns that they leave out.
-    fn by_omissions(&self, chunk: &Chunk) -> BTreeMap<Vec<usize>, Vec<usize>> {
-        let optional: Vec<usize> = self
-            .columns
-            .iter()
-            .filter(|column| column.is_omitted)
-            .map(|column| column.position)
-            .collect();
-        let mut groups = BTreeMap::<_, Vec<_>>::new();
-        for row in 0..chunk.lines.len() {
-            let omitted = optional
-                .iter()
-                .copied()
-                .filter(|at| matches!(chunk.columns[*at][row], Value::Absent));
-            groups.entry(omitted.collect()).or_default().push(row);
-        }
-        groups
     }
 }
 
@@ -302,19 +215,35 @@ fn max_chunk_rows(fields: &[FieldRef]) -> usize {
     (MAX_CHUNK_VALUES / row_values.max(1)).clamp(1, MAX_CHUNK_ROWS)
 }
 
-/// JSON adds the names that it meets to `names`.
-fn parse(
-    text: impl BufRead,
-    dialect: Option<&Dialect>,
-    names: &mut Vec<String>,
+/// Parses a whole file on all cores. `work` gets each chunk with the size of its text, and `take` its results in order.
+fn parse<T: Send + 'static>(
+    pass: &Arc<Pass>,
+    dialect: Option<Arc<Dialect>>,
     max_rows: usize,
     options: &FileOptions,
-    take: &mut dyn FnMut(&Chunk) -> Result<()>,
+    work: impl Fn(&Chunk, usize) -> Result<T> + Send + Sync + 'static,
+    take: impl FnMut(T) -> Result<()>,
 ) -> Result<()> {
-    match dialect {
-        Some(dialect) => csv::parse(text, dialect, max_rows, options, take),
-        None => json_rows::parse(text, names, max_rows, take),
-    }
+    let (mut text, work) = (decode::open(pass, options)?, Arc::new(work));
+    let Some(dialect) = dialect else {
+        let parse = move |block: Block<_>| work(&json_rows::parse(&block)?, block.bytes.len());
+        return Blocks::new(text, RowCutter::default(), max_rows).parse(
+            pass.compute(),
+            parse,
+            take,
+        );
+    };
+    csv_records::skip_lines(&mut text, dialect.skip_lines)?;
+    let cutter = RecordCutter::new(
+        Syntax::new(dialect.delimiter, options),
+        dialect.skip_lines.saturating_add(1),
+    );
+    let options = Arc::new(options.clone());
+    let parse = move |mut block: Block<u64>| {
+        let bytes = block.bytes.len();
+        work(&csv::parse(&mut block, &dialect, &options)?, bytes)
+    };
+    Blocks::new(text, cutter, max_rows).parse(pass.compute(), parse, take)
 }
 
 fn cell(text: Option<&str>) -> Value<'_> {

@@ -1,9 +1,11 @@
 //! Makes arrays of lists, vectors, structs and maps from parsed values.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, FixedSizeListArray, MapArray, StructArray};
+use arrow::array::{ArrayRef, FixedSizeListArray, MapArray, RecordBatch, StructArray};
 use arrow::buffer::{NullBuffer, OffsetBuffer};
+use arrow::compute::BatchCoalescer;
 use arrow::datatypes::*;
 use tarn_runtime::unknown_name;
 
@@ -11,7 +13,7 @@ use super::convert::{Converter, Misfit, Style, build, refused};
 use super::value::Value;
 use crate::columns::respelt;
 
-pub fn items<'a>(value: &'a Value<'a>) -> &'a [Value<'a>] {
+fn items<'a>(value: &'a Value<'a>) -> &'a [Value<'a>] {
     if let Value::List(list) = value {
         &list.items
     } else {
@@ -19,7 +21,7 @@ pub fn items<'a>(value: &'a Value<'a>) -> &'a [Value<'a>] {
     }
 }
 
-fn entries<'a>(value: &'a Value<'a>) -> &'a [(String, Value<'a>)] {
+fn entries<'a>(value: &'a Value<'a>) -> &'a [(Cow<'a, str>, Value<'a>)] {
     if let Value::Object(object) = value {
         &object.items
     } else {
@@ -27,8 +29,52 @@ fn entries<'a>(value: &'a Value<'a>) -> &'a [(String, Value<'a>)] {
     }
 }
 
+pub fn length(value: &Value) -> usize {
+    if let Value::List(list) = value {
+        list.length
+    } else {
+        0
+    }
+}
+
+/// The items of all the lists.
+pub fn list_items(
+    values: &[&Value],
+    item: &FieldRef,
+    offsets: &[i32],
+    style: Style,
+) -> Result<ArrayRef, Misfit> {
+    if !values
+        .iter()
+        .any(|value| matches!(value, Value::List(list) if list.is_long()))
+    {
+        let all: Vec<&Value> = values.iter().flat_map(|value| items(value)).collect();
+        return children(&all, item, offsets, style);
+    }
+    let schema = Arc::new(Schema::new([item.clone()]));
+    let mut all = BatchCoalescer::new(
+        schema.clone(),
+        values.iter().map(|value| length(value)).sum(),
+    );
+    for (at, value) in values.iter().enumerate() {
+        let Value::List(list) = value else { continue };
+        list.for_each_piece(|piece| {
+            let items = build(&piece.iter().collect::<Vec<_>>(), item, style)
+                .map_err(|(_, problem)| (at, problem))?;
+            let batch = RecordBatch::try_new(schema.clone(), vec![items]);
+            batch
+                .and_then(|batch| all.push_batch(batch))
+                .map_err(refused)
+        })?;
+    }
+    let all = all
+        .next_completed_batch()
+        .ok_or((0, "a list is cut short".to_owned()))?;
+    Ok(all.column(0).clone())
+}
+
 /// Blames the list that a misfit is in.
-pub fn children(
+fn children(
     values: &[&Value],
     field: &Field,
     offsets: &[i32],
@@ -57,10 +103,13 @@ pub fn vectors(
         match items(value) {
             _ if nulls.is_null(at) => all.extend((0..size).map(|_| &Value::Null)),
             items if items.len() == size as usize => all.extend(items),
-            items => {
+            _ => {
                 return Err((
                     at,
-                    format!("the list has {} values, and the column {size}", items.len()),
+                    format!(
+                        "the list has {} values, and the column {size}",
+                        length(value)
+                    ),
                 ));
             }
         }
@@ -105,14 +154,16 @@ fn by_field<'a>(
     for (row, object) in objects.iter().enumerate() {
         let mut respellings = None;
         for (at, (name, value)) in entries(object).iter().enumerate() {
-            let position_of = |name: &String| known.iter().position(|known| known == name);
+            let position_of = |name: &str| known.iter().position(|known| known == name);
             let names = || {
                 entries(object)
                     .iter()
-                    .map(|(name, _)| name.as_str())
+                    .map(|(name, _)| name.as_ref())
                     .collect::<Vec<_>>()
             };
-            let position = (known.get(at) == Some(name))
+            let position = known
+                .get(at)
+                .is_some_and(|known| known == name)
                 .then_some(at)
                 .or_else(|| position_of(name))
                 .or_else(|| {
@@ -169,7 +220,9 @@ pub fn maps(
         return Err((0, "the map has no entries".to_owned()));
     };
     let offsets = OffsetBuffer::from_lengths(values.iter().map(|value| entries(value).len()));
-    let keys: Vec<Value> = all().map(|(key, _)| Value::String(key.into())).collect();
+    let keys: Vec<Value> = all()
+        .map(|(key, _)| Value::String(Cow::Borrowed(key)))
+        .collect();
     let halves: [Vec<&Value>; 2] = [
         keys.iter().collect(),
         all().map(|(_, value)| value).collect(),

@@ -18,23 +18,51 @@ pub struct Number<'a> {
     pub may_be_label: bool,
 }
 
-/// Whether only digits follow the sign, and none is a zero in front. Most numbers are such.
-fn is_plain_integer(text: &str) -> bool {
-    let unsigned = text.strip_prefix('-').unwrap_or(text);
-    digits(unsigned) == unsigned.len() && matches!(unsigned.as_bytes(), [b'0'] | [b'1'..=b'9', ..])
+/// Most numbers are digits with no zero in front, and perhaps a minus and a fraction after a point. This gives how
+/// many digits such a one has before its point and after it.
+#[inline]
+fn plain_digits(text: &str) -> Option<(usize, usize)> {
+    let unsigned = text
+        .as_bytes()
+        .strip_prefix(b"-")
+        .unwrap_or(text.as_bytes());
+    let (whole, rest) = unsigned.split_at(
+        unsigned
+            .iter()
+            .take_while(|byte| byte.is_ascii_digit())
+            .count(),
+    );
+    let scale = match rest {
+        [] => 0,
+        [b'.', fraction @ ..]
+            if !fraction.is_empty() && fraction.iter().all(u8::is_ascii_digit) =>
+        {
+            fraction.len()
+        }
+        _ => return None,
+    };
+    matches!(whole, [b'0'] | [b'1'..=b'9', ..]).then_some((whole.len(), scale))
 }
 
+#[inline]
 pub fn parse(text: &str, mark: DecimalMark) -> Option<Number<'_>> {
-    if is_plain_integer(text) {
-        let whole_digits = text.len() - usize::from(text.starts_with('-'));
-        return Some(Number {
+    match plain_digits(text) {
+        Some((whole_digits, scale)) if scale == 0 || mark == DecimalMark::Point => Some(Number {
             plain: text.into(),
             whole_digits,
-            scale: 0,
+            scale,
             is_scientific: false,
             may_be_label: false,
-        });
+        }),
+        // Where the mark is a comma, a point can only set off thousands.
+        Some((_, scale)) if scale != 3 => None,
+        // A date.
+        None if matches!(text.as_bytes(), [_, _, _, b'0'..=b'9', b'-', ..]) => None,
+        _ => parse_any(text, mark),
     }
+}
+
+fn parse_any(text: &str, mark: DecimalMark) -> Option<Number<'_>> {
     let unsigned = text.strip_prefix(['-', '+', '\u{2212}']).unwrap_or(text);
     let (point, group) = if mark == DecimalMark::Point {
         (b'.', ',')

@@ -3,28 +3,27 @@
 use tarn_runtime::{Error, Result};
 
 use super::dialect::Dialect;
-use super::value::{Chunk, Value};
+use super::value::{Cells, Chunk, Value};
 use crate::FileOptions;
 
 /// Each is a line.
 #[derive(Default)]
 pub struct Oddities {
-    footer: Option<u64>,
+    /// `None` until there is a row.
+    footer: Option<Option<u64>>,
     rows_in_a_value: Option<u64>,
 }
 
 impl Oddities {
-    pub fn note(
-        &mut self,
-        chunk: &Chunk,
-        dialect: Option<&Dialect>,
-        options: &FileOptions,
-    ) -> Result<()> {
+    pub fn of(chunk: &Chunk, dialect: Option<&Dialect>, options: &FileOptions) -> Result<Self> {
+        let mut found = Self::default();
         let first_with = |is_odd: fn(&str) -> bool| {
-            let row_in = |values: &Vec<Value>| {
-                values
+            let row_in = |cells: &Cells| {
+                let odd = cells
+                    .values
                     .iter()
-                    .position(|value| value.text().is_some_and(is_odd))
+                    .position(|value| value.text().is_some_and(is_odd));
+                odd.map(|at| cells.rows[at] as usize)
             };
             let (row, column) = chunk
                 .columns
@@ -45,26 +44,30 @@ impl Oddities {
             )));
         }
         let Some(dialect) = dialect else {
-            return Ok(());
+            return Ok(found);
         };
-        if dialect.delimiter == b'\t' && options.quoting.is_none() && self.rows_in_a_value.is_none()
-        {
-            self.rows_in_a_value =
+        if dialect.delimiter == b'\t' && options.quoting.is_none() {
+            found.rows_in_a_value =
                 first_with(|text| text.contains('\n') && text.contains('\t')).map(|(line, _)| line);
         }
         if let Some(line) = chunk.lines.last() {
             let cells: Vec<_> = chunk
                 .columns
                 .iter()
-                .map(|values| values.last().and_then(Value::text))
+                .map(|cells| cells.values.last().and_then(Value::text))
                 .collect();
-            self.footer = is_footer(&cells).then_some(*line);
+            found.footer = Some(is_footer(&cells).then_some(*line));
         }
-        Ok(())
+        Ok(found)
+    }
+
+    pub fn add(&mut self, later: Self) {
+        self.footer = later.footer.or(self.footer);
+        self.rows_in_a_value = self.rows_in_a_value.or(later.rows_in_a_value);
     }
 
     pub fn warn(&self, file_name: &str) {
-        if let Some(line) = self.footer {
+        if let Some(line) = self.footer.flatten() {
             tracing::warn!(
                 "{file_name}: line {line} looks like a total or a note, and is imported as a row"
             );

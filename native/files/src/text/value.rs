@@ -15,16 +15,24 @@ pub enum Value<'a> {
     /// A JSON number, `true` or `false`.
     Literal(&'a str),
     String(Cow<'a, str>),
-    List(Box<Nested<'a, Value<'a>>>),
+    List(Box<List<'a>>),
     Object(Object<'a>),
 }
 
-pub type Object<'a> = Box<Nested<'a, (String, Value<'a>)>>;
+pub type Object<'a> = Box<Members<'a>>;
 
 #[derive(Clone)]
-pub struct Nested<'a, T> {
+pub struct Members<'a> {
     pub json: &'a str,
-    pub items: Vec<T>,
+    pub items: Vec<(Cow<'a, str>, Value<'a>)>,
+}
+
+#[derive(Clone)]
+pub struct List<'a> {
+    pub json: &'a str,
+    pub length: usize,
+    /// Empty for a long list, whose values would take many times its size. [`List::for_each_piece`] parses it again.
+    pub items: Vec<Value<'a>>,
 }
 
 /// Some rows, by column.
@@ -32,11 +40,30 @@ pub struct Nested<'a, T> {
 pub struct Chunk<'a> {
     /// The line on which each row begins.
     pub lines: Vec<u64>,
-    pub columns: Vec<Vec<Value<'a>>>,
+    pub columns: Vec<Cells<'a>>,
+}
+
+/// The values of a column in those rows that have one. Rows of JSON may each have a few of thousands of names.
+pub struct Cells<'a> {
+    pub name: Cow<'a, str>,
+    pub rows: Vec<u32>,
+    pub values: Vec<Value<'a>>,
+}
+
+impl<'a> Cells<'a> {
+    /// One for each of the chunk's rows.
+    pub fn in_all_rows(&self, rows: usize) -> Vec<&Value<'a>> {
+        let mut all = vec![&Value::Absent; rows];
+        for (row, value) in self.rows.iter().zip(&self.values) {
+            all[*row as usize] = value;
+        }
+        all
+    }
 }
 
 impl Value<'_> {
     /// `None` for a null.
+    #[inline]
     pub fn text(&self) -> Option<&str> {
         match self {
             Self::Absent | Self::Null => None,
@@ -48,6 +75,7 @@ impl Value<'_> {
     }
 
     /// As a column that is not of text sees it.
+    #[inline]
     pub fn trimmed(&self) -> Option<&str> {
         let text = self.text()?;
         let is_bare = |byte: Option<u8>| byte.is_some_and(|byte| byte.is_ascii_graphic());
@@ -57,6 +85,7 @@ impl Value<'_> {
             text.trim()
         };
         let is_missing = text.len() <= 4
+            && !text.ends_with(|last: char| last.is_ascii_digit())
             && MISSING
                 .iter()
                 .any(|missing| missing.eq_ignore_ascii_case(text));

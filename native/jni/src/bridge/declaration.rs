@@ -35,7 +35,7 @@ calls! {
     fn process::release(id: u64) -> ();
     fn process::panic(message: &str) -> ();
     fn completions::collect_completions() -> Vec<(u64, Vec<u8>)>;
-    fn events::collect_events(least_level: u8) -> Vec<Event>;
+    fn events::collect_events(least_level: u8) -> Option<Vec<Event>>;
     fn credentials::supply_credentials(question: u64, answer: Answer) -> ();
 
     fn session::new_session(settings: SessionSettings) -> Arc<Session>;
@@ -50,6 +50,7 @@ calls! {
     fn table::version() on Table -> u64;
     fn table::schema() on Table -> SchemaRef;
     fn table::key_column() on Table -> Option<String>;
+    fn table::properties() on Table -> Vec<(String, String)>;
     fn table::info() on Table -> TableInfo;
     fn table::files() on Table -> Vec<DataFile>;
     fn table::snapshot() on Table -> (String, Vec<u8>);
@@ -58,6 +59,7 @@ calls! {
     fn read::get(keys: Vec<Key>, options: ReadOptions) on Table -> Found;
     fn read::take(positions: Vec<u64>, columns: Option<Vec<String>>) on Table -> RecordBatch;
     fn read::search(search: Search) on Table -> Neighbours;
+    fn read::search_on_pool(search: Search) on Table -> Neighbours;
     fn read::open_blob(key: Key, column: &str, source: Source) on Table -> Option<OpenedBlob>;
     fn read::read_blob(offset: u64, length: usize) on Blob -> Bytes;
 
@@ -93,6 +95,7 @@ calls! {
     fn write::delete_keys(keys: Vec<Key>) on Table -> Changes;
     fn write::ingest(rows: Vec<Value<'_>>) on Table -> ();
     fn write::merge_wal() on Table -> u64;
+    fn write::set_properties(properties: Vec<(String, String)>) on Table -> u64;
     fn write::add_columns(columns: Fields) on Table -> u64;
     fn write::rename_column(name: &str, new_name: &str) on Table -> u64;
     fn write::drop_columns(names: Vec<String>) on Table -> u64;
@@ -145,6 +148,7 @@ arguments! {
         at: At,
         auto_merge: Option<bool>,
         backlog_limit: usize,
+        properties: Vec<(String, String)>,
     }
     enum Freshness { Default, Strict, Within(lag: Duration) }
     enum At { Newest, Version(number: u64), Time(micros: u64), Tag(name: String), Snapshot(reference: Vec<u8>) }

@@ -31,6 +31,10 @@ pub async fn search(table: Arc<Table>, search: Search) -> Result<Neighbours> {
     table.search(&search).await
 }
 
+pub async fn search_on_pool(table: Arc<Table>, search: Search) -> Result<Neighbours> {
+    table.search_on_pool(search).await
+}
+
 pub async fn open_blob(
     table: Arc<Table>,
     key: Key,

@@ -3,6 +3,7 @@ use std::sync::Arc;
 use tarn_table::{OpenOptions, Result, Session, SessionOptions, SessionStats, Storage, Table};
 
 use super::input::GivenRows;
+use crate::events;
 use crate::handles::{self, Held};
 
 impl Held for Session {
@@ -44,11 +45,15 @@ pub async fn new_session(settings: SessionSettings) -> Result<Arc<Session>> {
         auto_merge: settings.auto_merge,
         records_latencies: settings.records_latencies,
     })
+    .inspect(|_| events::note_session_opened())
 }
 
 pub async fn close_session(session: Arc<Session>) -> Result<()> {
-    session.close().await;
-    crate::events::await_delivery().await;
+    let was_open = session.close().await;
+    events::await_delivery().await;
+    if was_open {
+        events::note_session_closed();
+    }
     Ok(())
 }
 

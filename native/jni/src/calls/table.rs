@@ -38,3 +38,7 @@ pub async fn snapshot(table: Arc<Table>) -> Result<(String, Vec<u8>)> {
 pub async fn prewarm(table: Arc<Table>) -> Result<()> {
     table.prewarm().await
 }
+
+pub async fn properties(table: Arc<Table>) -> Result<Vec<(String, String)>> {
+    Ok(table.properties())
+}

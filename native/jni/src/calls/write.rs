@@ -64,3 +64,7 @@ pub async fn rename_column(table: Arc<Table>, name: &str, new_name: &str) -> Res
 pub async fn drop_columns(table: Arc<Table>, names: Vec<String>) -> Result<u64> {
     table.drop_columns(&names).await
 }
+
+pub async fn set_properties(table: Arc<Table>, properties: Vec<(String, String)>) -> Result<u64> {
+    table.set_properties(&properties).await
+}

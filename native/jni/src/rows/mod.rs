@@ -30,6 +30,8 @@ mod tag {
     pub const LIST: u8 = 15;
     pub const MAP: u8 = 16;
     pub const ROW: u8 = 17;
+    /// The handle of a temporary file with the bytes.
+    pub const SPOOLED: u8 = 18;
 }
 
 const SECOND_NANOS: i128 = 1_000_000_000;

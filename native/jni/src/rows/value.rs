@@ -5,6 +5,7 @@ use tarn_table::{Key, Literal, Result, TimeKind, Value};
 
 use super::{SECOND_NANOS, tag};
 use crate::bridge::{Decode, Reader, malformed};
+use crate::handles;
 
 impl<'a> Decode<'a> for Value<'a> {
     fn decode(request: &mut Reader<'a>) -> Result<Self> {
@@ -15,6 +16,11 @@ impl<'a> Decode<'a> for Value<'a> {
             tag::DOUBLE => Self::Float(f64::from_le_bytes(request.array()?)),
             tag::STRING => Self::String(Decode::decode(request)?),
             tag::BYTES => Self::Bytes(request.bytes()?),
+            tag::SPOOLED => {
+                // The handle is given up, so that the file goes with the call.
+                let handle = request.long()? as u64;
+                Self::Spooled(handles::get(handle).inspect(|_| handles::remove(handle))?)
+            }
             tag::FLOATS => Self::Floats(Decode::decode(request)?),
             tag::DECIMAL => Self::Decimal {
                 scale: request.int()?,

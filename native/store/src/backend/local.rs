@@ -7,9 +7,9 @@ use std::ops::Range;
 use std::path::Path;
 
 use bytes::Bytes;
-use tarn_runtime::{Result, read_exact_at};
+use tarn_runtime::{Result, give_way, read_exact_at};
 
-use super::Listed;
+use super::{Listed, Watch};
 use crate::network::causes;
 
 /// Larger reads of the local disk leave the caller's thread, which may be driving sockets.
@@ -17,6 +17,9 @@ pub(crate) const MAX_INLINE_BYTES: u64 = 1 << 20;
 
 /// Up to here, zeroing a buffer costs less than the seek that it saves.
 const PAGE_READ_BYTES: u64 = 16 << 10;
+
+/// A long read goes in such steps, between which other threads get a turn.
+const STEP_BYTES: u64 = 512 << 10;
 
 /// Reads each range, or as much of it as the file has.
 pub fn read(path: &str, ranges: &[Range<u64>]) -> Result<Vec<Bytes>> {
@@ -39,7 +42,13 @@ fn read_range(file: &mut File, range: &Range<u64>) -> io::Result<Bytes> {
     // A damaged length must not become an allocation.
     bytes.try_reserve_exact(length.min(file.metadata()?.len()) as usize)?;
     file.seek(SeekFrom::Start(range.start))?;
-    file.take(length).read_to_end(&mut bytes)?;
+    while file
+        .take(STEP_BYTES.min(length - bytes.len() as u64))
+        .read_to_end(&mut bytes)? as u64
+        == STEP_BYTES
+    {
+        give_way();
+    }
     Ok(bytes.into())
 }
 
@@ -60,9 +69,32 @@ pub fn list(folder: &str, start: &str, limit: usize, files: Files) -> Result<Vec
         limit,
         files,
         found: Vec::new(),
+        watch: None,
     };
     listing.walk(&Path::new("/").join(folder), "", start)?;
     Ok(listing.found)
+}
+
+/// Like [`list`]. A listing of one file watches that file's content too.
+pub fn list_watched(
+    folder: &str,
+    start: &str,
+    limit: usize,
+) -> Result<(Vec<Listed>, Option<Watch>)> {
+    let folder = Path::new("/").join(folder);
+    let mut listing = Listing {
+        limit,
+        files: Files::Whole,
+        found: Vec::new(),
+        watch: Watch::begin(&folder),
+    };
+    listing.walk(&folder, "", start)?;
+    if let ([only], 1) = (&listing.found[..], limit) {
+        listing.watch = listing
+            .watch
+            .and_then(|watch| watch.with(&folder.join(&only.name)));
+    }
+    Ok((listing.found, listing.watch))
 }
 
 pub fn subfolders(folder: &str) -> Result<Vec<String>> {
@@ -79,10 +111,12 @@ struct Listing {
     limit: usize,
     files: Files,
     found: Vec<Listed>,
+    watch: Option<Watch>,
 }
 
 impl Listing {
     fn walk(&mut self, folder: &Path, prefix: &str, start: &str) -> io::Result<()> {
+        self.watch = self.watch.take().and_then(|watch| watch.with(folder));
         let Some(entries) = unless_gone(fs::read_dir(folder))? else {
             return Ok(());
         };

@@ -4,6 +4,7 @@ pub mod local;
 mod object_store;
 mod one_lake;
 mod opendal;
+mod watch;
 mod web;
 
 use std::collections::BTreeSet;
@@ -17,6 +18,7 @@ use tarn_runtime::Result;
 pub use self::object_store::ObjectStore;
 pub use self::opendal::OpenDal;
 pub use one_lake::OneLake;
+pub use watch::Watch;
 pub use web::Web;
 
 /// With S3's 10,000 parts, an object can reach 78 GiB.

@@ -35,7 +35,8 @@ impl Object {
                 .iter()
                 .map(|&index| ranges[index].0.clone())
                 .collect();
-            let Requests { spans, places } = self.plan(&wanted);
+            let Requests { spans, places } = self.plan_scattered(&wanted);
+            let at_once = PARALLEL_REQUESTS * wanted.len().div_ceil(spans.len());
             // A request is sent only if this caller is the one to load some range of it.
             let answers: Vec<_> = spans
                 .into_iter()
@@ -50,10 +51,9 @@ impl Object {
                     self.tiered(slot, fetch, move |bytes| decode(index, bytes).map(Arc::new)),
                 ));
             }
-            let loaded: Vec<_> = stream::iter(loads)
-                .buffered(PARALLEL_REQUESTS)
-                .try_collect()
-                .await?;
+            // An answer is now freed with the last of its loads.
+            drop(answers);
+            let loaded: Vec<_> = stream::iter(loads).buffered(at_once).try_collect().await?;
             for (index, value) in missing.into_iter().zip(loaded) {
                 values[index] = Some(value);
             }

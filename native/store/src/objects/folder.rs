@@ -5,7 +5,7 @@ use tarn_runtime::{Count, Latency, Result, blocking};
 use super::Object;
 use super::store::{Caches, Store};
 use crate::backend::local::{self, Files};
-use crate::backend::{Listed, PAGE_KEYS};
+use crate::backend::{Listed, PAGE_KEYS, Watch};
 use crate::cache::Cache;
 use crate::services::Reach;
 
@@ -100,6 +100,19 @@ impl Folder {
             .metrics
             .add(Count::Requests, found.len().saturating_sub(1) / PAGE_KEYS);
         Ok(found)
+    }
+
+    /// Like [`Self::list`]. On the local disk it may also give a cheap way to tell that the listing still holds.
+    pub async fn list_watched(
+        &self,
+        start: &str,
+        limit: usize,
+    ) -> Result<(Vec<Listed>, Option<Watch>)> {
+        if self.store.reach != Reach::Local {
+            return Ok((self.list(start, limit).await?, None));
+        }
+        self.store.metrics.add(Count::Requests, 1);
+        local::list_watched(&self.prefix, start, limit)
     }
 
     /// The names of the folders in this one.

@@ -129,16 +129,52 @@ impl Object {
             .collect()
     }
 
+    /// Like [`Self::read_ranges`] for small ranges. If they are very many, it reads more bytes to save requests.
+    pub async fn read_scattered(&self, ranges: &[Range<u64>]) -> Result<Vec<Bytes>> {
+        let Requests { spans, places } = self.plan_scattered(ranges);
+        let mut wanted = vec![Vec::new(); spans.len()];
+        for (index, (request, place)) in places.into_iter().enumerate() {
+            wanted[request].push((index, place));
+        }
+        let read = |(span, wanted): (Range<u64>, Vec<(usize, Range<usize>)>)| async move {
+            let answer = self.read_span(span).await?;
+            let wanted_bytes: usize = wanted.iter().map(|(_, place)| place.len()).sum();
+            // A slice would keep all of the answer in memory.
+            let keep = |place| match 2 * wanted_bytes < answer.len() {
+                true => Bytes::copy_from_slice(&answer[place]),
+                false => answer.slice(place),
+            };
+            Result::<Vec<_>>::Ok(
+                wanted
+                    .into_iter()
+                    .map(|(index, place)| (index, keep(place)))
+                    .collect(),
+            )
+        };
+        let reads = stream::iter(spans.into_iter().zip(wanted)).map(read);
+        let mut found = reads.buffered(PARALLEL_REQUESTS).try_concat().await?;
+        found.sort_unstable_by_key(|(index, _)| *index);
+        Ok(found.into_iter().map(|(_, bytes)| bytes).collect())
+    }
+
     /// Writes a name that no other writer will pick. The object appears whole or not at all.
     pub async fn put(&self, bytes: Bytes) -> Result<()> {
-        if self.is_remote() && bytes.len() > MAX_SINGLE_PUT_BYTES {
+        self.put_pieces(vec![bytes]).await
+    }
+
+    /// Like [`Self::put`], for bytes that are not in one buffer.
+    pub async fn put_pieces(&self, pieces: Vec<Bytes>) -> Result<()> {
+        let size = pieces.iter().map(Bytes::len).sum();
+        if self.is_remote() && size > MAX_SINGLE_PUT_BYTES {
             let mut upload = self.upload();
-            for chunk in bytes.chunks(CHUNK_BYTES as usize) {
-                upload.write(bytes.slice_ref(chunk)).await?;
+            for piece in pieces {
+                for chunk in piece.chunks(CHUNK_BYTES as usize) {
+                    upload.write(piece.slice_ref(chunk)).await?;
+                }
             }
             return upload.finish().await.map(drop);
         }
-        self.write(bytes.len(), self.store.backend.put(&self.path, vec![bytes]))
+        self.write(size, self.store.backend.put(&self.path, pieces))
             .await
     }
 
@@ -206,7 +242,14 @@ impl Object {
             .map_err(|error| self.name_in(error))
     }
 
-    pub(super) fn plan(&self, ranges: &[Range<u64>]) -> Requests {
+    pub(super) fn plan_scattered(&self, ranges: &[Range<u64>]) -> Requests {
+        match self.is_remote() {
+            true => Requests::plan_scattered(ranges, MAX_REMOTE_GAP_BYTES),
+            false => self.plan(ranges),
+        }
+    }
+
+    fn plan(&self, ranges: &[Range<u64>]) -> Requests {
         Requests::plan(
             ranges,
             if self.is_remote() {

@@ -1,3 +1,5 @@
+use std::sync::Arc;
+
 use arrow::array::RecordBatch;
 use futures::{StreamExt, TryStreamExt};
 use tarn_runtime::Result;
@@ -54,6 +56,14 @@ impl Table {
 
     pub async fn search(&self, search: &Search) -> Result<Neighbours> {
         self.run(query::search(self.snapshots(), search)).await
+    }
+
+    /// For a caller whose own thread moves the bytes of all requests, and so must not compute.
+    pub async fn search_on_pool(self: Arc<Self>, search: Search) -> Result<Neighbours> {
+        let compute = self.session.resources.compute.clone();
+        compute
+            .drive(async move { self.search(&search).await })
+            .await
     }
 
     pub async fn files(&self) -> Result<Vec<DataFile>> {

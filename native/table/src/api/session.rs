@@ -17,7 +17,7 @@ use crate::data::{Resources, TableStore};
 use crate::maintain;
 use crate::schema::TableSchema;
 use crate::snapshot::{At, Snapshots};
-use crate::write::{Importer, Input};
+use crate::write::{Importer, Input, Properties};
 use crate::{query, write};
 
 /// How many tables that nobody has open are remembered, and for how long.
@@ -134,6 +134,7 @@ impl Session {
                     "a new table can't be made at a version or tag",
                 ));
             }
+            let properties = Properties::parse(&options.properties)?;
             let state = self.state(uri, &options.storage).await?;
             let rows = rows
                 .for_new_table(&state.wal.log, self.importer(&options.storage), key)
@@ -141,6 +142,7 @@ impl Session {
             let first = write::create(
                 &state.wal.log,
                 TableSchema::create(&rows.schema, key)?,
+                properties,
                 rows,
             )
             .await?;
@@ -193,12 +195,13 @@ impl Session {
         }
     }
 
-    /// Calls in progress finish, and later ones on the session's tables fail.
-    pub async fn close(&self) {
-        self.resources.is_closed.store(true, Relaxed);
+    /// Calls in progress finish, and later ones on the session's tables fail. Says whether it was open.
+    pub async fn close(&self) -> bool {
+        let was_closed = self.resources.is_closed.swap(true, Relaxed);
         self.resources.tidying.wait(Tidying::ON_CLOSE).await;
         self.tables.lock().clear();
         self.stores.clear().await;
+        !was_closed
     }
 
     pub(super) fn importer<'a>(&'a self, table_storage: &'a Storage) -> Importer<'a> {

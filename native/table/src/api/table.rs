@@ -6,7 +6,7 @@ use tarn_store::Storage;
 
 use super::{Session, TableState};
 use crate::snapshot::{At, Freshness, Snapshots};
-use crate::write::Transactor;
+use crate::write::{Properties, Transactor};
 
 #[derive(Clone)]
 pub struct OpenOptions {
@@ -17,6 +17,8 @@ pub struct OpenOptions {
     pub auto_merge: Option<bool>,
     /// How many generations may be pending before `ingest` merges or fails.
     pub backlog_limit: usize,
+    /// For a new table.
+    pub properties: Vec<(String, String)>,
 }
 
 impl Default for OpenOptions {
@@ -27,6 +29,7 @@ impl Default for OpenOptions {
             at: At::Newest,
             auto_merge: None,
             backlog_limit: 4096,
+            properties: Vec::new(),
         }
     }
 }
@@ -81,6 +84,10 @@ impl Table {
             .schema
             .key_column()
             .map(|field| field.name().clone())
+    }
+
+    pub fn properties(&self) -> Vec<(String, String)> {
+        Properties::of(&self.snapshots().known())
     }
 
     pub(crate) fn snapshots(&self) -> &Snapshots {

@@ -126,6 +126,11 @@ impl Table {
             .await
     }
 
+    pub async fn set_properties(&self, properties: &[(String, String)]) -> Result<u64> {
+        self.run(write::set_properties(&self.transactor, properties))
+            .await
+    }
+
     pub async fn create_tag(&self, name: &str, version: Option<u64>) -> Result<u64> {
         self.run(write::create_tag(&self.transactor, name, version))
             .await

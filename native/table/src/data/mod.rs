@@ -11,8 +11,8 @@ mod store;
 
 pub use deleted::DeletedRows;
 pub use fragment::{
-    Caching, FragmentReader, FragmentWriter, MAX_FRAGMENT_ROWS, RowIds, StoredBlob, fragment_bytes,
-    statistics,
+    Caching, Fetched, FragmentReader, FragmentWriter, MAX_FRAGMENT_ROWS, RowIds, StoredBlob,
+    fragment_bytes, statistics,
 };
 pub use keys::{Cursors, Expect, NewKeys, Run, RunMerge, SortedKeys, find_in_runs, rows_in_ranges};
 pub use new_files::NewFiles;

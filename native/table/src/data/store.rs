@@ -1,14 +1,9 @@
-use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-use arrow::array::RecordBatch;
 use tarn_runtime::{Compute, ErrorKind, Metrics, Result, Tidying};
 use tarn_store::Folder;
-
-use super::{Caching, FragmentReader};
-use crate::schema::Projection;
 
 /// What all tables of a session share.
 pub struct Resources {
@@ -46,21 +41,18 @@ impl TableStore {
         })
     }
 
-    /// Reads many rows of a fragment, and decodes them on the CPU pool.
-    pub async fn read_in_bulk(
+    /// Decodes about so many bytes, on the CPU pool if they are many.
+    pub async fn decode_in_bulk<T: Send + 'static>(
         &self,
-        reader: FragmentReader,
-        columns: Projection,
-        rows: Vec<Range<usize>>,
-        caching: Caching,
-    ) -> Result<RecordBatch> {
+        bytes: u64,
+        decode: impl FnOnce() -> Result<T> + Send + 'static,
+    ) -> Result<T> {
         // This little is decoded on the spot, so that it never waits behind an index build.
-        const SMALL_BYTES: usize = 64 << 10;
-        let fetched = reader.fetch(columns, rows, caching).await?;
-        if fetched.bytes() <= SMALL_BYTES {
-            fetched.decode()
+        const SMALL_BYTES: u64 = 64 << 10;
+        if bytes <= SMALL_BYTES {
+            decode()
         } else {
-            self.resources.compute.run(|| fetched.decode()).await
+            self.resources.compute.run(decode).await
         }
     }
 }

@@ -6,8 +6,8 @@ use bytes::Bytes;
 use tarn_runtime::{Error, Result};
 
 use super::{
-    Content, File, FileKind, Fragment, GenerationName, Index, KeyRun, ListPointer, Statistics,
-    WalState,
+    Content, Feature, Features, File, FileKind, Fragment, GenerationName, Index, KeyRun,
+    ListPointer, Manifest, Statistics, WalState,
 };
 
 /// What a file that a manifest refers to is for, with what it takes to open it.
@@ -99,6 +99,12 @@ impl Content {
     /// A column has one index at most.
     pub fn index(&self, field_id: u32) -> Option<&Index> {
         self.indexes.iter().find(|index| index.field_id == field_id)
+    }
+}
+
+impl Manifest {
+    pub fn uses(&self, feature: Feature) -> bool {
+        Features(self.features).has(feature)
     }
 }
 

@@ -10,15 +10,30 @@ use std::ops::BitOr;
 pub enum Feature {
     /// Fragments hold `timestamp[s]`, `time32[s]` and `date64` in Parquet's units.
     ParquetTimeUnits = 0,
+    /// Any column of a fragment may be compressed, with Zstandard too, and may have a dictionary.
+    PackedPages = 1,
+    /// Fragments have a copy of their small columns by row.
+    RowCopies = 2,
+    /// A cleanup leaves a mark in the WAL before it deletes generations.
+    SweepMarks = 3,
+    /// A merge waits before it ends an epoch, since writers may not yet know that the next has begun.
+    IngestLease = 4,
 }
 
 impl Feature {
-    const ALL: [Self; 1] = [Self::ParquetTimeUnits];
+    const ALL: [Self; 5] = [
+        Self::ParquetTimeUnits,
+        Self::PackedPages,
+        Self::RowCopies,
+        Self::SweepMarks,
+        Self::IngestLease,
+    ];
 
     /// If not, a release that lacks the feature may still read the table, and only must not change it.
     fn is_needed_to_read(self) -> bool {
         match self {
-            Self::ParquetTimeUnits => true,
+            Self::ParquetTimeUnits | Self::PackedPages => true,
+            Self::RowCopies | Self::SweepMarks | Self::IngestLease => false,
         }
     }
 }
@@ -30,6 +45,10 @@ pub struct Features(pub u64);
 impl Features {
     pub fn known() -> Self {
         Feature::ALL.into_iter().collect()
+    }
+
+    pub fn has(self, feature: Feature) -> bool {
+        self.0 >> feature as u32 & 1 == 1
     }
 
     pub fn are_known(self) -> bool {

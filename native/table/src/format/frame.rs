@@ -114,9 +114,12 @@ mod tests {
     #[test]
     fn what_a_newer_release_wrote_is_refused() {
         assert_eq!(kind_of(encode_as(MANIFEST, 1, [0, 0], &[])), Ok(true));
-        assert_eq!(kind_of(encode_as(MANIFEST, 1, [0, 4], &[])), Ok(false));
         assert_eq!(
-            kind_of(encode_as(MANIFEST, 1, [4, 0], &[])),
+            kind_of(encode_as(MANIFEST, 1, [0, 1 << 63], &[])),
+            Ok(false)
+        );
+        assert_eq!(
+            kind_of(encode_as(MANIFEST, 1, [1 << 63, 0], &[])),
             Err(ErrorKind::Unsupported)
         );
         assert_eq!(

@@ -170,6 +170,48 @@ impl GenerationName {
     }
 }
 
+/// An empty object that changes a listing of the WAL, so that readers notice a cleanup. `wal/view.rs` says why.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct SweepMark {
+    /// The newest version that its writer knew.
+    pub version: u64,
+    pub id: Id,
+}
+
+impl SweepMark {
+    /// It comes after all epochs in a listing.
+    const FOLDER: &str = "swept";
+
+    pub fn after(version: u64) -> Self {
+        Self {
+            version,
+            id: Id::random(),
+        }
+    }
+
+    pub fn object(&self, table: &Folder, table_id: Id) -> Object {
+        table.object(&format!(
+            "{WAL}/{table_id}/{}/{:012}-{}.mark",
+            Self::FOLDER,
+            self.version,
+            self.id
+        ))
+    }
+
+    /// From a name within the table's [`wal_folder`].
+    pub fn parse(name: &str) -> Option<Self> {
+        let name = name
+            .strip_prefix(Self::FOLDER)?
+            .strip_prefix('/')?
+            .strip_suffix(".mark")?;
+        let (version, id) = name.split_once('-')?;
+        Some(Self {
+            version: version.parse().ok()?,
+            id: id.parse().ok()?,
+        })
+    }
+}
+
 impl fmt::Display for GenerationName {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(

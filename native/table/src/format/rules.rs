@@ -17,6 +17,8 @@ pub enum Rule {
     RemovedFragmentsAreChecked,
     NoStagedWriteCrossesARestore,
     ReusedNameIsWaitedOut,
+    SweepLeavesAMark,
+    LeasesAreWaitedOut,
 }
 
 #[cfg(test)]

@@ -18,7 +18,7 @@ use std::time::Duration;
 
 use parking_lot::RwLock;
 use tarn_runtime::{ErrorKind, Instant, Result, Rounds};
-use tarn_store::{Folder, Listed};
+use tarn_store::{Folder, Listed, Watch};
 
 use super::Version;
 use crate::format::{Id, ManifestName, Rule, VERSIONS, version_of};
@@ -42,6 +42,8 @@ struct Known {
     /// When the request was sent that last showed it to be the newest.
     confirmed: Instant,
     learnt: Instant,
+    /// On the local disk, it is the newest for as long as this is unchanged.
+    watch: Option<Arc<Watch>>,
 }
 
 /// A manifest that has been read, and when the listing that named it was sent.
@@ -90,7 +92,10 @@ impl Head {
     /// Like [`Self::newest`], but it may be the marker of a drop.
     pub async fn last_manifest(self: &Arc<Self>) -> Result<Arc<Version>> {
         if !self.table.is_remote() {
-            return self.check(None).await;
+            return match self.watched() {
+                Some(version) => Ok(version),
+                None => Box::pin(self.check(None)).await,
+            };
         }
         let head = self.clone();
         let check = move |_| {
@@ -98,6 +103,35 @@ impl Head {
             async move { head.check(None).await }
         };
         self.checks.join((), check).await
+    }
+
+    /// The known version, if the local disk shows that it is still the newest.
+    fn watched(&self) -> Option<Arc<Version>> {
+        let (version, watch) = {
+            let known = self.known.read();
+            let known = known.as_ref()?;
+            (known.version.clone(), known.watch.clone()?)
+        };
+        let sent = Instant::now();
+        watch.is_unchanged().then(|| {
+            self.learn(ListedVersion {
+                version,
+                etag: None,
+                sent,
+            })
+        })
+    }
+
+    /// `watch` is of a listing that named `version`, which was read after it.
+    fn keep_watch(&self, version: &Arc<Version>, watch: Option<Watch>) {
+        if let Some(known) = self
+            .known
+            .write()
+            .as_mut()
+            .filter(|known| Arc::ptr_eq(&known.version, version))
+        {
+            known.watch = watch.map(Arc::new);
+        }
     }
 
     /// Like [`Self::within`], for a caller that is bound to one table.
@@ -146,6 +180,7 @@ impl Head {
             etag,
             confirmed: sent,
             learnt: Instant::now(),
+            watch: None,
         });
         version
     }
@@ -155,7 +190,7 @@ impl Head {
         let mut unconfirmed: Option<ListedVersion> = None;
         for _ in 0..MAX_LISTINGS {
             let sent = Instant::now();
-            let Some((number, Listed { etag, .. })) = self.list_newest().await? else {
+            let Some((number, Listed { etag, .. }, watch)) = self.list_newest().await? else {
                 empty_listings += 1;
                 if !is_in_order && empty_listings < EMPTY_LISTINGS {
                     continue;
@@ -199,6 +234,9 @@ impl Head {
             };
             let is_known = known
                 .is_some_and(|(known, _)| known.manifest.commit_id == version.manifest.commit_id);
+            if is_known {
+                self.keep_watch(&version, watch);
+            }
             if is_known || is_listed(&read_etag) || !Rule::NewManifestIsConfirmed.holds() {
                 return Ok(self.learn(ListedVersion {
                     version,
@@ -223,22 +261,25 @@ impl Head {
             .error("each version that was listed had been cleaned up before it was read"))
     }
 
-    async fn list_newest(&self) -> Result<Option<(u64, Listed)>> {
+    async fn list_newest(&self) -> Result<Option<(u64, Listed, Option<Watch>)>> {
         let versions = self.table.child(VERSIONS);
         for limit in [1, MAX_FOREIGN_NAMES] {
-            let listing = versions
-                .list("", limit)
-                .await
-                .map_err(|error| match error.kind() {
-                    ErrorKind::ObjectMissing => ErrorKind::TableNotFound.error(error),
-                    _ => error,
-                })?;
+            let (listing, watch) =
+                versions
+                    .list_watched("", limit)
+                    .await
+                    .map_err(|error| match error.kind() {
+                        ErrorKind::ObjectMissing => ErrorKind::TableNotFound.error(error),
+                        _ => error,
+                    })?;
             let is_empty = listing.is_empty();
             let newest = listing
                 .into_iter()
                 .find_map(|listed| Some((version_of(&listed.name)?, listed)));
             if newest.is_some() || is_empty {
-                return Ok(newest);
+                return Ok(
+                    newest.map(|(number, listed)| (number, listed, watch.filter(|_| limit == 1)))
+                );
             }
         }
         Ok(None)

@@ -19,8 +19,11 @@ use tarn_runtime::{Result, now_micros};
 use tarn_store::Listed;
 
 use super::Reachable;
-use crate::format::{ASIDE, Cutoff, FileKind, GenerationName, Id, VERSIONS, WAL, version_of};
+use crate::format::{
+    ASIDE, Cutoff, FileKind, GenerationName, Id, Rule, SweepMark, VERSIONS, WAL, version_of,
+};
 use crate::log::{Commit, Log, Version};
+use crate::wal::needs_marks;
 use crate::write::Transactor;
 
 /// What a cleanup removed, or would.
@@ -38,6 +41,7 @@ pub struct Cleanup {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Stored {
     Manifest(u64),
+    Mark { table_id: Id, mark: SweepMark },
     File(Id),
     Generation { table_id: Id, name: GenerationName },
     SetAside { table_id: Id },
@@ -49,6 +53,8 @@ pub struct Sweep {
     cutoff: Cutoff,
     /// Manifests come first, oldest first, so that a listing never takes an old one for the newest.
     garbage: Vec<(Stored, Listed)>,
+    /// The marks in the table's own WAL that a new one would replace.
+    old_marks: Vec<String>,
 }
 
 /// What [`clean_up`] would remove.
@@ -138,10 +144,13 @@ impl Sweep {
                 .filter(|(stored, _)| is_garbage(stored))
                 .cloned()
                 .collect();
+            let is_old_mark = |stored: &Stored| matches!(stored, Stored::Mark { table_id, mark } if *table_id == newest.table_id() && mark.version < newest.number());
+            let old_marks = stored.iter().filter(|(stored, _)| is_old_mark(stored));
             let mut sweep = Self {
                 newest: newest.clone(),
                 cutoff,
                 garbage,
+                old_marks: old_marks.map(|(_, listed)| listed.name.clone()).collect(),
             };
             let mut kept = Reachable::default();
             // Most old files are in one of these two, and the versions between need only be read for the rest.
@@ -165,14 +174,32 @@ impl Sweep {
 
     pub async fn delete(self, log: &Log) -> Result<Cleanup> {
         let report = self.report();
-        let names: Vec<String> = self
-            .garbage
-            .into_iter()
-            .map(|(_, listed)| listed.name)
-            .collect();
-        let (manifests, others) = names.split_at(report.versions as usize);
-        log.folder().delete_in_order(manifests).await?;
-        log.folder().delete_all(others).await?;
+        let (table, table_id) = (log.folder(), self.newest.table_id());
+        let (mut manifests, mut marks, mut others) = (Vec::new(), Vec::new(), Vec::new());
+        let mut changes_the_wal = false;
+        for (stored, listed) in self.garbage {
+            changes_the_wal |=
+                matches!(stored, Stored::Generation { table_id: own, .. } if own == table_id);
+            match stored {
+                Stored::Manifest(_) => manifests.push(listed.name),
+                Stored::Mark { .. } => marks.push(listed.name),
+                _ => others.push(listed.name),
+            }
+        }
+        // Before a generation goes, its WAL's marks change: a table gets a new one, and a dropped table loses all.
+        if changes_the_wal
+            && needs_marks(table, &self.newest.manifest)
+            && Rule::SweepLeavesAMark.holds()
+        {
+            SweepMark::after(self.newest.number())
+                .object(table, table_id)
+                .put(Default::default())
+                .await?;
+            others.extend(self.old_marks);
+        }
+        table.delete_in_order(&manifests).await?;
+        table.delete_all(&marks).await?;
+        table.delete_all(&others).await?;
         tracing::debug!("{}: {report:?}", log.folder().uri());
         Ok(report)
     }
@@ -209,7 +236,15 @@ impl Stored {
         match name.split_once('/')? {
             (VERSIONS, rest) => version_of(rest).map(Self::Manifest),
             (WAL, rest) => {
-                in_table_folder(rest).map(|(table_id, name)| Self::Generation { table_id, name })
+                let generation = in_table_folder(rest)
+                    .map(|(table_id, name)| Self::Generation { table_id, name });
+                let (table_id, rest) = rest.split_once('/')?;
+                generation.or_else(|| {
+                    Some(Self::Mark {
+                        table_id: table_id.parse().ok()?,
+                        mark: SweepMark::parse(rest)?,
+                    })
+                })
             }
             (ASIDE, rest) => in_table_folder(rest).map(|(table_id, _)| Self::SetAside { table_id }),
             _ => FileKind::parse(name).map(|(_, id)| Self::File(id)),
@@ -220,7 +255,9 @@ impl Stored {
     fn begun_micros(&self, newest: &Version) -> Option<u64> {
         match *self {
             Self::File(id) => Some(id.begun_micros()),
-            Self::Generation { table_id, .. } | Self::SetAside { table_id } => {
+            Self::Generation { table_id, .. }
+            | Self::Mark { table_id, .. }
+            | Self::SetAside { table_id } => {
                 (table_id != newest.table_id()).then(|| table_id.begun_micros())
             }
             Self::Manifest(_) => None,

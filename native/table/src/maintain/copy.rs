@@ -10,6 +10,7 @@ use crate::data::{NewFiles, fragment_list};
 use crate::format::{Content, File, FileKind, Id, Manifest};
 use crate::log::{COPY, Log};
 use crate::snapshot::{Snapshot, Snapshots, Source};
+use crate::wal::put_first_mark;
 use crate::write::write_tag_manifest;
 
 const PARALLEL_COPIES: usize = 16;
@@ -44,6 +45,9 @@ pub async fn copy(
             copy_files(source.log(), snapshot, &new_files)
         });
         let manifest = manifest.await.map_err(name_source)?;
+        put_first_mark(&new_files, &manifest)
+            .await
+            .map_err(&name_target)?;
         location
             .commit_first(&new_files, manifest, COPY)
             .await
@@ -71,6 +75,7 @@ async fn copy_files(log: &Log, snapshot: Snapshot, target: &NewFiles) -> Result<
         reset_version: 0,
         last_restore_version: 0,
         last_removal_version: 0,
+        last_lease_end_version: 0,
         former_names: Vec::new(),
         streams: Vec::new(),
         ..version.manifest.clone()

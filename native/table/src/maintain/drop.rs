@@ -10,14 +10,29 @@ use super::Sweep;
 use crate::format::{Content, Cutoff, Id, Manifest};
 use crate::log::{Commit, Log};
 use crate::schema::TableSchema;
+use crate::wal::NoLeases;
+use crate::write::{Properties, SET_PROPERTIES};
 
 /// On a table that is already dropped, it deletes what an interrupted drop has left, and then fails.
 pub async fn drop_table(log: &Log) -> Result<()> {
     let last = log.head.last_manifest().await?;
     if !last.manifest.is_dropped {
-        Commit::begin(log, &last, &log.new_files(), "drop")
+        let (no_files, mut start) = (log.new_files(), last.clone());
+        // Otherwise a writer with a lease would acknowledge rows for a table that is gone.
+        if start.manifest.has_ingest_lease {
+            let draft = |commit: &Commit| {
+                Properties::NO_LEASE.apply(commit.independent_draft()?, &commit.base.schema)
+            };
+            start = Commit::begin(log, &last, &no_files, SET_PROPERTIES)
+                .await?
+                .run(draft)
+                .await?;
+        }
+        let no_leases = NoLeases::wait_for(&start).await;
+        let draft = |commit: &Commit| no_leases.ensure_for(commit).and_then(|()| marker(commit));
+        Commit::begin(log, &start, &no_files, "drop")
             .await?
-            .run(marker)
+            .run(draft)
             .await?;
     }
     Sweep::plan(log, None).await?.delete(log).await?;

@@ -56,33 +56,35 @@ async fn open_located(
             type_name(data_type)
         )));
     }
-    match locations.pop().flatten() {
-        None => Ok(None),
-        Some(RowLocation::Base { row_id }) if !is_fixed_size => {
-            let fragment =
-                fragment_list::fragment_of(snapshot.folder(), snapshot.content(), row_id).await?;
-            let reader = FragmentReader::open(snapshot.folder(), &fragment).await?;
+    let Some(location) = locations.pop().flatten() else {
+        return Ok(None);
+    };
+    if let RowLocation::Base { row_id } = location
+        && !is_fixed_size
+    {
+        let fragment =
+            fragment_list::fragment_of(snapshot.folder(), snapshot.content(), row_id).await?;
+        let reader = FragmentReader::open(snapshot.folder(), &fragment).await?;
+        if StoredBlob::can_be_opened(&reader, column) {
             let row = reader.position_of(row_id)?;
-            Ok(StoredBlob::open(reader, column, row)
+            return Ok(StoredBlob::open(reader, column, row)
                 .await?
-                .map(BlobContent::Stored))
-        }
-        // A pending value, or one of a fixed size, can only be read whole.
-        Some(location) => {
-            let row = snapshot
-                .read_rows(
-                    &[location],
-                    &Projection::of(vec![column.clone()]),
-                    Purpose::Lookup,
-                )
-                .await?;
-            let values = cast(row.column(0), &DataType::LargeBinary).map_err(Error::internal)?;
-            let value = values
-                .is_valid(0)
-                .then(|| values.as_binary::<i64>().value(0));
-            Ok(value.map(|value| BlobContent::Loaded(Bytes::copy_from_slice(value))))
+                .map(BlobContent::Stored));
         }
     }
+    // A value that is pending, packed or of a fixed size can only be read whole.
+    let row = snapshot
+        .read_rows(
+            &[location],
+            &Projection::of(vec![column.clone()]),
+            Purpose::Lookup,
+        )
+        .await?;
+    let values = cast(row.column(0), &DataType::LargeBinary).map_err(Error::internal)?;
+    let value = values
+        .is_valid(0)
+        .then(|| values.as_binary::<i64>().value(0));
+    Ok(value.map(|value| BlobContent::Loaded(Bytes::copy_from_slice(value))))
 }
 
 impl Blob {

@@ -18,7 +18,7 @@ pub struct DataFile {
 /// In row order. A file whose rows are all deleted is left out.
 pub async fn data_files(snapshot: Snapshot) -> Result<Vec<DataFile>> {
     let deleted = snapshot.deleted().await?;
-    let has_current_columns = snapshot.schema().fragment_test();
+    let is_readable = snapshot.schema().readability_test();
     let describe = |fragment: Fragment| {
         let rows = u64::from(fragment.rows);
         let deleted_rows = rows.saturating_sub(deleted.live_in(fragment.row_ids()));
@@ -29,9 +29,7 @@ pub async fn data_files(snapshot: Snapshot) -> Result<Vec<DataFile>> {
             rows,
             deleted_rows,
             size_bytes: fragment.file.size_bytes,
-            is_readable_as_is: deleted_rows == 0
-                && has_current_columns(&fragment)
-                && !fragment.has_bare_times,
+            is_readable_as_is: deleted_rows == 0 && is_readable(&fragment),
         }
     };
     let files = snapshot.fragments().await?.into_iter().map(describe);

@@ -1,7 +1,7 @@
 use futures::{StreamExt, TryStreamExt, stream};
 use tarn_runtime::Result;
 
-use crate::data::{FragmentReader, Run};
+use crate::data::{Fetched, FragmentReader, Run};
 use crate::index::kind_of;
 use crate::snapshot::Snapshot;
 
@@ -11,7 +11,11 @@ const PARALLEL_FRAGMENTS: usize = 32;
 pub async fn prewarm(snapshot: Snapshot) -> Result<()> {
     let table = snapshot.folder();
     snapshot.deleted().await?;
-    let open = |fragment| async move { FragmentReader::open(table, &fragment).await.map(drop) };
+    let columns = &snapshot.schema().all;
+    let open = |fragment| async move {
+        let reader = FragmentReader::open(table, &fragment).await?;
+        Fetched::nothing(reader).warm_dictionaries(columns).await
+    };
     let opens = stream::iter(snapshot.fragments().await?).map(open);
     opens
         .buffer_unordered(PARALLEL_FRAGMENTS)

@@ -39,6 +39,7 @@ impl Scan {
             .as_ref()
             .map_or(0..u64::MAX, |part| part.first_row_id..part.end_row_id);
         Ok(BaseScan {
+            stops_early: self.limit.is_some() && filter.is_some(),
             filter,
             limit,
             row_ids,

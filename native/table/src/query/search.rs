@@ -1,5 +1,5 @@
 //! Finds the rows that are nearest to some vectors. The index answers for the rows that it covers. The newer rows of
-//! the base, and the pending rows, are measured one by one.
+//! the base, and the pending rows, are measured exactly.
 
 use std::sync::Arc;
 
@@ -18,13 +18,10 @@ use crate::format::Content;
 use crate::index::{IndexKind, vector};
 use crate::log::Version;
 use crate::schema::Projection;
-use crate::snapshot::{BaseScan, PendingRows, Purpose, RowLocation, Snapshot, Snapshots};
+use crate::snapshot::{BaseScan, PendingRows, Purpose, Snapshot, Snapshots};
 
 const DISTANCE_COLUMN: &str = "_distance";
 const MAX_CANDIDATES: usize = 1 << 22;
-/// Pending rows have no ids, so within one search they get some from here on. The upper half of the rest counts
-/// the generations, and the lower half the visible rows of each.
-const FIRST_PENDING_ID: u64 = 1 << 63;
 
 pub struct Search {
     pub column: String,
@@ -52,8 +49,8 @@ pub struct Neighbours {
 struct Searcher {
     snapshot: Snapshot,
     question: vector::NearestQuestion,
-    /// The index has answered for the rows before this one.
-    first_unindexed_id: u64,
+    /// Whether the column's index has answered for the rows that it covers.
+    uses_index: bool,
     /// For each query, the nearest rows so far.
     nearest: Vec<Nearest>,
 }
@@ -88,9 +85,8 @@ pub async fn search(snapshots: &Snapshots, search: &Search) -> Result<Neighbours
             .snapshot
             .schema()
             .project(search.read.columns.as_deref())?;
-        searcher.measure_unindexed().await?;
-        let pending = searcher.measure_pending().await?;
-        searcher.fetch(&pending, &columns).await
+        searcher.measure_the_rest().await?;
+        searcher.fetch(&columns).await
     };
     snapshots.read_from(snapshot?, source, finish).await
 }
@@ -155,11 +151,11 @@ impl Searcher {
             }
             None => question.empty_answer(),
         };
-        let first_unindexed_id = index.map_or(0, |index| index.end_row_id);
+        let uses_index = index.is_some();
         Ok(Self {
             snapshot,
             question,
-            first_unindexed_id,
+            uses_index,
             nearest,
         })
     }
@@ -174,64 +170,67 @@ impl Searcher {
             && own.deletions == other.deletions
     }
 
-    async fn measure_unindexed(&mut self) -> Result<()> {
-        if self.first_unindexed_id >= self.snapshot.version.manifest.next_row_id {
-            return Ok(());
+    /// Offers the answers the rows that the index does not cover: from the cache if it can, and else by reading them.
+    async fn measure_the_rest(&mut self) -> Result<()> {
+        let Self {
+            snapshot,
+            question,
+            nearest,
+            ..
+        } = self;
+        let index = snapshot
+            .index(question.column.column.id)
+            .filter(|_| self.uses_index);
+        let first_id = index.map_or(0, |index| index.end_row_id);
+        let mut reads_base = first_id < snapshot.version.manifest.next_row_id;
+        let mut reads_pending = !snapshot.pending_generations().is_empty();
+        if let Some(mut cached) =
+            index.and_then(|index| vector::UnindexedRows::new(snapshot, question, index))
+        {
+            reads_base = reads_base && !Box::pin(cached.add_base()).await?;
+            reads_pending = reads_pending && !Box::pin(cached.add_pending()).await?;
+            cached.search(nearest).await?;
         }
-        let scan = BaseScan {
-            filter: self.question.filter.clone(),
-            row_ids: self.first_unindexed_id..u64::MAX,
-            caching: Caching::Spans,
-            ..self.snapshot.scan_base(self.question.column.alone())
-        };
-        let mut windows = scan.windows();
-        while let Some(window) = windows.try_next().await? {
-            self.question
-                .measure(&window.row_ids(), &window.rows, &mut self.nearest)?;
+        if reads_base {
+            let scan = BaseScan {
+                filter: question.filter.clone(),
+                row_ids: first_id..u64::MAX,
+                caching: Caching::Spans,
+                ..snapshot.scan_base(question.column.alone())
+            };
+            let mut windows = scan.windows();
+            while let Some(window) = windows.try_next().await? {
+                question.measure(&window.row_ids(), &window.rows, nearest)?;
+            }
+        }
+        if reads_pending {
+            let pending = Box::pin(snapshot.pending_rows(question.filter.as_ref())).await?;
+            let mut batches = PendingRows::stream_with_ids(pending, question.column.alone());
+            while let Some((row_ids, vectors)) = batches.try_next().await? {
+                question.measure(&row_ids, &vectors, nearest)?;
+            }
         }
         Ok(())
     }
 
-    /// Gives the rows that it has measured.
-    async fn measure_pending(&mut self) -> Result<Vec<PendingRows>> {
-        let pending = self
-            .snapshot
-            .pending_rows(self.question.filter.as_ref())
-            .await?;
-        let mut batches = PendingRows::stream(pending.clone(), self.question.column.alone());
-        let mut first_id = FIRST_PENDING_ID;
-        while let Some(vectors) = batches.try_next().await? {
-            let row_ids: Vec<u64> = (first_id..).take(vectors.num_rows()).collect();
-            self.question
-                .measure(&row_ids, &vectors, &mut self.nearest)?;
-            first_id += 1 << 32;
-        }
-        Ok(pending)
-    }
-
     /// Reads the selected columns of the rows that were found.
-    async fn fetch(self, pending: &[PendingRows], columns: &Projection) -> Result<Neighbours> {
+    async fn fetch(self, columns: &Projection) -> Result<Neighbours> {
         if columns.arrow.column_with_name(DISTANCE_COLUMN).is_some() {
             return Err(Error::invalid(format_args!(
                 "a search adds a column {DISTANCE_COLUMN:?}, so it can't select the table's"
             )));
         }
-        let locate = |&Neighbour { row_id, .. }| match row_id.checked_sub(FIRST_PENDING_ID) {
-            Some(pending_id) => {
-                let PendingRows { generation, rows } = &pending[(pending_id >> 32) as usize];
-                RowLocation::Wal {
-                    generation: generation.clone(),
-                    row: rows[pending_id as u32 as usize],
-                }
-            }
-            None => RowLocation::Base { row_id },
-        };
         let found: Vec<Vec<Neighbour>> =
             self.nearest.into_iter().map(Nearest::into_sorted).collect();
-        let locations: Vec<RowLocation> = found.iter().flatten().map(locate).collect();
+        let row_ids: Vec<u64> = found
+            .iter()
+            .flatten()
+            .map(|neighbour| neighbour.row_id)
+            .collect();
+        let locations = self.snapshot.locate_ids(&row_ids).await?;
         let rows = self
             .snapshot
-            .read_rows(&locations, columns, Purpose::Lookup)
+            .read_rows(&locations, columns, Purpose::Results)
             .await?;
 
         let distances = Float32Array::from_iter_values(

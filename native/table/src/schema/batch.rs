@@ -41,7 +41,7 @@ pub fn batch_bytes(batch: &RecordBatch) -> usize {
     batch.columns().iter().map(|array| array_bytes(array)).sum()
 }
 
-fn array_bytes(array: &dyn Array) -> usize {
+pub fn array_bytes(array: &dyn Array) -> usize {
     fn list_bytes<O: OffsetSizeTrait>(offsets: &[O], items: &dyn Array) -> usize {
         let (start, end) = (offsets[0].as_usize(), offsets[offsets.len() - 1].as_usize());
         size_of_val(offsets) + array_bytes(&items.slice(start, end - start))

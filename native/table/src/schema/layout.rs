@@ -54,19 +54,25 @@ impl Layout {
 impl Shape {
     fn of(data_type: &DataType) -> Self {
         use DataType::*;
-        let width = |number: &DataType| match number {
-            Int32 | Int64 | UInt32 | UInt64 | Float16 | Float32 | Float64 | Date32
-            | Timestamp(..) => number.primitive_width(),
-            _ => None,
-        };
         let row_bytes = match data_type {
             Utf8 | LargeUtf8 | Binary | LargeBinary => return Self::Bytes,
             FixedSizeList(item, size) => {
-                width(item.data_type()).map(|width| width * *size as usize)
+                number_bytes(item.data_type()).map(|width| width * *size as usize)
             }
-            other => width(other),
+            other => number_bytes(other),
         };
         row_bytes.map_or(Self::General, |row_bytes| Self::Dense { row_bytes })
+    }
+}
+
+/// For a number whose bytes are the same in Arrow and Parquet, how many they are.
+pub fn number_bytes(number: &DataType) -> Option<usize> {
+    use DataType::*;
+    match number {
+        Int32 | Int64 | UInt32 | UInt64 | Float16 | Float32 | Float64 | Date32 | Timestamp(..) => {
+            number.primitive_width()
+        }
+        _ => None,
     }
 }
 

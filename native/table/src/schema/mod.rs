@@ -9,20 +9,22 @@ mod layout;
 mod limits;
 mod sizes;
 mod storable;
+mod table_layout;
 mod table_schema;
 mod values;
 
-pub use batch::{Batches, batch_bytes, take_fitting};
+pub use batch::{Batches, array_bytes, batch_bytes, take_fitting};
 pub use ipc::decode_ipc;
 pub use key::{Key, KeyRange, KeyType};
 pub use key_entries::KeyEntries;
-pub use layout::{Layout, Shape};
+pub use layout::{Layout, Shape, number_bytes};
 #[cfg(test)]
 pub use limits::{MAX_DIMENSIONS, MAX_FIXED_ROW_BYTES, MAX_LEAF_COLUMNS};
 pub use limits::{
     MAX_INGEST_BYTES, MAX_ROW_BYTES, ensure_call_holds, fixed_bytes, fixed_row_bytes, pieces_ahead,
 };
 pub use storable::storable_schema;
+pub use table_layout::TableLayout;
 pub use table_schema::{Column, Projection, TableSchema};
 pub use values::{
     TimeKind, Value, build_by_shape, build_rows, build_whole, nearest_float, round_to_float,

@@ -12,17 +12,21 @@ use tarn_store::checksum;
 use super::layout::in_parquet_units;
 use super::sizes::ensure_within_limits;
 use super::storable::in_stored_types;
-use super::{KeyType, Layout, decode_ipc, fixed_row_bytes, storable_schema};
+use super::{KeyType, Layout, TableLayout, decode_ipc, fixed_row_bytes, storable_schema};
 use crate::format::{Feature, Features, Fragment, StoredSchema};
 
 /// No release stores a schema past this, and the nulls of a forged one could exhaust the memory. It is part of the
 /// format, and can't be lowered.
 const MAX_STORED_FIXED_ROW_BYTES: usize = 64 << 20;
 
+/// In the stored schema's metadata. Callers never see it there.
+const LAYOUT_KEY: &str = "tarn.layout";
+
 pub struct TableSchema {
     pub stored: StoredSchema,
     /// Every column, in order.
     pub all: Projection,
+    pub layout: TableLayout,
     key: Option<(usize, KeyType)>,
 }
 
@@ -48,6 +52,7 @@ impl TableSchema {
         let key_field_id = key.map(|position| position as u32 + 1);
         Self::store(
             &*storable_schema(input)?,
+            TableLayout::Plain,
             StoredSchema {
                 field_ids,
                 key_field_id,
@@ -75,11 +80,26 @@ impl TableSchema {
             &schema,
             &added.map(|(field, _)| field.clone()).collect::<Vec<_>>(),
         )?;
-        Self::store(&schema, stored)
+        Self::store(&schema, self.layout, stored)
     }
 
-    fn store(storable: &Schema, stored: StoredSchema) -> Result<Self> {
-        let arrow = StreamWriter::try_new(Vec::new(), storable).and_then(StreamWriter::into_inner);
+    /// The same columns, for fragments of another layout.
+    pub fn with_layout(&self, layout: TableLayout) -> Result<Self> {
+        if layout == self.layout {
+            return Self::load(self.stored.clone());
+        }
+        Self::store(&self.all.arrow, layout, self.stored.clone())
+    }
+
+    fn store(storable: &Schema, layout: TableLayout, stored: StoredSchema) -> Result<Self> {
+        let mut storable = storable.clone();
+        storable.metadata.remove(LAYOUT_KEY);
+        if layout != TableLayout::Plain {
+            storable
+                .metadata
+                .insert(LAYOUT_KEY.to_owned(), layout.name().to_owned());
+        }
+        let arrow = StreamWriter::try_new(Vec::new(), &storable).and_then(StreamWriter::into_inner);
         let schema = Self::load(StoredSchema {
             arrow: arrow.map_err(Error::invalid)?.into(),
             ..stored
@@ -93,7 +113,12 @@ impl TableSchema {
     }
 
     pub fn load(stored: StoredSchema) -> Result<Self> {
-        let (arrow, _) = decode_ipc(&stored.arrow).map_err(Error::corrupt)?;
+        let (mut arrow, _) = decode_ipc(&stored.arrow).map_err(Error::corrupt)?;
+        // A later layout comes with a feature, which keeps this release from writing.
+        let layout = Arc::make_mut(&mut arrow).metadata.remove(LAYOUT_KEY);
+        let layout = layout
+            .and_then(|name| name.parse().ok())
+            .unwrap_or(TableLayout::Plain);
         if in_stored_types(&arrow).map_err(Error::corrupt)? != arrow {
             return Err(Error::corrupt("the schema has a type that is never stored"));
         }
@@ -125,6 +150,7 @@ impl TableSchema {
             key: key.transpose()?,
             stored,
             all: Projection { columns, arrow },
+            layout,
         })
     }
 
@@ -135,9 +161,13 @@ impl TableSchema {
             .columns
             .iter()
             .any(|column| column.in_parquet_units().is_some());
-        converts_times
-            .then_some(Feature::ParquetTimeUnits)
-            .into_iter()
+        let time_units = (converts_times && self.layout != TableLayout::Format1)
+            .then_some(Feature::ParquetTimeUnits);
+        self.layout
+            .features()
+            .iter()
+            .copied()
+            .chain(time_units)
             .collect()
     }
 
@@ -145,6 +175,22 @@ impl TableSchema {
     pub fn fragment_test(&self) -> impl Fn(&Fragment) -> bool + use<> {
         let current = (self.file_revision(), self.features().0);
         move |fragment| (fragment.schema_revision, fragment.features) == current
+    }
+
+    /// Tells whether another program finds exactly these columns in a fragment, with their types.
+    pub fn readability_test(&self) -> impl Fn(&Fragment) -> bool + use<> {
+        let revision = self.file_revision();
+        let needs_units = self
+            .all
+            .columns
+            .iter()
+            .any(|column| column.in_parquet_units().is_some());
+        move |fragment| {
+            let has_units = Features(fragment.features).has(Feature::ParquetTimeUnits);
+            fragment.schema_revision == revision
+                && has_units == needs_units
+                && !fragment.has_bare_times
+        }
     }
 
     /// The revision that a new fragment gets. It differs from a stored one that the first release counted, since a

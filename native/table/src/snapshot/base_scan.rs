@@ -10,10 +10,11 @@ use arrow::buffer::BooleanBuffer;
 use futures::future::try_join3;
 use futures::stream::BoxStream;
 use futures::{StreamExt, TryStreamExt, stream};
-use tarn_runtime::{Result, start};
+use tarn_runtime::{Error, Result, start};
+use tokio::sync::{Semaphore, oneshot};
 
 use super::Snapshot;
-use super::window::{Span, Window};
+use super::window::{FetchedSpan, Span, Stretch, Window};
 use crate::data::{Caching, FragmentReader, RowSet, fragment_list, rows_in_ranges, statistics};
 use crate::expr::Filter;
 use crate::format::{Fragment, Statistics};
@@ -22,7 +23,9 @@ use crate::schema::{Projection, fixed_row_bytes, pieces_ahead};
 const WINDOW_BYTES: u64 = 4 << 20;
 const MAX_WINDOW_ROWS: u64 = 1 << 16;
 /// Enough to hide a remote store's latency.
-const REMOTE_WINDOWS_AHEAD: usize = 16;
+const MAX_STRETCHES_AHEAD: usize = 16;
+/// What a scan of a remote store holds of fetched pages: those of a full fragment, and of the next.
+const REMOTE_ROOM_BYTES: usize = 144 << 20;
 
 /// Which columns of which live rows of the base to read.
 #[derive(Clone)]
@@ -35,6 +38,8 @@ pub struct BaseScan {
     pub only: Option<RowSet>,
     /// How many rows to look at, before the filter.
     pub limit: u64,
+    /// Whether the reader will stop after some rows have passed the filter. Little is then fetched at a time.
+    pub stops_early: bool,
     pub caching: Caching,
 }
 
@@ -48,6 +53,7 @@ impl Snapshot {
             row_ids: 0..u64::MAX,
             only: None,
             limit: u64::MAX,
+            stops_early: false,
             caching: Caching::None,
         }
     }
@@ -71,28 +77,35 @@ impl BaseScan {
     async fn start(mut self) -> Result<BoxStream<'static, Result<Window>>> {
         let fragments = self.fragments().await?;
         let store = &self.snapshot.store;
-        let local_ahead = (2 * store.resources.compute.threads()).min(REMOTE_WINDOWS_AHEAD);
-        let ahead = if store.folder.is_remote() {
-            REMOTE_WINDOWS_AHEAD
-        } else {
-            local_ahead
-        };
         // A row that is larger than a fragment should be has a fragment of its own, and so a window.
         let largest_row = fragments
             .iter()
             .map(|(fragment, _)| fragment.value_bytes / u64::from(fragment.rows.max(1)))
             .max();
-        let ahead = pieces_ahead(largest_row.unwrap_or(0), ahead);
+        let compute = &store.resources.compute;
+        let decodes_ahead = pieces_ahead(
+            largest_row.unwrap_or(0),
+            MAX_STRETCHES_AHEAD.min(2 * compute.threads()),
+        );
+        let (ahead, room_bytes) = match store.folder.is_remote() {
+            true => (
+                MAX_STRETCHES_AHEAD,
+                REMOTE_ROOM_BYTES.min(compute.budget_bytes() / 2),
+            ),
+            false => (decodes_ahead, decodes_ahead * WINDOW_BYTES as usize),
+        };
         let scan = Arc::new(self);
         // Each step is a task, so that a reader that pauses holds up nobody who waits for the same cache entry.
-        let cut = move |(fragment, limit)| start(scan.clone().spans(fragment, limit));
-        let read = move |span: Span| start(span.read());
-        let spans = stream::iter(fragments)
-            .map(cut)
-            .buffered(ahead)
-            .map_ok(stream::iter)
+        let cut = move |(fragment, limit)| start(scan.clone().stretches(fragment, limit));
+        let stretches = stream::iter(fragments).map(cut).buffered(ahead);
+        let stretches = stretches
+            .map_ok(|stretches| stream::iter(stretches).map(Ok))
             .try_flatten();
-        Ok(spans.map_ok(read).try_buffered(ahead).boxed())
+        let fetched = fetch_within(stretches.boxed(), ahead, room_bytes);
+        Ok(fetched
+            .map_ok(|span| start(span.decode()))
+            .try_buffered(decodes_ahead)
+            .boxed())
     }
 
     /// Those that may have rows to give, each with how many the limit leaves it.
@@ -151,7 +164,8 @@ impl BaseScan {
         ))
     }
 
-    async fn spans(self: Arc<Self>, fragment: Fragment, limit: u64) -> Result<Vec<Result<Span>>> {
+    /// A request to a remote store is worth making large, so there a fragment is one stretch.
+    async fn stretches(self: Arc<Self>, fragment: Fragment, limit: u64) -> Result<Vec<Stretch>> {
         let reader = FragmentReader::open(self.snapshot.folder(), &fragment).await?;
         let mut chosen = self.chosen(&reader).await?;
         if let Some(end) = (limit < reader.rows as u64)
@@ -163,22 +177,30 @@ impl BaseScan {
         let tested_bytes = self
             .filter
             .as_ref()
-            .map_or(0, |filter| reader.stored_bytes(&filter.columns));
+            .map_or(0, |filter| reader.plain_bytes(&filter.columns));
         let row_bytes =
-            reader.stored_bytes(&self.columns).max(tested_bytes) / reader.rows.max(1) as u64;
+            reader.plain_bytes(&self.columns).max(tested_bytes) / reader.rows.max(1) as u64;
         // Nulls take no room in the file, and their full size in memory.
         let row_bytes = row_bytes.max(fixed_row_bytes(self.columns.arrow.fields()) as u64);
         let step = (WINDOW_BYTES / row_bytes.max(1)).clamp(1, MAX_WINDOW_ROWS) as usize;
         let span = |first_position: usize| Span {
-            scan: self.clone(),
-            reader: reader.clone(),
             first_position,
             chosen: chosen.slice(first_position, step.min(chosen.len() - first_position)),
         };
         let spans = (0..chosen.len()).step_by(step).map(span);
-        Ok(spans
+        let spans: Vec<Span> = spans
             .filter(|span| span.chosen.count_set_bits() > 0)
-            .map(Ok)
+            .collect();
+        let is_whole = self.snapshot.folder().is_remote() && !self.stops_early;
+        let stretch = |spans: &[Span]| Stretch {
+            scan: self.clone(),
+            reader: reader.clone(),
+            spans: spans.to_vec(),
+            row_bytes,
+        };
+        Ok(spans
+            .chunks(if is_whole { usize::MAX } else { 1 })
+            .map(stretch)
             .collect())
     }
 
@@ -216,4 +238,34 @@ impl BaseScan {
         }
         Ok(chosen.finish())
     }
+}
+
+/// Fetches ahead as far as the pages fit `room_bytes`. A stretch that is larger goes alone.
+fn fetch_within(
+    stretches: BoxStream<'static, Result<Stretch>>,
+    ahead: usize,
+    room_bytes: usize,
+) -> BoxStream<'static, Result<FetchedSpan>> {
+    let room = Arc::new(Semaphore::new(room_bytes));
+    // Stretches take their room in order. A later one that took it first could keep it for ever.
+    let (_, mut next_turn) = oneshot::channel::<()>();
+    let fetch = move |stretch: Stretch| {
+        let (end_of_turn, turn) = oneshot::channel();
+        let (turn, room) = (std::mem::replace(&mut next_turn, turn), room.clone());
+        start(async move {
+            let _ = turn.await;
+            let bytes = stretch.stored_bytes().min(room_bytes as u64) as u32;
+            let room = room
+                .acquire_many_owned(bytes)
+                .await
+                .map_err(Error::internal)?;
+            drop(end_of_turn);
+            stretch.fetch(room).await
+        })
+    };
+    let fetched = stretches.map_ok(fetch).try_buffered(ahead);
+    fetched
+        .map_ok(|spans| stream::iter(spans).map(Ok))
+        .try_flatten()
+        .boxed()
 }

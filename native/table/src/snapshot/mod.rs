@@ -109,14 +109,27 @@ impl Snapshot {
     }
 
     pub async fn count(&self) -> Result<u64> {
-        let visible = self.visible_pending_rows().await?;
-        let pending: usize = visible.rows.iter().map(|pending| pending.rows.len()).sum();
+        let pending = self.count_pending_rows().await?;
         let base = if self.shows_base {
             self.content().rows
         } else {
             0
         };
-        Ok(base + pending as u64)
+        Ok(base + pending)
+    }
+
+    /// Those that are visible. They are counted once for each view.
+    pub async fn count_pending_rows(&self) -> Result<u64> {
+        let Some(view) = &self.wal else { return Ok(0) };
+        if let Some(rows) = view.visible_rows.get() {
+            return Ok(*rows);
+        }
+        let rows = Box::pin(self.visible_pending_rows()).await?.count();
+        Ok(*view.visible_rows.get_or_init(|| rows))
+    }
+
+    pub fn wal_view(&self) -> Option<&WalView> {
+        self.wal.as_deref()
     }
 
     /// How many rows of the base have these ids, and are not deleted.

@@ -8,16 +8,22 @@ use futures::stream::BoxStream;
 use futures::{StreamExt, TryStreamExt, stream};
 use tarn_runtime::{Error, Result, start};
 
-use super::Snapshot;
+use super::{RowLocation, Snapshot};
 use crate::data::{Expect, RowSet};
 use crate::expr::Filter;
 use crate::schema::{KeyEntries, Projection, pieces_ahead};
 use crate::wal::{Generation, PARALLEL_OPENS, open_generations};
 
+/// Pending rows have no ids, so within one snapshot they get some from here on. The upper half of the rest is the
+/// generation's position among the pending ones, and the lower half the row's position in it.
+const FIRST_PENDING_ID: u64 = 1 << 63;
+
 /// Some rows of one generation.
 #[derive(Clone)]
 pub struct PendingRows {
     pub generation: Arc<Generation>,
+    /// Among the snapshot's pending generations.
+    position: u64,
     /// Their positions in it, ascending.
     pub rows: Vec<u64>,
 }
@@ -37,6 +43,23 @@ impl PendingRows {
             return columns.batch(Vec::new(), self.rows.len());
         }
         take_record_batch(&all, &UInt64Array::from(self.rows.clone())).map_err(Error::corrupt)
+    }
+
+    /// Like [`Self::stream`], with ids that [`Snapshot::locate_ids`] knows.
+    pub fn stream_with_ids(
+        all: Vec<Self>,
+        columns: Projection,
+    ) -> BoxStream<'static, Result<(Vec<u64>, RecordBatch)>> {
+        let ids_of = |pending: &Self| {
+            pending
+                .rows
+                .iter()
+                .map(|row| FIRST_PENDING_ID | pending.position << 32 | row)
+                .collect()
+        };
+        let ids: Vec<Vec<u64>> = all.iter().map(ids_of).collect();
+        let batches = stream::iter(ids).zip(Self::stream(all, columns));
+        batches.map(|(ids, batch)| Ok((ids, batch?))).boxed()
     }
 
     pub fn stream(all: Vec<Self>, columns: Projection) -> BoxStream<'static, Result<RecordBatch>> {
@@ -63,7 +86,38 @@ pub struct VisibleRows {
     pub hiding: RowSet,
 }
 
+impl VisibleRows {
+    pub fn count(&self) -> u64 {
+        self.rows
+            .iter()
+            .map(|pending| pending.rows.len() as u64)
+            .sum()
+    }
+}
+
 impl Snapshot {
+    /// Where the rows are that have these ids, of the base or from [`PendingRows::stream_with_ids`].
+    pub async fn locate_ids(&self, row_ids: &[u64]) -> Result<Vec<RowLocation>> {
+        let mut locations = Vec::new();
+        for &row_id in row_ids {
+            let Some(pending_id) = row_id.checked_sub(FIRST_PENDING_ID) else {
+                locations.push(RowLocation::Base { row_id });
+                continue;
+            };
+            let name = self.pending_generations().get((pending_id >> 32) as usize);
+            let names = name.into_iter().copied().collect();
+            let generation = open_generations(&self.store, self.version.table_id(), names)
+                .try_next()
+                .await?;
+            locations.push(RowLocation::Wal {
+                generation: generation
+                    .ok_or_else(|| Error::internal("a pending row has no generation"))?,
+                row: pending_id & u64::from(u32::MAX),
+            });
+        }
+        Ok(locations)
+    }
+
     /// The visible pending rows that pass the filter, if there is one.
     pub async fn pending_rows(&self, filter: Option<&Filter>) -> Result<Vec<PendingRows>> {
         let mut all = self.visible_pending_rows().await?.rows;
@@ -105,8 +159,10 @@ impl Snapshot {
 
         let mut visible: Vec<_> = generations
             .into_iter()
-            .map(|generation| PendingRows {
+            .zip(0..)
+            .map(|(generation, position)| PendingRows {
                 generation,
+                position,
                 rows: Vec::new(),
             })
             .collect();

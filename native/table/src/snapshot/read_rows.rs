@@ -41,6 +41,8 @@ impl RowLocation {
 pub enum Purpose {
     /// Someone waits: use the cache, and decode on this thread.
     Lookup,
+    /// A lookup of the rows that a search has found. If only their keys are wanted, those are cached decoded.
+    Results,
     /// Many rows, once: keep them out of the cache, and decode on the CPU pool.
     Bulk,
 }
@@ -73,15 +75,19 @@ impl Snapshot {
         let hold = move |bytes: u64| {
             ensure_call_holds(
                 1,
-                held.fetch_add(bytes as usize, Ordering::Relaxed) + bytes as usize,
+                held.fetch_add(bytes as usize, Ordering::Relaxed)
+                    .saturating_add(bytes as usize),
             )
         };
         // The operating system already caches the pages of local files.
         let caching = if self.store.resources.caches_data && self.folder().is_remote() {
             Caching::Pages
         } else {
-            Caching::None
+            Caching::Scattered
         };
+        let key_id = self.schema().stored.key_field_id;
+        let caches_keys = self.store.resources.caches_data
+            && matches!(&*columns.columns, [only] if Some(only.id) == key_id);
         let read = |part| async move {
             match part {
                 Part::Generation(generation) => {
@@ -90,21 +96,23 @@ impl Snapshot {
                 }
                 Part::Fragment(fragment, row_ids) => {
                     let reader = FragmentReader::open(self.folder(), &fragment).await?;
-                    let rows = reader.runs_of(&row_ids)?;
-                    hold(
-                        reader.stored_bytes(columns) * row_ids.len() as u64
-                            / reader.rows.max(1) as u64,
-                    )?;
-                    match purpose {
-                        Purpose::Lookup => {
-                            reader.fetch(columns.clone(), rows, caching).await?.decode()
-                        }
-                        Purpose::Bulk => {
-                            self.store
-                                .read_in_bulk(reader, columns.clone(), rows, Caching::None)
-                                .await
-                        }
+                    let bytes = reader
+                        .plain_bytes(columns)
+                        .saturating_mul(row_ids.len() as u64)
+                        / reader.rows.max(1) as u64;
+                    hold(bytes)?;
+                    if matches!(purpose, Purpose::Results) && caches_keys {
+                        return reader.read_keys(columns, &row_ids, caching).await;
                     }
+                    let rows = reader.runs_of(&row_ids)?;
+                    if !matches!(purpose, Purpose::Bulk) {
+                        return reader.look_up(columns, &rows, caching).await;
+                    }
+                    let fetched = Box::pin(reader.fetch(columns, &rows, Caching::None)).await?;
+                    let columns = columns.clone();
+                    self.store
+                        .decode_in_bulk(bytes, move || fetched.decode(&columns, &rows))
+                        .await
                 }
             }
         };

@@ -18,10 +18,9 @@ async fn a_filter_reads_only_the_fragments_zones_or_keys_that_may_pass() {
     let shuffled = pairs((0..200_000).map(|n| (n * 7919 % 200_000, n)));
     let table = place.create(shuffled).await;
     let files = table.files().await.unwrap();
-    let (fragment_bytes, all_bytes) = (
-        files[0].size_bytes,
-        files.iter().map(|file| file.size_bytes).sum::<u64>(),
-    );
+    // Before they are packed.
+    let fragment_bytes = 256 << 10;
+    let all_bytes = files.len() as u64 * fragment_bytes;
     assert!(files.len() > 15);
 
     for (filter, expected, most_bytes) in [

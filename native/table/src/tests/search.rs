@@ -9,6 +9,7 @@ use super::*;
 
 mod growth;
 mod settings;
+mod unindexed;
 mod upkeep;
 
 const KINDS: [&str; 6] = [

@@ -14,7 +14,7 @@ fn item(data_type: DataType) -> Arc<Field> {
     Arc::new(Field::new_list_field(data_type, true))
 }
 
-fn ordinary_types() -> Vec<DataType> {
+pub fn ordinary_types() -> Vec<DataType> {
     use DataType::*;
     let point = Struct(Fields::from(vec![
         Field::new("x", Int32, true),
@@ -81,7 +81,7 @@ fn ordinary_types() -> Vec<DataType> {
     types
 }
 
-fn random_array(
+pub fn random_array(
     random: &mut SmallRng,
     data_type: &DataType,
     rows: usize,
@@ -166,7 +166,7 @@ fn random_array(
     cast(&array, data_type).unwrap()
 }
 
-fn with_ids(columns: impl Iterator<Item = ArrayRef>, rows: usize) -> RecordBatch {
+pub fn with_ids(columns: impl Iterator<Item = ArrayRef>, rows: usize) -> RecordBatch {
     let ids: ArrayRef = Arc::new(Int64Array::from_iter_values(
         (0..rows as i64).map(|row| row - 100),
     ));
@@ -326,6 +326,42 @@ async fn a_type_that_parquet_would_change_is_refused_by_name() {
         ErrorKind::Unsupported,
         r#"column "span": Parquet has no lossless form of interval"#,
     );
+}
+
+#[tokio::test]
+async fn large_values_and_long_lists_come_back_and_are_plain_parquet() {
+    let texts = [
+        Some("é".repeat(700_000)),
+        None,
+        Some(String::new()),
+        Some("a".repeat(70_000)),
+        Some("b".into()),
+    ];
+    let lists = [3, 200_000, 1, 70_000, 2].map(|length| Some((0..length).map(Some)));
+    let columns: [ArrayRef; 3] = [
+        Arc::new(StringArray::from_iter(texts.clone())),
+        Arc::new(LargeBinaryArray::from_iter(texts)),
+        Arc::new(ListArray::from_iter_primitive::<Int64Type, _, _>(lists)),
+    ];
+    let all = with_ids(columns.into_iter(), 5);
+    let place = Place::new();
+    let table = place.create(all.clone()).await;
+
+    assert_eq!(scan(&table, Source::All).await.unwrap(), all);
+    assert_sound(&table).await;
+    let mut first = 0;
+    for file in table.files().await.unwrap() {
+        let reader =
+            ParquetRecordBatchReaderBuilder::try_new(File::open(file.uri).unwrap()).unwrap();
+        for batch in reader.build().unwrap().map(Result::unwrap) {
+            assert_eq!(
+                batch.columns(),
+                all.slice(first, batch.num_rows()).columns()
+            );
+            first += batch.num_rows();
+        }
+    }
+    assert_eq!(first, 5);
 }
 
 #[tokio::test]

@@ -18,9 +18,9 @@ use crate::format::{GenerationHead, GenerationName, Id, Rule, frame};
 use crate::schema::{KeyEntries, Projection, TableSchema, batch_bytes, decode_ipc};
 
 pub const PARALLEL_OPENS: usize = 16;
-/// After the first few, a long backlog is opened so many at a time, since each wave is a trip. It leaves room for
-/// other calls under the default limit of requests.
-const BACKLOG_OPENS: usize = 192;
+/// After the first few, a long backlog is opened so many at a time, since each wave is a trip. It is just under the
+/// default limit of requests.
+const BACKLOG_OPENS: usize = 248;
 /// Most generations are smaller, and so take one request.
 const FIRST_READ_BYTES: u64 = 256 << 10;
 /// A generation's name holds the table's id and a random shard, so it never stands for other bytes.

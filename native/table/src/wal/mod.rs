@@ -5,6 +5,8 @@
 //! the whole protocol.
 
 mod generation;
+mod lease;
+mod listing;
 mod view;
 mod writer;
 
@@ -13,12 +15,15 @@ use std::sync::Arc;
 use crate::log::Log;
 
 pub use generation::{Generation, PARALLEL_OPENS, cached_generation, open_generations};
+pub use lease::NoLeases;
+pub use listing::{Listing, needs_marks, put_first_mark};
 pub use view::{Backlog, WalView};
 
 pub struct Wal {
     pub log: Arc<Log>,
     views: view::RecentViews,
     writer: writer::GroupCommit,
+    epoch_sighting: lease::EpochSighting,
 }
 
 impl Wal {
@@ -27,6 +32,7 @@ impl Wal {
             log,
             views: Default::default(),
             writer: Default::default(),
+            epoch_sighting: Default::default(),
         })
     }
 }

@@ -8,17 +8,24 @@
 //! reader   reads version 7                                   lists: nothing
 //! others                     merge the row into version 8, and clean up
 //! ```
+//!
+//! In that order a view takes two trips. So a session that has listed before sends both requests at once, and keeps
+//! the manifest if the listing is the same as last time: nothing was ingested meanwhile. A generation could have come
+//! and gone, though. To show that, a cleanup puts a new mark in the WAL before it deletes any.
 
 use std::cmp::max_by_key;
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use futures::future::join;
 use parking_lot::Mutex;
 use tarn_runtime::{Error, Instant, Result, Rounds};
 
-use super::Wal;
-use crate::format::{GenerationName, Id, Rule, epoch_folder_name, wal_folder};
+use super::{Listing, Wal};
+use crate::format::{Feature, GenerationName, Id, Rule};
 use crate::log::Version;
 
 /// Far above any backlog limit that works. A listing that implies more is not to be believed.
@@ -29,17 +36,31 @@ pub struct WalView {
     pub version: Arc<Version>,
     /// In name order.
     pub pending: Vec<GenerationName>,
-    /// The epoch that was known to be current before the listing was sent.
+    /// The listing has all that was acknowledged in the epochs before this one.
     pub epoch_before_listing: u64,
+    /// How many of the pending rows a reader sees, once one has counted them.
+    pub visible_rows: OnceLock<u64>,
+    searches: AtomicU32,
 }
 
 impl WalView {
     pub fn of_base(version: Arc<Version>) -> Arc<Self> {
-        Arc::new(Self {
+        Arc::new(Self::with_pending(version, Vec::new()))
+    }
+
+    pub fn with_pending(version: Arc<Version>, pending: Vec<GenerationName>) -> Self {
+        Self {
             version,
-            pending: Vec::new(),
+            pending,
             epoch_before_listing: 0,
-        })
+            visible_rows: OnceLock::new(),
+            searches: 0.into(),
+        }
+    }
+
+    /// Says how many searches came before this one.
+    pub fn note_search(&self) -> u32 {
+        self.searches.fetch_add(1, Relaxed)
     }
 
     /// A shard has no gaps, so a listed generation vouches for those before it, even one that a
@@ -73,17 +94,13 @@ impl WalView {
             }));
         }
         pending.retain(|name| !wal.set_aside.contains(name));
-        Ok(Self {
-            version,
-            pending,
-            epoch_before_listing: 0,
-        })
+        Ok(Self::with_pending(version, pending))
     }
 
     /// Has the rows of both. `earlier` sent its listing first.
     fn joined_with(self: &Arc<Self>, earlier: &Self) -> Result<Arc<Self>> {
-        let is_same =
-            Arc::ptr_eq(&self.version, &earlier.version) && self.pending == earlier.pending;
+        let is_same = std::ptr::eq(&**self, earlier)
+            || Arc::ptr_eq(&self.version, &earlier.version) && self.pending == earlier.pending;
         if is_same || self.version.table_id() != earlier.version.table_id() {
             return Ok(self.clone());
         }
@@ -118,6 +135,8 @@ pub struct Backlog {
 pub struct RecentViews {
     rounds: Rounds<(), Arc<WalView>>,
     recent: Mutex<Recent>,
+    /// The last listing that came back, and the view that was made of it.
+    listed: Mutex<Option<(Arc<Listing>, Arc<WalView>)>>,
 }
 
 #[derive(Default)]
@@ -222,34 +241,63 @@ impl Wal {
             // Only in the simulation, which shows that this loses rows.
             before = head.within(Duration::ZERO).await?;
         }
+        let epoch_before_listing = self.epoch_with_no_lease_before_it(&before);
+        let last = self.views.listed.lock().clone();
+        let last = last.filter(|(listing, _)| listing.is_of(&before));
         let sent = Instant::now();
-        let listed = self.list(&before).await?;
-        let version = match takes_wrong_order {
-            false => head.of_table(before.table_id(), Duration::ZERO).await?,
-            true => before.clone(),
+        let (listing, early) = self
+            .list_again(&before, last.as_ref().map(|(listing, _)| listing))
+            .await?;
+        let version = match early {
+            _ if takes_wrong_order => before.clone(),
+            Some(version) => version,
+            None => head.of_table(before.table_id(), Duration::ZERO).await?,
         };
 
-        let view = Arc::new(WalView {
-            epoch_before_listing: before.manifest.wal.epoch,
-            ..WalView::new(version, listed)?
-        });
+        // The same view keeps what readers have worked out about it.
+        let is_same = |(last, view): &(Arc<Listing>, Arc<WalView>)| {
+            Arc::ptr_eq(&view.version, &version)
+                && view.epoch_before_listing == epoch_before_listing
+                && last.has_same_names(&listing)
+        };
+        let view = match last.filter(is_same) {
+            Some((_, view)) => view,
+            None => Arc::new(WalView {
+                epoch_before_listing,
+                ..WalView::new(version, listing.generations.clone())?
+            }),
+        };
+        *self.views.listed.lock() = Some((listing, view.clone()));
         self.views.keep(&view, sent)?;
         Ok(view)
     }
 
-    /// The generations of the epochs that are live in `version`, and of all later ones.
-    pub async fn list(&self, version: &Version) -> Result<Vec<GenerationName>> {
-        let wal = wal_folder(self.log.folder(), version.table_id());
-        let listing = wal
-            .list(
-                &epoch_folder_name(version.manifest.wal.oldest_epoch),
-                usize::MAX,
-            )
-            .await?;
-        Ok(listing
-            .iter()
-            .filter_map(|listed| GenerationName::parse(&listed.name))
-            .collect())
+    /// A listing as of now. With it comes the newest version, if that could be found in the same trip.
+    async fn list_again(
+        &self,
+        known: &Version,
+        last: Option<&Arc<Listing>>,
+    ) -> Result<(Arc<Listing>, Option<Arc<Version>>)> {
+        let table = self.log.folder();
+        let shows_every_change = |last: &Listing| {
+            known.manifest.uses(Feature::SweepMarks)
+                && last.has_mark()
+                && table.is_remote()
+                && table.lists_in_order()
+        };
+        match last {
+            Some(last) if last.is_unchanged_on_disk() => Ok((last.clone(), None)),
+            Some(last)
+                if shows_every_change(last) && self.views.recent.lock().writes_since_view == 0 =>
+            {
+                let newest = self.log.head.of_table(known.table_id(), Duration::ZERO);
+                let (listing, newest) = Box::pin(join(Listing::take(table, known), newest)).await;
+                let listing = listing?;
+                let newest = listing.has_same_names(last).then_some(newest).transpose()?;
+                Ok((listing, newest))
+            }
+            _ => Ok((Box::pin(Listing::take(table, known)).await?, None)),
+        }
     }
 }
 

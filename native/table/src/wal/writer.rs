@@ -6,10 +6,12 @@ use std::time::Duration;
 use arrow::array::RecordBatch;
 use arrow::compute::concat_batches;
 use bytes::Bytes;
+use futures::future::join;
 use parking_lot::Mutex;
 use tarn_runtime::{Count, Error, ErrorKind, Result, Rounds};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
+use super::lease::LEASE;
 use super::{Generation, Wal};
 use crate::format::{GenerationName, Id, Rule};
 use crate::log::Version;
@@ -79,15 +81,11 @@ impl Wal {
             return Ok(version);
         }
         for _ in 0..MAX_EPOCH_CHANGES {
-            self.put_generation(&version, encode(&version, &group)?)
-                .await?;
-            // If the epoch is still current, whoever drains it will list after this PUT.
             let newest = self
-                .log
-                .head
-                .of_table(version.table_id(), Duration::ZERO)
+                .put_and_look(&version, encode(&version, &group)?)
                 .await?;
             newest.ensure_writable()?;
+            // If the epoch is still current, whoever drains it will list after this PUT.
             if newest.manifest.wal.epoch == version.manifest.wal.epoch
                 || !Rule::EpochIsCheckedAfterAPut.holds()
             {
@@ -96,6 +94,22 @@ impl Wal {
             version = newest;
         }
         Err(ErrorKind::Conflict.error("the WAL's epoch changed after every write; try again"))
+    }
+
+    /// Gives a version whose epoch was still open to writers when the generation had been stored.
+    async fn put_and_look(&self, version: &Version, bytes: Bytes) -> Result<Arc<Version>> {
+        let (put, head) = (self.put_generation(version, bytes), &self.log.head);
+        if version.manifest.has_ingest_lease {
+            // The lease is renewed early, and beside the write. If that fails, so does the look after it.
+            join(put, head.within(LEASE / 2)).await.0?;
+            let recent = head.of_table(version.table_id(), LEASE).await?;
+            if recent.manifest.has_ingest_lease {
+                return Ok(recent);
+            }
+        } else {
+            put.await?;
+        }
+        head.of_table(version.table_id(), Duration::ZERO).await
     }
 
     async fn put_generation(&self, version: &Version, bytes: Bytes) -> Result<()> {

@@ -98,6 +98,7 @@ impl Importer<'_> {
             files.options,
             target,
             self.resources.metrics.clone(),
+            self.resources.compute.clone(),
         );
         match select(pin!(survey), pin!(self.fail_once_closed())).await {
             Either::Left((outcome, _)) | Either::Right((outcome, _)) => outcome,

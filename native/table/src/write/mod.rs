@@ -10,6 +10,7 @@ mod indexes;
 mod ingest;
 mod input;
 mod merge_insert;
+mod properties;
 mod repeats;
 mod restore;
 mod staged_commit;
@@ -29,6 +30,7 @@ pub use indexes::{build_index_segment, commit_index, commit_index_segments, trai
 pub use ingest::{BacklogPolicy, ingest};
 pub use input::{Input, Omitted, with_schema};
 pub use merge_insert::{MergeInsert, WhenAbsent, WhenMatched, merge_insert};
+pub use properties::{Properties, SET_PROPERTIES, set_properties};
 pub use restore::{restore_tag, restore_version};
 pub use staged_commit::{WriteMode, commit_staged};
 pub use staged_writer::StagedWriter;

@@ -4,14 +4,14 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use tarn_runtime::{Count, ErrorKind, Result};
+use tarn_runtime::{Count, ErrorKind, Result, sleep};
 
 use super::Change;
 use crate::data::StagedRows;
 use crate::format::{Id, Manifest, WalState};
 use crate::log::{Commit, Version};
 use crate::snapshot::{PendingRows, Snapshot, Source, VisibleRows};
-use crate::wal::{Wal, WalView};
+use crate::wal::{Listing, Wal, WalView};
 
 const GENERATIONS_PER_EPOCH: u64 = if cfg!(test) { 4 } else { 256 };
 const MAX_RESTARTS: usize = 32;
@@ -42,6 +42,14 @@ impl WalMerger {
         if wal.oldest_epoch == wal.epoch {
             return Ok(merged);
         }
+        // The caller doesn't wait for leases. A later merge ends the old epoch, unless the new one is full before that.
+        let wait = self.wal.time_left_of_leases(&merged);
+        if !wait.is_zero() {
+            if merged_in_epoch(wal) < GENERATIONS_PER_EPOCH {
+                return Ok(merged);
+            }
+            sleep(wait).await;
+        }
         // The merge has begun a new epoch, and a second one ends the old.
         // If that fails, the caller still has what it asked for, and the next merge drains the epoch.
         let drain = async {
@@ -55,8 +63,11 @@ impl WalMerger {
     /// that the listing misses, because it was merged and cleaned up, is in a version that the commit will meet.
     pub async fn merge_if_listed(&self, table_id: Id) -> Result<()> {
         let known = self.wal.log.head.of_table(table_id, Duration::MAX).await?;
-        let listed = self.wal.list(&known).await?;
-        if !WalView::new(known, listed)?.pending.is_empty() {
+        let listing = Listing::take(self.wal.log.folder(), &known).await?;
+        if !WalView::new(known, listing.generations.clone())?
+            .pending
+            .is_empty()
+        {
             Box::pin(self.merge(table_id)).await?;
         }
         Ok(())
@@ -160,13 +171,7 @@ fn state_after_merging(view: &WalView) -> WalState {
             wal.positions
                 .retain(|position| position.epoch >= wal.oldest_epoch);
         }
-    } else if wal
-        .positions
-        .iter()
-        .map(|position| position.number)
-        .sum::<u64>()
-        >= GENERATIONS_PER_EPOCH
-    {
+    } else if merged_in_epoch(&wal) >= GENERATIONS_PER_EPOCH {
         wal.epoch += 1;
     }
     wal.set_aside = wal
@@ -176,4 +181,12 @@ fn state_after_merging(view: &WalView) -> WalState {
         .copied()
         .collect();
     wal
+}
+
+fn merged_in_epoch(wal: &WalState) -> u64 {
+    let current = wal
+        .positions
+        .iter()
+        .filter(|position| position.epoch == wal.epoch);
+    current.map(|position| position.number).sum()
 }

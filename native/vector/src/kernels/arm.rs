@@ -38,10 +38,6 @@ impl Lanes for Quad {
         fn sub(self, other: Self) -> Self { Self(vsubq_f32(self.0, other.0)) }
         fn max(self, other: Self) -> Self { Self(vmaxnmq_f32(self.0, other.0)) }
         fn mul_add(self, factor: Self, addend: Self) -> Self { Self(vfmaq_f32(addend.0, self.0, factor.0)) }
-        fn add_where(self, mask: u64, other: Self) -> Self {
-            let chosen = vtstq_u32(vdupq_n_u32(mask as u32), vld1q_u32([1, 2, 4, 8].as_ptr()));
-            Self(vaddq_f32(self.0, vbslq_f32(chosen, other.0, vdupq_n_f32(0.0))))
-        }
         fn sum(self) -> f32 { vaddvq_f32(self.0) }
         fn any_above(self, bound: f32) -> bool { vmaxvq_u32(vcgtq_f32(self.0, vdupq_n_f32(bound))) != 0 }
         fn load_bytes(bytes: &[u8]) -> uint16x8_t { vreinterpretq_u16_u8(vld1q_u8(bytes[..16].as_ptr())) }

@@ -3,6 +3,8 @@
 
 use std::array::from_fn;
 
+use tarn_runtime::give_way;
+
 use super::lanes::Lanes;
 use super::{BLOCK_VECTORS, Match, Panels};
 
@@ -112,6 +114,7 @@ pub(super) fn assign<L: Lanes, const TILE: usize>(
         .chunks_exact((1 + centroids.dimensions) * width)
         .enumerate()
     {
+        give_way();
         for (tile, best) in vectors.chunks(TILE).zip(best.chunks_mut(TILE)) {
             for ([left, right], best) in score_tile::<L, TILE>(panel, tile).into_iter().zip(best) {
                 if left.max(right).any_above(best.score) {
@@ -144,6 +147,7 @@ pub(super) fn scores<L: Lanes, const TILE: usize>(
         .chunks_exact((1 + centroids.dimensions) * width);
     let mut scores = vec![vec![0.0; panels.len() * width]; vectors.len()];
     for (number, panel) in panels.enumerate() {
+        give_way();
         for (tile, scores) in vectors.chunks(TILE).zip(scores.chunks_mut(TILE)) {
             for ([left, right], scores) in
                 score_tile::<L, TILE>(panel, tile).into_iter().zip(scores)
@@ -237,25 +241,23 @@ pub(super) fn quantize<L>(
     }
 }
 
+/// Puts the numbers of one register together from their bits, and then multiplies them as floats.
 #[inline(always)]
 pub(super) fn plane_dot<L: Lanes>(planes: &[u8], query: &[f32]) -> f32 {
     let mut sums = [L::splat(0.0); CHAINS];
-    for plane in planes.chunks_exact((query.len() / 8).max(1)) {
-        for sum in &mut sums {
-            *sum = sum.add(*sum);
+    let (plane_bytes, step_bytes) = ((query.len() / 8).max(1), L::WIDTH / 2);
+    for (step, query) in query.chunks_exact(CHAINS * L::WIDTH).enumerate() {
+        let (mut numbers, mut at) = (L::load_bytes(&[0; 4 * MAX_WIDTH]), step * step_bytes);
+        while let Some(bits) = planes.get(at..at + step_bytes) {
+            numbers = L::add_words(L::add_words(numbers, numbers), L::spread_bits(bits));
+            at += plane_bytes;
         }
-        for (word, query) in plane
-            .as_chunks::<8>()
-            .0
-            .iter()
-            .zip(query.as_chunks::<64>().0)
-        {
-            let word = u64::from_le_bytes(*word);
-            for step in 0..64 / L::WIDTH {
-                let first = step * L::WIDTH;
-                sums[step % CHAINS] =
-                    sums[step % CHAINS].add_where(word >> first, L::load(&query[first..]));
-            }
+        let mut stored = [0; 2 * MAX_WIDTH];
+        L::store_words(numbers, &mut stored);
+        let numbers: &[u8] = bytemuck::cast_slice(&stored);
+        for (chain, sum) in sums.iter_mut().enumerate() {
+            *sum = L::widen(&numbers[chain * L::WIDTH..])
+                .mul_add(L::load(&query[chain * L::WIDTH..]), *sum);
         }
     }
     total(sums)

@@ -16,8 +16,6 @@ pub(super) trait Lanes: Copy {
     fn max(self, other: Self) -> Self;
     /// `self * factor + addend`
     fn mul_add(self, factor: Self, addend: Self) -> Self;
-    /// Adds the lanes of `other` whose bits are set in the low end of `mask`.
-    fn add_where(self, mask: u64, other: Self) -> Self;
     fn sum(self) -> f32;
     fn any_above(self, bound: f32) -> bool;
 
@@ -27,6 +25,18 @@ pub(super) trait Lanes: Copy {
     fn look_up(tables: Self::Bytes, codes: Self::Bytes) -> [Self::Bytes; 2];
     fn add_words(a: Self::Bytes, b: Self::Bytes) -> Self::Bytes;
     fn high_bytes(words: Self::Bytes) -> Self::Bytes;
+
+    /// A byte of 0 or 1 for each bit, the lowest first.
+    #[inline(always)]
+    fn spread_bits(bits: &[u8]) -> Self::Bytes {
+        let mut bytes = [[0; 8]; 8];
+        for (eight, bits) in bytes.iter_mut().zip(&bits[..Self::WIDTH / 2]) {
+            // Each byte keeps another bit of a copy, and the sum carries that into its highest.
+            let kept = (u64::from(*bits) * 0x0101_0101_0101_0101) & 0x8040_2010_0804_0201;
+            *eight = ((kept + 0x7f7f_7f7f_7f7f_7f7f) >> 7 & 0x0101_0101_0101_0101).to_le_bytes();
+        }
+        Self::load_bytes(bytes.as_flattened())
+    }
 }
 
 /// Inlines each function, so that it takes on its kernel's features, and lets it use intrinsics.
@@ -83,12 +93,6 @@ impl Lanes for Plain {
     fn mul_add(self, factor: Self, addend: Self) -> Self {
         Self(from_fn(|lane| {
             self.0[lane] * factor.0[lane] + addend.0[lane]
-        }))
-    }
-
-    fn add_where(self, mask: u64, other: Self) -> Self {
-        Self(from_fn(|lane| {
-            self.0[lane] + f32::from((mask >> lane) as u8 & 1) * other.0[lane]
         }))
     }
 

@@ -48,11 +48,6 @@ impl Lanes for Ymm {
         fn mul_add(self, factor: Self, addend: Self) -> Self {
             Self(_mm256_fmadd_ps(self.0, factor.0, addend.0))
         }
-        fn add_where(self, mask: u64, other: Self) -> Self {
-            let bits = _mm256_setr_epi32(1, 2, 4, 8, 16, 32, 64, 128);
-            let chosen = _mm256_cmpeq_epi32(_mm256_and_si256(_mm256_set1_epi32(mask as i32), bits), bits);
-            Self(_mm256_add_ps(self.0, _mm256_and_ps(other.0, _mm256_castsi256_ps(chosen))))
-        }
         fn sum(self) -> f32 {
             let four = _mm_add_ps(_mm256_castps256_ps128(self.0), _mm256_extractf128_ps::<1>(self.0));
             let two = _mm_add_ps(four, _mm_movehl_ps(four, four));
@@ -72,6 +67,13 @@ impl Lanes for Ymm {
         }
         fn add_words(a: __m256i, b: __m256i) -> __m256i { _mm256_add_epi16(a, b) }
         fn high_bytes(words: __m256i) -> __m256i { _mm256_srli_epi16::<8>(words) }
+        fn spread_bits(bits: &[u8]) -> __m256i {
+            const EACH: i64 = 0x0101_0101_0101_0101;
+            let all = _mm256_set1_epi32(bits[..4].as_ptr().cast::<i32>().read_unaligned());
+            let copies = _mm256_shuffle_epi8(all, _mm256_setr_epi64x(0, EACH, 2 * EACH, 3 * EACH));
+            let kept = _mm256_and_si256(copies, _mm256_set1_epi64x(0x8040_2010_0804_0201_u64 as i64));
+            _mm256_min_epu8(kept, _mm256_set1_epi8(1))
+        }
     }
 }
 
@@ -95,9 +97,6 @@ impl Lanes for Zmm {
         fn mul_add(self, factor: Self, addend: Self) -> Self {
             Self(_mm512_fmadd_ps(self.0, factor.0, addend.0))
         }
-        fn add_where(self, mask: u64, other: Self) -> Self {
-            Self(_mm512_mask_add_ps(self.0, mask as u16, self.0, other.0))
-        }
         fn sum(self) -> f32 { _mm512_reduce_add_ps(self.0) }
         fn any_above(self, bound: f32) -> bool {
             _mm512_cmp_ps_mask::<_CMP_GT_OQ>(self.0, _mm512_set1_ps(bound)) != 0
@@ -113,5 +112,8 @@ impl Lanes for Zmm {
         }
         fn add_words(a: __m512i, b: __m512i) -> __m512i { _mm512_add_epi16(a, b) }
         fn high_bytes(words: __m512i) -> __m512i { _mm512_srli_epi16::<8>(words) }
+        fn spread_bits(bits: &[u8]) -> __m512i {
+            _mm512_maskz_set1_epi8(bits[..8].as_ptr().cast::<u64>().read_unaligned(), 1)
+        }
     }
 }

@@ -13,10 +13,13 @@
 mod product;
 pub mod rabitq;
 mod rotation;
+mod screen;
 
 use bytemuck::{Pod, Zeroable};
 pub use product::Codebooks;
 pub use rotation::{Rotation, padded};
+pub use screen::{Screen, ScreenQuery};
+use tarn_runtime::give_way;
 
 use crate::format::StoredModel;
 use crate::kernels::kernels;
@@ -176,6 +179,7 @@ impl Model {
         let vectors = vectors.chunks_exact(spec.dimensions);
         let mut records = Vec::with_capacity(row_ids.len() * self.record_bytes());
         let residual_of = |(vector, &partition): (&[f32], &u32)| {
+            give_way();
             let mut residual = Vec::with_capacity(padded(spec.dimensions));
             self.quantizer
                 .transform(vector, self.centroid(partition as usize), &mut residual);
@@ -194,6 +198,7 @@ impl Model {
             let (partition, squared_length) =
                 (partitions[row] as usize, kernels.dot(values, values));
             let centroid = self.centroid(partition);
+            give_way();
             let constant = match spec.metric {
                 Metric::Dot => kernels.dot(centroid, centroid) - kernels.dot(centroid, vector),
                 metric => squared_length * weight(metric) / -2.0,

@@ -11,9 +11,6 @@ use crate::kernels::{BLOCK_VECTORS, kernels};
 const GAUSSIAN_STEPS: [f32; 8] = [1.596, 0.9957, 0.586, 0.3352, 0.1881, 0.1041, 0.0569, 0.0308];
 /// The root mean square errors of those quantizers.
 const GAUSSIAN_ERRORS: [f32; 8] = [0.603, 0.345, 0.193, 0.107, 0.0591, 0.0323, 0.0174, 0.0094];
-/// A row is ruled out if it would be too far even were the estimate from its signs wrong by this many
-/// standard errors.
-const CONFIDENCE: f32 = 2.5;
 
 /// Comes before the bit planes.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -22,6 +19,35 @@ struct SignEstimate {
     estimate: Estimate,
     /// The standard error, for each unit between query and centroid.
     error: f32,
+}
+
+impl SignEstimate {
+    /// `levels` have the signs of the code, and are overwritten.
+    fn of(residual: &Residual, levels: &mut [f32]) -> Self {
+        let dimensions = levels.len() as f32;
+        levels
+            .iter_mut()
+            .for_each(|level| *level = 0.5f32.copysign(*level));
+        let estimate = residual.estimate(levels);
+        // The stretched signs differ from the residual by a vector at right angles to it, in a random direction.
+        let stretch = estimate.scale / residual.weight;
+        let squared_miss =
+            (stretch * stretch * dimensions / 4.0 - residual.squared_length).max(0.0);
+        let error = residual.weight.abs() * (squared_miss / (dimensions - 1.0)).sqrt();
+        Self { estimate, error }
+    }
+}
+
+/// Adds a record with nothing but the signs, which is all that a [`SignBlock`] reads.
+pub fn encode_signs(residual: &Residual, records: &mut Vec<u8>) {
+    records.extend([0; CODE_START]);
+    records.extend_from_slice(bytemuck::bytes_of(&SignEstimate::of(
+        residual,
+        &mut residual.values.to_vec(),
+    )));
+    let signs =
+        |values: &[f32; 8]| gather_bits(values.map(|value| value.is_sign_positive().into()), 0);
+    records.extend(residual.values.as_chunks().0.iter().map(signs));
 }
 
 pub fn code_bytes(spec: &IndexSpec) -> usize {
@@ -51,15 +77,7 @@ pub fn encode(
     kernels().quantize(residual.values, finite(step.recip()), bits, levels, numbers);
     records.extend_from_slice(bytemuck::bytes_of(&residual.estimate(levels)));
 
-    levels
-        .iter_mut()
-        .for_each(|level| *level = 0.5f32.copysign(*level));
-    let estimate = residual.estimate(levels);
-    // The stretched signs differ from the residual by a vector at right angles to it, in a random direction.
-    let stretch = estimate.scale / residual.weight;
-    let squared_miss = (stretch * stretch * dimensions / 4.0 - residual.squared_length).max(0.0);
-    let error = residual.weight.abs() * (squared_miss / (dimensions - 1.0)).sqrt();
-    records.extend_from_slice(bytemuck::bytes_of(&SignEstimate { estimate, error }));
+    records.extend_from_slice(bytemuck::bytes_of(&SignEstimate::of(residual, levels)));
 
     for bit in (0..bits).rev() {
         records.extend(
@@ -136,13 +154,18 @@ impl SignBlock {
         size_of::<Self>() + self.codes.len()
     }
 
-    /// How much each record is, at the least, farther than its centroid, which is `euclidean` away.
-    pub fn lower_bounds(&self, query: &SignTables, euclidean: f32) -> [f32; BLOCK_VECTORS] {
+    /// How much each record is farther than its centroid, which is `euclidean` away, less so many standard errors.
+    pub fn lower_bounds(
+        &self,
+        query: &SignTables,
+        euclidean: f32,
+        confidence: f32,
+    ) -> [f32; BLOCK_VECTORS] {
         let sums = kernels().scan_block(&self.codes, &query.tables);
         std::array::from_fn(|lane| {
             let product = query.floor + query.step * sums[lane] as i32 as f32;
             let error = euclidean * self.errors[lane] + query.error * self.scales[lane].abs();
-            self.offsets[lane] + self.scales[lane] * product - CONFIDENCE * error
+            self.offsets[lane] + self.scales[lane] * product - confidence * error
         })
     }
 }
@@ -161,16 +184,19 @@ impl SignTables {
         let groups = query.as_chunks::<4>().0;
         let spread = |group: &[f32; 4]| group.iter().map(|value| value.abs()).sum::<f32>();
         let step = groups.iter().map(spread).fold(f32::MIN_POSITIVE, f32::max) / 255.0;
-        let mut tables = Vec::with_capacity(16 * groups.len());
-        for group in groups {
-            let steps = group.map(|value| value / step);
-            let mut entries = [0.5 - steps.iter().map(|step| step.min(0.0)).sum::<f32>(); 16];
-            for (bit, step) in steps.into_iter().enumerate() {
-                for (pattern, entry) in entries.iter_mut().enumerate() {
-                    *entry += step * (pattern >> bit & 1) as f32;
-                }
-            }
-            tables.extend(entries.map(|entry| entry as u8));
+        // Adding 2^23 leaves the nearest integer in the low bits, and vectorises where a cast does not.
+        const ROUNDER: f32 = (1 << 23) as f32;
+        let mut tables = vec![0; 16 * groups.len()];
+        for (table, group) in tables.as_chunks_mut::<16>().0.iter_mut().zip(groups) {
+            let [a, b, c, d] = group.map(|value| value / step);
+            let least = -([a, b, c, d].iter().map(|step| step.min(0.0)).sum::<f32>());
+            let (low, high) = (
+                [0.0, a, b, a + b],
+                [0.0, c, d, c + d].map(|sum| least + sum),
+            );
+            *table = std::array::from_fn(|pattern| {
+                (high[pattern / 4] + low[pattern % 4] + ROUNDER).to_bits() as u8
+            });
         }
         let error = step * (groups.len() as f32 / 12.0).sqrt();
         Self {

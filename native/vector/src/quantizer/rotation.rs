@@ -24,10 +24,15 @@ impl Rotation {
         ROUNDS * padded(dimensions) / 8
     }
 
-    pub fn load(sign_bits: &[u8], dimensions: usize) -> Option<Self> {
+    pub fn new(sign_bits: &[u8]) -> Self {
         let signs = |byte: u8| (0..8).map(move |bit| if byte >> bit & 1 == 0 { 1.0 } else { -1.0 });
-        let signs = sign_bits.iter().flat_map(|&byte| signs(byte)).collect();
-        (sign_bits.len() == Self::sign_bytes(dimensions)).then_some(Self { signs })
+        Self {
+            signs: sign_bits.iter().flat_map(|&byte| signs(byte)).collect(),
+        }
+    }
+
+    pub fn load(sign_bits: &[u8], dimensions: usize) -> Option<Self> {
+        (sign_bits.len() == Self::sign_bytes(dimensions)).then(|| Self::new(sign_bits))
     }
 
     /// Pads the vector with zeros, and rotates it.

@@ -40,3 +40,6 @@ pub(crate) fn runs(sizes: &[usize], most: usize) -> Vec<Range<usize>> {
     }
     runs
 }
+
+/// The files are read and written in such steps, between which other threads get a turn.
+const STEP_BYTES: usize = 512 << 10;

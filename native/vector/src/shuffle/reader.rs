@@ -5,10 +5,10 @@ use std::ops::Range;
 
 use bytemuck::Zeroable;
 use parking_lot::Mutex;
-use tarn_runtime::{Error, Result, read_exact_at};
+use tarn_runtime::{Error, Result, give_way, read_exact_at};
 use tarn_store::checksum;
 
-use super::{Piece, runs};
+use super::{Piece, STEP_BYTES, runs};
 
 /// A larger offsets file is read as each window needs it.
 const MAX_PRELOAD_BYTES: usize = 256 << 20;
@@ -78,12 +78,19 @@ impl ShuffleReader {
             }
             span.resize((end - start) as usize, 0);
             if !span.is_empty() {
-                read_exact_at(&self.data, &mut span, start)
-                    .map_err(|error| blame("data", error))?;
+                for (step, offset) in span
+                    .chunks_mut(STEP_BYTES)
+                    .zip((start..).step_by(STEP_BYTES))
+                {
+                    give_way();
+                    read_exact_at(&self.data, step, offset)
+                        .map_err(|error| blame("data", error))?;
+                }
                 let mut reads = self.data_reads.lock();
                 *reads = (reads.0 + 1, reads.1 + span.len());
             }
             for (piece, partition) in pieces.iter().zip(&mut partitions) {
+                give_way();
                 let records = &span[(piece.start - start) as usize..(piece.end - start) as usize];
                 if checksum(records) != piece.checksum {
                     return Err(Error::corrupt("the shuffle's data fails its checksum"));

@@ -2,10 +2,10 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use tarn_runtime::{Error, ErrorKind, Result};
+use tarn_runtime::{Error, ErrorKind, Result, give_way};
 use tarn_store::checksum;
 
-use super::{Piece, ShuffleReader};
+use super::{Piece, STEP_BYTES, ShuffleReader};
 
 /// Records of one size, and the partition of each.
 pub struct Records {
@@ -80,6 +80,7 @@ impl ShuffleWriter {
         }
         let mut group = vec![0; self.held_bytes];
         for records in self.held.drain(..) {
+            give_way();
             for (record, partition) in records
                 .bytes
                 .chunks_exact(self.record_bytes)
@@ -92,14 +93,20 @@ impl ShuffleWriter {
         }
 
         let starts = std::iter::once(&0).chain(&cursors);
-        let piece = |(&start, &end): (&usize, &usize)| Piece {
-            start: self.written_bytes + start as u64,
-            end: self.written_bytes + end as u64,
-            checksum: checksum(&group[start..end]),
+        let piece = |(&start, &end): (&usize, &usize)| {
+            give_way();
+            Piece {
+                start: self.written_bytes + start as u64,
+                end: self.written_bytes + end as u64,
+                checksum: checksum(&group[start..end]),
+            }
         };
         let pieces: Vec<Piece> = starts.zip(&cursors).map(piece).collect();
         self.offsets.write_all(bytemuck::cast_slice(&pieces))?;
-        self.data.write_all(&group)?;
+        for step in group.chunks(STEP_BYTES) {
+            give_way();
+            self.data.write_all(step)?;
+        }
         self.written_bytes += group.len() as u64;
         self.groups += 1;
         self.held_bytes = 0;

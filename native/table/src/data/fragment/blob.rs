@@ -7,7 +7,7 @@ use tarn_runtime::Result;
 
 use super::FragmentReader;
 use super::page::{Header, malformed, present_rows};
-use super::page_table::PIECE_BYTES;
+use super::page_table::{Leaf, PIECE_BYTES};
 use crate::schema::Column;
 
 const LENGTH_BYTES: usize = size_of::<u32>();
@@ -28,7 +28,13 @@ struct PageParts {
 }
 
 impl StoredBlob {
-    /// `None` if the value is null. The column is binary, and so not compressed.
+    /// Small values may be packed, and can then only be read whole.
+    pub fn can_be_opened(reader: &FragmentReader, column: &Column) -> bool {
+        let leaves = &reader.page_table.leaves[reader.page_table.leaves_of(column.id)];
+        !leaves.iter().any(Leaf::is_packed)
+    }
+
+    /// `None` if the value is null.
     pub async fn open(reader: FragmentReader, column: &Column, row: usize) -> Result<Option<Self>> {
         let Some(leaf) = reader.page_table.leaves_of(column.id).next() else {
             return Ok(None);

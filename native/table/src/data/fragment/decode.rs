@@ -28,9 +28,6 @@ use crate::schema::{Column, Layout, Shape};
 /// `leaves` has, for each leaf of the column, the pages that hold the rows.
 pub fn decode(column: &Column, leaves: &[Vec<Page>], rows: &[Range<usize>]) -> Result<ArrayRef> {
     let (layout, data_type) = (column.layout()?, column.field.data_type());
-    if leaves.len() != layout.leaves().len() {
-        return Err(Error::corrupt("a column's pages do not match its type"));
-    }
     let (leaf, pages) = (&layout.leaves()[0], &leaves[0]);
     match (layout.shape, data_type) {
         (Shape::Bytes, DataType::Utf8) => read_bytes::<Utf8Type>(leaf, pages, rows),

@@ -1,107 +1,99 @@
-//! Columns of [`Shape::Dense`](crate::schema::Shape) without nulls, whose pages are copies of Arrow's memory.
+//! Numbers and lists of numbers without nulls, whose pages are copies of Arrow's memory.
 
 use std::ops::Range;
 
 use arrow::array::{Array, ArrayData, ArrayRef, AsArray, make_array};
-use arrow::buffer::{Buffer, MutableBuffer};
+use arrow::buffer::MutableBuffer;
 use arrow::datatypes::DataType;
 use bytes::Bytes;
-use parquet::basic::Encoding;
-use parquet::column::writer::ColumnCloseResult;
-use parquet::errors::ParquetError;
-use parquet::file::metadata::{ColumnChunkMetaData, OffsetIndexBuilder};
-use parquet::schema::types::{ColumnDescPtr, ColumnDescriptor};
-use tarn_runtime::{Error, Result};
+use parquet::schema::types::ColumnDescriptor;
+use tarn_runtime::{Error, Result, give_way};
 
 use super::decode::overlaps;
-use super::page::{Header, PAGE_BYTES, Page, write_levels};
+use super::page::{PAGE_BYTES, Page, write_levels};
+use super::plain::{PlainPage, shared_bytes};
+use crate::schema::number_bytes;
 
-/// The bytes of each array's vectors, or `None` if the arrays are not vectors free of nulls.
-pub fn vector_bytes(arrays: &[ArrayRef], row_bytes: usize) -> Option<Vec<Buffer>> {
-    let bytes = |array: &ArrayRef| {
-        let vectors = array.as_fixed_size_list_opt()?;
-        let numbers = vectors.values().to_data();
-        let start = numbers.offset() * numbers.data_type().primitive_width()?;
-        let has_nulls = vectors.null_count() + numbers.null_count() > 0;
-        (!has_nulls)
-            .then(|| numbers.buffers()[0].slice_with_length(start, vectors.len() * row_bytes))
-    };
-    arrays.iter().map(bytes).collect()
+/// Lists of any length are cut here only if one has more numbers. The levels of short ones pack better elsewhere.
+const LONG_LIST: usize = 1 << 16;
+
+/// The lists of one array.
+struct Lists {
+    numbers: Bytes,
+    number_bytes: usize,
+    lengths: Vec<usize>,
 }
 
-/// Encodes vectors of `dimensions` numbers as a column chunk.
-pub fn write_vectors(
-    vectors: &[Buffer],
-    dimensions: usize,
-    row_bytes: usize,
-    leaf: ColumnDescPtr,
-) -> Result<(Bytes, ColumnCloseResult), ParquetError> {
-    let total_bytes: usize = vectors.iter().map(Buffer::len).sum();
-    let mut chunk = Vec::with_capacity(total_bytes + total_bytes / 16);
-    let mut index = OffsetIndexBuilder::new();
-    let (mut preamble, mut preamble_rows) = (Vec::new(), 0);
-    for values in vectors
-        .iter()
-        .flat_map(|buffer| buffer.chunks(PAGE_BYTES.next_multiple_of(row_bytes)))
-    {
-        let rows = values.len() / row_bytes;
-        if rows != preamble_rows {
-            (preamble, preamble_rows) =
-                (page_preamble(rows, dimensions, values.len(), &leaf), rows);
+/// `None` unless the arrays are vectors or have a long list, and have no null and no empty list.
+pub fn list_pages(arrays: &[ArrayRef], leaf: &ColumnDescriptor) -> Option<Vec<PlainPage>> {
+    let all: Vec<Lists> = arrays.iter().map(Lists::of).collect::<Option<_>>()?;
+    let is_long = |lists: &Lists| lists.lengths.iter().any(|length| *length > LONG_LIST);
+    if arrays.first()?.as_fixed_size_list_opt().is_none() && !all.iter().any(is_long) {
+        return None;
+    }
+    let mut pages = Vec::new();
+    all.into_iter()
+        .for_each(|lists| lists.cut(leaf, &mut pages));
+    Some(pages)
+}
+
+impl Lists {
+    fn of(array: &ArrayRef) -> Option<Self> {
+        let (items, first, lengths) = match array.data_type() {
+            DataType::FixedSizeList(_, size) => (
+                array.as_fixed_size_list().values(),
+                0,
+                vec![*size as usize; array.len()],
+            ),
+            DataType::List(_) => {
+                let lists = array.as_list::<i32>();
+                (
+                    lists.values(),
+                    lists.offsets()[0] as usize,
+                    lists.offsets().lengths().collect(),
+                )
+            }
+            _ => return None,
+        };
+        let number_bytes = number_bytes(items.data_type())?;
+        if array.null_count() + items.null_count() > 0 || lengths.contains(&0) {
+            return None;
         }
-        let too_large = |_| ParquetError::General("a vector is too large for a page".to_owned());
-        index.append_offset_and_size(
-            chunk.len() as i64,
-            (preamble.len() + values.len())
-                .try_into()
-                .map_err(too_large)?,
-        );
-        index.append_row_count(rows as i64);
-        chunk.extend_from_slice(&preamble);
-        chunk.extend_from_slice(values);
+        let items = items.to_data();
+        let numbers =
+            shared_bytes(&items.buffers()[0]).slice((items.offset() + first) * number_bytes..);
+        Some(Self {
+            numbers,
+            number_bytes,
+            lengths,
+        })
     }
-    let rows = total_bytes / row_bytes;
-    let metadata = ColumnChunkMetaData::builder(leaf)
-        .set_encodings(vec![Encoding::PLAIN, Encoding::RLE])
-        .set_num_values((rows * dimensions) as i64)
-        .set_total_compressed_size(chunk.len() as i64)
-        .set_total_uncompressed_size(chunk.len() as i64)
-        .set_data_page_offset(0)
-        .build()?;
-    let close = ColumnCloseResult {
-        bytes_written: chunk.len() as u64,
-        rows_written: rows as u64,
-        metadata,
-        bloom_filter: None,
-        column_index: None,
-        offset_index: Some(index.build()),
-    };
-    Ok((chunk.into(), close))
-}
 
-/// The header and levels, which are the same for all pages of as many rows.
-fn page_preamble(
-    rows: usize,
-    dimensions: usize,
-    value_bytes: usize,
-    leaf: &ColumnDescriptor,
-) -> Vec<u8> {
-    let mut levels = Vec::new();
-    write_levels(
-        (0..rows).flat_map(|_| [(0, 1), (1, dimensions - 1)]),
-        &mut levels,
-    );
-    write_levels(
-        [(leaf.max_def_level() as u8, rows * dimensions)].into_iter(),
-        &mut levels,
-    );
-    let mut preamble = Vec::new();
-    Header {
-        body_bytes: levels.len() + value_bytes,
-        values: (rows * dimensions) as u32,
+    fn cut(mut self, leaf: &ColumnDescriptor, pages: &mut Vec<PlainPage>) {
+        let (mut start, mut values) = (0, 0);
+        for (row, length) in self.lengths.iter().enumerate() {
+            values += length;
+            if values * self.number_bytes < PAGE_BYTES && row + 1 < self.lengths.len() {
+                continue;
+            }
+            let (lengths, mut levels) = (&self.lengths[start..=row], Vec::new());
+            write_levels(
+                lengths.iter().flat_map(|length| [(0, 1), (1, length - 1)]),
+                &mut levels,
+            );
+            write_levels(
+                [(leaf.max_def_level() as u8, values)].into_iter(),
+                &mut levels,
+            );
+            pages.push(PlainPage {
+                front: levels.into(),
+                back: self.numbers.split_to(values * self.number_bytes),
+                values: values as u32,
+                rows: lengths.len() as u32,
+            });
+            (start, values) = (row + 1, 0);
+        }
     }
-    .write(&mut preamble);
-    [preamble, levels].concat()
 }
 
 /// `None` if a page has nulls, which show as missing values.
@@ -115,6 +107,7 @@ pub fn read(
     let count: usize = rows.iter().map(Range::len).sum();
     let mut bytes = MutableBuffer::with_capacity(count * row_bytes);
     for (page, wanted) in overlaps(pages, rows) {
+        give_way();
         let (_, values) = page.split(leaf)?;
         if values.len() != page.rows * row_bytes {
             return Ok(None);

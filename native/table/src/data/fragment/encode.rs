@@ -1,45 +1,43 @@
 //! Encodes rows as one Parquet file, with a page table and statistics in the gap before its footer.
 
+use std::mem;
 use std::sync::Arc;
 
-use crate::schema::batch_bytes;
 use arrow::array::{ArrayRef, RecordBatch};
-use arrow::datatypes::{DataType, Field, Schema};
+use arrow::datatypes::Schema;
 use bytes::Bytes;
-use parquet::arrow::arrow_writer::{ArrowColumnWriter, compute_leaves};
-use parquet::arrow::{ArrowSchemaConverter, ArrowWriter, PARQUET_FIELD_ID_META_KEY};
-use parquet::basic::{Compression, LogicalType, Type};
-use parquet::column::writer::ColumnCloseResult;
-use parquet::errors::{ParquetError, Result as ParquetResult};
-use parquet::file::properties::{EnabledStatistics, WriterProperties};
-use parquet::file::writer::SerializedRowGroupWriter;
-use parquet::schema::types::{ColumnDescPtr, SchemaDescriptor};
+use parquet::arrow::{ArrowSchemaConverter, PARQUET_FIELD_ID_META_KEY};
+use parquet::file::metadata::FileMetaData;
 use prost::Message;
-use tarn_runtime::{Error, Result};
+use tarn_runtime::{Error, Result, give_way};
 use tarn_store::{Extent, checksum};
 
-use super::page::PAGE_BYTES;
-use super::page_table::piece_checksums;
+use super::codec::Codec;
+use super::footer::{self, Chunk};
+use super::packing::{Form, choose_forms, plain_form, smallest_codec};
+use super::page::{Header, Holds};
+use super::page_table::{PIECE_BYTES, piece_checksums};
+use super::plain::{PlainLeaf, PlainPage, cut_into_pages};
 use super::statistics::{self, ZONE_ROWS};
-use super::{dense, time_units};
+use super::{row_copy, time_units};
 use crate::data::RowSet;
 use crate::format::{File, Fragment, Id, LeafPages, PageTable, Statistics, ZonePointer};
-use crate::schema::{Column, Shape, TableSchema};
+use crate::schema::{Column, TableLayout, TableSchema, batch_bytes};
 
-/// The writer looks at a page's size after this many values.
-const VALUES_BETWEEN_CHECKS: usize = 256;
-
+/// The file is kept in buffers of about this size, which take the place of the pages as those are freed.
+const BUFFER_BYTES: usize = 1 << 20;
 /// The bounds of this many fields go into the fragment's entry, and so into manifests.
 const LISTED_FIELDS: usize = 16;
 
 /// Encodes batches of the schema as one Parquet file. Gives its bytes, and its entry but for the file's id.
 pub fn encode(
     schema: &TableSchema,
-    batches: &[RecordBatch],
+    batches: Vec<RecordBatch>,
     row_ids: &RowSet,
-) -> Result<(Bytes, Fragment)> {
+) -> Result<(Vec<Bytes>, Fragment)> {
     let (rows, first_row_id) = (row_ids.0.len(), row_ids.0.min().unwrap_or(0));
-    let fragment = Fragment {
+    let (overall, zones) = gather_statistics(schema, &batches, rows as usize)?;
+    let mut fragment = Fragment {
         first_row_id,
         rows: rows as u32,
         skipped_ids: row_ids
@@ -49,15 +47,84 @@ pub fn encode(
         value_bytes: batches.iter().map(batch_bytes).sum::<usize>() as u64,
         schema_revision: schema.file_revision(),
         features: schema.features().0,
+        statistics: overall.encode_to_vec().into(),
         ..Default::default()
     };
-    let row_ids = if fragment.skipped_ids > 0 {
-        row_ids.encode()?
-    } else {
-        Vec::new()
+    let (copied_field_ids, copy) = match schema.layout {
+        TableLayout::Rows => row_copy::encode(schema, &batches).map_err(unwritable)?,
+        _ => Default::default(),
     };
-    encode_file(schema, batches, fragment, row_ids)
-        .map_err(|error| Error::invalid(error).context("cannot write Parquet"))
+    let columns = FileColumn::all(schema, batches);
+    fragment.has_bare_times = columns
+        .iter()
+        .any(|stored| stored.column.in_parquet_units().is_some());
+
+    let mut file = Output::default();
+    file.append(b"PAR1");
+    let (metadata, chunks, mut leaves) = write_columns(schema, columns, &mut file)?;
+    if !copy.is_empty() {
+        let form = Form {
+            has_dictionary: false,
+            codec: smallest_codec(&copy),
+        };
+        leaves.push(LeafPages {
+            field_id: row_copy::FIELD_ID,
+            ..file.append_pages(copy, form)?.0
+        });
+    }
+    let zones = zones.into_iter().map(|(field_id, zones)| ZonePointer {
+        field_id,
+        extent: file.append(&zones),
+    });
+    let table = PageTable {
+        zones: zones.collect(),
+        leaves,
+        row_ids: if fragment.skipped_ids > 0 {
+            row_ids.encode()?
+        } else {
+            Vec::new()
+        },
+        copied_field_ids,
+    };
+    let head = file.append(&table.encode_to_vec());
+    let footer = footer::encode(metadata, chunks, &table.leaves, file.size).map_err(unwritable)?;
+    fragment.footer_checksum = checksum(&footer);
+    file.append(&footer);
+    fragment.file = File {
+        id: Id::default(),
+        size_bytes: file.size,
+        head,
+    };
+    file.end_buffer();
+    Ok((file.pieces, fragment))
+}
+
+fn unwritable(error: impl std::fmt::Display) -> Error {
+    Error::invalid(error).context("cannot write Parquet")
+}
+
+/// A column's id, and the encoded bounds of its zones.
+type Zones = (u32, Vec<u8>);
+
+/// The bounds of the whole fragment, and those of its zones if it has several.
+fn gather_statistics(
+    schema: &TableSchema,
+    batches: &[RecordBatch],
+    rows: usize,
+) -> Result<(Statistics, Vec<Zones>)> {
+    let (mut overall, mut zones) = (Statistics::default(), Vec::new());
+    for (position, column) in schema.all.columns.iter().enumerate() {
+        let statistics = statistics::of_column(column.id, batches, position).map_err(unwritable)?;
+        let listed = statistics
+            .fields
+            .iter()
+            .take(LISTED_FIELDS - overall.fields.len());
+        overall.fields.extend(listed.map(statistics::joined));
+        if rows > ZONE_ROWS && !statistics.fields.is_empty() {
+            zones.push((column.id, statistics.encode_to_vec()));
+        }
+    }
+    Ok((overall, zones))
 }
 
 /// A column's values, in the type that the file gives them.
@@ -68,22 +135,37 @@ struct FileColumn<'a> {
 }
 
 impl<'a> FileColumn<'a> {
+    fn all(schema: &'a TableSchema, batches: Vec<RecordBatch>) -> Vec<Self> {
+        let columns = schema.all.columns.iter().enumerate();
+        columns
+            .map(|(position, column)| Self::of(column, &batches, position, schema.layout))
+            .collect()
+    }
+
     /// Times that Parquet's units can't hold stay as they are. No value is ever changed or refused.
-    fn of(column: &'a Column, batches: &[RecordBatch], position: usize) -> Self {
+    fn of(
+        column: &'a Column,
+        batches: &[RecordBatch],
+        position: usize,
+        layout: TableLayout,
+    ) -> Self {
         let arrays: Vec<ArrayRef> = batches
             .iter()
             .map(|batch| batch.column(position).clone())
             .collect();
-        let converted = column.in_parquet_units().and_then(|column| {
-            let arrays = arrays
-                .iter()
-                .map(|array| time_units::convert(array, column.field.data_type()));
-            Some(Self {
-                column,
-                arrays: arrays.collect::<Option<_>>()?,
-                in_parquet_units: true,
-            })
-        });
+        let converted = column
+            .in_parquet_units()
+            .filter(|_| layout != TableLayout::Format1)
+            .and_then(|column| {
+                let arrays = arrays
+                    .iter()
+                    .map(|array| time_units::convert(array, column.field.data_type()));
+                Some(Self {
+                    column,
+                    arrays: arrays.collect::<Option<_>>()?,
+                    in_parquet_units: true,
+                })
+            });
         converted.unwrap_or(Self {
             column,
             arrays,
@@ -92,156 +174,151 @@ impl<'a> FileColumn<'a> {
     }
 }
 
-fn encode_file(
+fn write_columns(
     schema: &TableSchema,
-    batches: &[RecordBatch],
-    mut fragment: Fragment,
-    row_ids: Vec<u8>,
-) -> ParquetResult<(Bytes, Fragment)> {
-    let expected_bytes = fragment.value_bytes as usize;
-    let columns = schema.all.columns.iter().enumerate();
-    let columns: Vec<_> = columns
-        .map(|(position, column)| FileColumn::of(column, batches, position))
-        .collect();
-    fragment.has_bare_times = columns
-        .iter()
-        .any(|stored| stored.column.in_parquet_units().is_some());
+    columns: Vec<FileColumn>,
+    file: &mut Output,
+) -> Result<(FileMetaData, Vec<Chunk>, Vec<LeafPages>)> {
     let arrow = Arc::new(with_field_ids(&columns, schema));
-    let parquet = ArrowSchemaConverter::new().convert(&arrow)?;
-    let sink = Vec::with_capacity(expected_bytes + expected_bytes / 8);
-    let (mut file, factory) =
-        ArrowWriter::try_new(sink, arrow, Some(properties(&parquet, schema.key_column())))?
-            .into_serialized_writer()?;
-
-    let mut writers = factory
-        .create_column_writers(0)?
+    let parquet = ArrowSchemaConverter::new()
+        .convert(&arrow)
+        .map_err(unwritable)?;
+    let mut owners = Vec::new();
+    for stored in &columns {
+        let leaves = stored.column.layout()?.leaves().iter();
+        owners.extend(leaves.map(|_| (stored.column.id, stored.in_parquet_units)));
+    }
+    let columns = columns
         .into_iter()
-        .zip(parquet.columns().iter().cloned());
-    let mut row_group = file.next_row_group()?;
-    let mut leaves = Vec::new();
-    for FileColumn {
-        column,
-        arrays,
-        in_parquet_units,
-    } in columns
-    {
-        let layout = column
-            .layout()
-            .map_err(|error| ParquetError::External(error.into()))?;
-        let writers = writers.by_ref().take(layout.leaves().len()).collect();
-        let written = write_column(column, layout.shape, &arrays, writers, &mut row_group)?;
-        leaves.extend(written.into_iter().map(|leaf| LeafPages {
-            in_parquet_units,
-            ..leaf
-        }));
-    }
-    let row_group = row_group.close()?;
-
-    file.flush()?;
-    for (leaf, chunk) in leaves.iter_mut().zip(row_group.columns()) {
-        leaf.offset = chunk.data_page_offset() as u64;
-        let mut rest = &file.inner()[leaf.offset as usize..];
-        for length in &leaf.lengths {
-            leaf.checksums.extend(piece_checksums(
-                rest.split_off(..*length as usize).unwrap_or_default(),
-            ));
-        }
-    }
-    let mut append = |bytes: Vec<u8>| {
-        let extent = Extent::of(file.bytes_written() as u64, &bytes);
-        file.write_all(&bytes).map(|()| extent)
-    };
-    let (mut zones, mut overall) = (Vec::new(), Statistics::default());
-    for (position, column) in schema.all.columns.iter().enumerate() {
-        let statistics = statistics::of_column(column.id, batches, position)?;
-        let listed = statistics
-            .fields
-            .iter()
-            .take(LISTED_FIELDS - overall.fields.len());
-        overall.fields.extend(listed.map(statistics::joined));
-        if fragment.rows as usize > ZONE_ROWS && !statistics.fields.is_empty() {
-            zones.push(ZonePointer {
-                field_id: column.id,
-                extent: append(statistics.encode_to_vec())?,
-            });
-        }
-    }
-    let head = append(
-        PageTable {
-            leaves,
-            row_ids,
-            zones,
-        }
-        .encode_to_vec(),
-    )?;
-
-    let content = Bytes::from(file.into_inner()?);
-    fragment.file = File {
-        id: Id::default(),
-        size_bytes: content.len() as u64,
-        head,
-    };
-    fragment.footer_checksum = checksum(&content[head.range().end as usize..]);
-    fragment.statistics = overall.encode_to_vec().into();
-    Ok((content, fragment))
-}
-
-fn write_column(
-    column: &Column,
-    shape: Shape,
-    arrays: &[ArrayRef],
-    mut writers: Vec<(ArrowColumnWriter, ColumnDescPtr)>,
-    row_group: &mut SerializedRowGroupWriter<'_, Vec<u8>>,
-) -> ParquetResult<Vec<LeafPages>> {
-    if let (Shape::Dense { row_bytes }, DataType::FixedSizeList(_, size)) =
-        (shape, column.field.data_type())
-        && let Some(vectors) = dense::vector_bytes(arrays, row_bytes)
-    {
-        let (chunk, close) =
-            dense::write_vectors(&vectors, *size as usize, row_bytes, writers[0].1.clone())?;
-        let pages = pages_of(column, &close);
-        return row_group.append_column(&chunk, close).map(|()| vec![pages]);
-    }
-    for array in arrays {
-        for ((writer, _), leaf) in writers
-            .iter_mut()
-            .zip(compute_leaves(&column.field, array)?)
-        {
-            writer.write(&leaf)?;
-        }
-    }
-    let append = |(writer, _): (ArrowColumnWriter, _)| {
-        let chunk = writer.close()?;
-        let pages = pages_of(column, chunk.close());
-        chunk.append_to_row_group(row_group).map(|()| pages)
-    };
-    writers.into_iter().map(append).collect()
-}
-
-/// Leaves out the offset and the checksums, which are known once the chunk is in the file.
-fn pages_of(column: &Column, close: &ColumnCloseResult) -> LeafPages {
-    let pages = close
-        .offset_index
-        .as_ref()
-        .map_or(&[][..], |index| index.page_locations());
-    let ends = pages
+        .map(|stored| (stored.column, stored.arrays));
+    let (metadata, mut plain) =
+        cut_into_pages(arrow, parquet, columns.collect()).map_err(unwritable)?;
+    let plain_sizes = plain
         .iter()
-        .skip(1)
-        .map(|page| page.first_row_index)
-        .chain([close.rows_written as i64]);
-    LeafPages {
-        field_id: column.id,
-        snappy: close.metadata.compression() == Compression::SNAPPY,
-        lengths: pages
-            .iter()
-            .map(|page| page.compressed_page_size as u32)
-            .collect(),
-        rows: pages
-            .iter()
-            .zip(ends)
-            .map(|(page, end)| (end - page.first_row_index) as u32)
-            .collect(),
-        ..Default::default()
+        .map(|leaf| leaf.pages.iter().map(PlainPage::bytes).sum::<usize>() as u64);
+    let plain_sizes: Vec<u64> = plain_sizes.collect();
+    let forms = match schema.layout.packs_pages() {
+        true => choose_forms(&mut plain)?,
+        false => plain.iter().map(plain_form).collect(),
+    };
+
+    let (mut chunks, mut leaves) = (Vec::new(), Vec::new());
+    for (
+        at,
+        PlainLeaf {
+            description,
+            pages,
+            statistics,
+        },
+    ) in plain.into_iter().enumerate()
+    {
+        let with_rows = pages.iter().filter(|page| page.rows > 0);
+        let values = with_rows.map(|page| u64::from(page.values)).sum();
+        let (leaf, uncompressed_bytes) = file.append_pages(pages, forms[at])?;
+        let (field_id, in_parquet_units) = owners[at];
+        leaves.push(LeafPages {
+            field_id,
+            in_parquet_units,
+            plain_bytes: plain_sizes[at],
+            ..leaf
+        });
+        chunks.push(Chunk {
+            description,
+            statistics,
+            values,
+            uncompressed_bytes,
+        });
+    }
+    Ok((metadata, chunks, leaves))
+}
+
+/// The file so far.
+#[derive(Default)]
+struct Output {
+    pieces: Vec<Bytes>,
+    buffer: Vec<u8>,
+    size: u64,
+}
+
+impl Output {
+    fn append(&mut self, bytes: &[u8]) -> Extent {
+        let extent = Extent::of(self.size, bytes);
+        self.buffer.extend_from_slice(bytes);
+        self.size += bytes.len() as u64;
+        extent
+    }
+
+    /// Says where the pages are, and what they would take if they were not compressed.
+    fn append_pages(&mut self, pages: Vec<PlainPage>, form: Form) -> Result<(LeafPages, u64)> {
+        let mut leaf = LeafPages {
+            offset: self.size,
+            snappy: form.codec == Codec::Snappy,
+            zstd: form.codec == Codec::Zstd,
+            has_dictionary: form.has_dictionary,
+            ..Default::default()
+        };
+        let mut uncompressed_total = 0;
+        for mut page in pages {
+            let holds = match (form.has_dictionary, page.rows) {
+                (false, _) => Holds::Values,
+                (true, 0) => Holds::Dictionary,
+                (true, _) => Holds::Indexes,
+            };
+            give_way();
+            let uncompressed_bytes = page.bytes();
+            if form.codec != Codec::None {
+                let body = [mem::take(&mut page.front), mem::take(&mut page.back)].concat();
+                page.back = form.codec.compress(&body)?.into();
+            }
+            let header = Header {
+                body_bytes: page.bytes(),
+                uncompressed_bytes,
+                values: page.values,
+            };
+            leaf.rows.push(page.rows);
+            let length = self.append_page(&header, holds, page, &mut leaf.checksums);
+            let too_large = |_| unwritable("a value is too large for a page");
+            leaf.lengths
+                .push(i32::try_from(length).map_err(too_large)? as u32);
+            uncompressed_total += (length - header.body_bytes + uncompressed_bytes) as u64;
+        }
+        Ok((leaf, uncompressed_total))
+    }
+
+    /// Returns the page's length. The bulk of a large page is not copied.
+    fn append_page(
+        &mut self,
+        header: &Header,
+        holds: Holds,
+        mut page: PlainPage,
+        checksums: &mut Vec<u32>,
+    ) -> usize {
+        if self.buffer.len() + page.bytes().min(PIECE_BYTES) > BUFFER_BYTES {
+            self.end_buffer();
+            self.buffer.reserve(BUFFER_BYTES + PIECE_BYTES);
+        }
+        let start = self.buffer.len();
+        header.write(holds, &mut self.buffer);
+        self.buffer.extend_from_slice(&page.front);
+        let in_front = self.buffer.len() - start;
+        // Checksums are of whole pieces, so what is left out of the buffer begins with one.
+        let copied = match page.back.len() {
+            small @ ..BUFFER_BYTES => small,
+            _ => in_front.next_multiple_of(PIECE_BYTES) - in_front,
+        };
+        self.buffer.extend_from_slice(&page.back.split_to(copied));
+        checksums.extend(piece_checksums(&self.buffer[start..]).chain(piece_checksums(&page.back)));
+        let length = in_front + copied + page.back.len();
+        self.size += length as u64;
+        if !page.back.is_empty() {
+            self.end_buffer();
+            self.pieces.push(page.back);
+        }
+        length
+    }
+
+    fn end_buffer(&mut self) {
+        self.pieces.push(mem::take(&mut self.buffer).into());
     }
 }
 
@@ -257,34 +334,4 @@ fn with_field_ids(columns: &[FileColumn], schema: &TableSchema) -> Schema {
         fields.collect::<Vec<_>>(),
         schema.all.arrow.metadata().clone(),
     )
-}
-
-fn properties(schema: &SchemaDescriptor, key: Option<&Field>) -> WriterProperties {
-    let mut properties = WriterProperties::builder()
-        .set_dictionary_enabled(false)
-        .set_encoding(parquet::basic::Encoding::PLAIN)
-        .set_data_page_size_limit(PAGE_BYTES)
-        .set_write_batch_size(VALUES_BETWEEN_CHECKS)
-        .set_statistics_enabled(EnabledStatistics::Chunk);
-    for leaf in schema
-        .columns()
-        .iter()
-        .filter(|leaf| leaf.physical_type() == Type::BYTE_ARRAY)
-    {
-        properties = match leaf.logical_type_ref() {
-            // A search fetches a page of keys for each result, and would spend a sixth of its time unpacking them.
-            Some(LogicalType::String)
-                if key.is_some_and(|key| leaf.path().parts() == [key.name().as_str()]) =>
-            {
-                properties
-            }
-            Some(LogicalType::String) => {
-                properties.set_column_compression(leaf.path().clone(), Compression::SNAPPY)
-            }
-            // The least and greatest blob tell nobody anything, and finding them copies each.
-            _ => properties
-                .set_column_statistics_enabled(leaf.path().clone(), EnabledStatistics::None),
-        };
-    }
-    properties.build()
 }

@@ -1,23 +1,41 @@
-//! The few parts of a Parquet data page (version 1) that Tarn handles by itself.
+//! The few parts of a Parquet page (version 1) that Tarn handles by itself.
+
+use std::ops::Range;
 
 use bytes::{Buf, Bytes};
 use parquet::schema::types::ColumnDescriptor;
 use prost::encoding::{decode_varint, encode_varint};
 use tarn_runtime::{Error, Result};
 
-/// Pages end at the first row past this size.
+use super::codec::Codec;
+use super::hybrid;
+
+/// Pages end at the first row past this size, before they are packed.
 pub const PAGE_BYTES: usize = 4 << 10;
 
 // The header is a Thrift struct in the compact protocol. Each field begins with one of these marks.
 const NEXT_IS_I32: u8 = 0x15;
 const DATA_PAGE_HEADER: u8 = 0x2c;
+const DICTIONARY_PAGE_HEADER: u8 = 0x4c;
 const END_OF_STRUCT: u8 = 0;
 const DATA_PAGE: usize = 0;
+const DICTIONARY_PAGE: usize = 2;
 const PLAIN: usize = 0;
 const RLE: usize = 3;
+const RLE_DICTIONARY: usize = 8;
+
+/// What a page has for its values.
+#[derive(Clone, Copy)]
+pub enum Holds {
+    Values,
+    Dictionary,
+    Indexes,
+}
 
 pub struct Header {
+    /// As it is stored.
     pub body_bytes: usize,
+    pub uncompressed_bytes: usize,
     /// Nulls and list elements count too.
     pub values: u32,
 }
@@ -29,26 +47,38 @@ impl Header {
             u32::try_from(decode_varint(&mut page).ok()? / 2).ok()
         };
         let mut parse = || {
-            let [_kind, _plain_bytes, body_bytes] = [(); 3].map(|()| number_after(&[NEXT_IS_I32]));
+            let [kind, uncompressed_bytes, body_bytes] =
+                [(); 3].map(|()| number_after(&[NEXT_IS_I32]));
+            let inner = if kind? as usize == DICTIONARY_PAGE {
+                DICTIONARY_PAGE_HEADER
+            } else {
+                DATA_PAGE_HEADER
+            };
             Some(Self {
                 body_bytes: body_bytes? as usize,
-                values: number_after(&[DATA_PAGE_HEADER, NEXT_IS_I32])?,
+                uncompressed_bytes: uncompressed_bytes? as usize,
+                values: number_after(&[inner, NEXT_IS_I32])?,
             })
         };
         parse().ok_or_else(malformed)
     }
 
-    /// For a body that is not compressed.
-    pub fn write(&self, file: &mut Vec<u8>) {
+    pub fn write(&self, holds: Holds, file: &mut Vec<u8>) {
         let write_numbers = |numbers: &[usize], file: &mut Vec<u8>| {
             for number in numbers {
                 file.push(NEXT_IS_I32);
                 encode_varint(2 * *number as u64, file);
             }
         };
-        write_numbers(&[DATA_PAGE, self.body_bytes, self.body_bytes], file);
-        file.push(DATA_PAGE_HEADER);
-        write_numbers(&[self.values as usize, PLAIN, RLE, RLE], file);
+        let (kind, inner, encodings): (_, _, &[usize]) = match holds {
+            Holds::Values => (DATA_PAGE, DATA_PAGE_HEADER, &[PLAIN, RLE, RLE]),
+            Holds::Dictionary => (DICTIONARY_PAGE, DICTIONARY_PAGE_HEADER, &[PLAIN]),
+            Holds::Indexes => (DATA_PAGE, DATA_PAGE_HEADER, &[RLE_DICTIONARY, RLE, RLE]),
+        };
+        write_numbers(&[kind, self.uncompressed_bytes, self.body_bytes], file);
+        file.push(inner);
+        write_numbers(&[self.values as usize], file);
+        write_numbers(encodings, file);
         file.extend([END_OF_STRUCT; 2]);
     }
 }
@@ -63,26 +93,19 @@ pub struct Page {
 }
 
 impl Page {
-    pub fn open(mut stored: Bytes, snappy: bool, first_row: usize, rows: usize) -> Result<Self> {
-        let Header { body_bytes, values } = Header::parse(&stored)?;
-        stored.advance(stored.len().checked_sub(body_bytes).ok_or_else(malformed)?);
-        let body = if snappy {
-            // Snappy's best is 64 bytes from 3.
-            if snap::raw::decompress_len(&stored).map_err(Error::corrupt)? > 22 * stored.len() {
-                return Err(malformed());
-            }
-            snap::raw::Decoder::new()
-                .decompress_vec(&stored)
-                .map_err(Error::corrupt)?
-                .into()
-        } else {
+    pub fn open(mut stored: Bytes, codec: Codec, rows: Range<usize>) -> Result<Self> {
+        let header = Header::parse(&stored)?;
+        stored.advance(
             stored
-        };
+                .len()
+                .checked_sub(header.body_bytes)
+                .ok_or_else(malformed)?,
+        );
         Ok(Self {
-            body,
-            values,
-            first_row,
-            rows,
+            body: codec.decompress(stored, header.uncompressed_bytes)?,
+            values: header.values,
+            first_row: rows.start,
+            rows: rows.len(),
         })
     }
 
@@ -92,18 +115,26 @@ impl Page {
 
     /// The definition levels, if the leaf has any, and the values.
     pub fn split(&self, leaf: &ColumnDescriptor) -> Result<(Option<&[u8]>, &[u8])> {
-        let mut rest = self.body.as_ref();
-        if leaf.max_rep_level() > 0 {
-            take_prefixed(&mut rest)?;
-        }
-        let levels = (leaf.max_def_level() > 0)
-            .then(|| take_prefixed(&mut rest))
-            .transpose()?;
-        Ok((levels, rest))
+        split_levels(&self.body, leaf)
     }
 }
 
+/// [`Page::split`] for a body alone.
+pub fn split_levels<'a>(
+    mut body: &'a [u8],
+    leaf: &ColumnDescriptor,
+) -> Result<(Option<&'a [u8]>, &'a [u8])> {
+    if leaf.max_rep_level() > 0 {
+        take_prefixed(&mut body)?;
+    }
+    let levels = (leaf.max_def_level() > 0)
+        .then(|| take_prefixed(&mut body))
+        .transpose()?;
+    Ok((levels, body))
+}
+
 /// Takes bytes that follow their own length. Levels and byte arrays are both stored so.
+#[inline]
 pub fn take_prefixed<'a>(rest: &mut &'a [u8]) -> Result<&'a [u8]> {
     let length = rest.try_get_u32_le().map_err(|_| malformed())?;
     rest.split_off(..length as usize).ok_or_else(malformed)
@@ -113,8 +144,7 @@ pub fn take_prefixed<'a>(rest: &mut &'a [u8]) -> Result<&'a [u8]> {
 pub fn write_levels(runs: impl Iterator<Item = (u8, usize)>, body: &mut Vec<u8>) {
     let mut encoded = Vec::new();
     for (level, count) in runs.filter(|(_, count)| *count > 0) {
-        encode_varint(2 * count as u64, &mut encoded);
-        encoded.push(level);
+        hybrid::write_repeat(level.into(), count, u8::BITS, &mut encoded);
     }
     body.extend((encoded.len() as u32).to_le_bytes());
     body.extend(encoded);
@@ -122,28 +152,16 @@ pub fn write_levels(runs: impl Iterator<Item = (u8, usize)>, body: &mut Vec<u8>)
 
 /// Which of the first `rows` rows of a flat column are not null.
 pub fn present_rows(levels: Option<&[u8]>, rows: usize) -> Result<Vec<bool>> {
-    let Some(mut levels) = levels else {
+    let Some(levels) = levels else {
         return Ok(vec![true; rows]);
     };
-    let mut present = Vec::with_capacity(rows + 8);
-    while present.len() < rows {
-        let run = decode_varint(&mut levels).map_err(|_| malformed())? as usize;
-        if run.is_multiple_of(2) {
-            let level = levels.try_get_u8().map_err(|_| malformed())?;
-            present.resize(rows.min(present.len().saturating_add(run / 2)), level != 0);
-        } else {
-            let packed = levels.split_off(..run / 2).ok_or_else(malformed)?;
-            present.extend(
-                packed
-                    .iter()
-                    .flat_map(|byte| (0..8).map(move |bit| byte >> bit & 1 == 1)),
-            );
-        }
-    }
-    present.truncate(rows);
-    Ok(present)
+    Ok(hybrid::decode(levels, 1, rows)?
+        .iter()
+        .map(|level| *level == 1)
+        .collect())
 }
 
+#[cold]
 pub fn malformed() -> Error {
     Error::corrupt("a page is malformed")
 }

@@ -7,6 +7,7 @@ use tarn_runtime::{Error, Result};
 use tarn_store::{Weigh, checksum};
 
 use super::MAX_FRAGMENT_ROWS;
+use super::codec::Codec;
 use crate::data::RowSet;
 use crate::format::{self, Fragment, LeafPages, ZonePointer};
 
@@ -23,11 +24,17 @@ pub struct PageTable {
     /// `None` if the ids follow one another.
     pub row_ids: Option<RowSet>,
     pub zones: Vec<ZonePointer>,
+    /// The columns of the copy by row, if there is one.
+    pub copied_field_ids: Vec<u32>,
 }
 
 pub struct Leaf {
     pub field_id: u32,
-    pub snappy: bool,
+    pub codec: Codec,
+    /// If so, it is the first page.
+    pub has_dictionary: bool,
+    /// What the pages take once they are unpacked. The first release didn't say, and then it is their stored size.
+    pub plain_bytes: u64,
     pub in_parquet_units: bool,
     /// Where each page starts, and then where the last one ends.
     starts: Vec<PageStart>,
@@ -66,6 +73,7 @@ impl PageTable {
                 leaves,
                 row_ids,
                 zones: stored.zones,
+                copied_field_ids: stored.copied_field_ids,
             }),
             _ => Err(Error::corrupt("the page table does not add up")),
         }
@@ -87,8 +95,19 @@ impl PageTable {
     }
 }
 
+impl LeafPages {
+    pub(super) fn codec(&self) -> Codec {
+        match (self.snappy, self.zstd) {
+            (true, _) => Codec::Snappy,
+            (_, true) => Codec::Zstd,
+            _ => Codec::None,
+        }
+    }
+}
+
 impl Leaf {
     fn new(stored: LeafPages, rows: u32) -> Option<Self> {
+        let codec = stored.codec();
         let mut next = PageStart {
             offset: stored.offset,
             row: 0,
@@ -107,7 +126,9 @@ impl Leaf {
         let adds_up = next.row == rows && next.piece as usize == stored.checksums.len();
         adds_up.then_some(Self {
             field_id: stored.field_id,
-            snappy: stored.snappy,
+            codec,
+            has_dictionary: stored.has_dictionary,
+            plain_bytes: stored.plain_bytes.max(next.offset - stored.offset),
             in_parquet_units: stored.in_parquet_units,
             starts,
             checksums: stored.checksums,
@@ -115,9 +136,40 @@ impl Leaf {
     }
 
     pub fn page_of(&self, row: usize) -> usize {
-        self.starts
-            .partition_point(|start| start.row as usize <= row)
-            - 1
+        const NEAR_PAGES: usize = 4;
+        let begins_by_row = |start: &PageStart| start.row as usize <= row;
+        // Pages are mostly alike, and a search near the likely one misses the processor's cache less often.
+        let last = self.starts.len() - 1;
+        let likely = (row * last / (self.starts[last].row as usize).max(1)).min(last);
+        let (first, end) = (
+            likely.saturating_sub(NEAR_PAGES),
+            last.min(likely + NEAR_PAGES),
+        );
+        if begins_by_row(&self.starts[first]) && !begins_by_row(&self.starts[end]) {
+            return first + self.starts[first..end].partition_point(begins_by_row) - 1;
+        }
+        self.starts.partition_point(begins_by_row) - 1
+    }
+
+    /// The pages that hold the rows, each once. The ranges are sorted and not empty.
+    pub fn pages_of(&self, rows: &[Range<usize>]) -> impl Iterator<Item = usize> {
+        let mut given = 0;
+        rows.iter().flat_map(move |rows| {
+            let first = self.page_of(rows.start);
+            let last = if rows.end <= self.rows(first).end {
+                first
+            } else {
+                self.page_of(rows.end - 1)
+            };
+            let pages = first.max(given)..last + 1;
+            given = pages.end;
+            pages
+        })
+    }
+
+    /// Whether a page must be read whole to get at any of its bytes.
+    pub fn is_packed(&self) -> bool {
+        self.has_dictionary || self.codec != Codec::None
     }
 
     pub fn bytes(&self, page: usize) -> Range<u64> {

@@ -16,7 +16,8 @@ use crate::schema::{MAX_ROW_BYTES, TableSchema, batch_bytes, take_fitting};
 
 const MAX_FRAGMENT_BYTES: usize = if cfg!(test) { 256 << 10 } else { 64 << 20 };
 pub const MAX_FRAGMENT_ROWS: usize = 4 << 20;
-const MAX_IN_FLIGHT: usize = 4;
+/// Fragments that a write holds at once: the one that it fills, and those that are being encoded or stored.
+const MAX_HELD: usize = 5;
 /// Smaller fragments are encoded on the spot, so that they never wait behind an index build.
 const SMALL_BYTES: usize = MAX_FRAGMENT_BYTES / 64;
 /// What holding an array costs, however short it is.
@@ -67,6 +68,9 @@ impl FragmentWriter {
     pub async fn push(&mut self, mut rest: RecordBatch, row_ids: RowIds<'_>) -> Result<()> {
         let (full_bytes, mut done) = (fragment_bytes(&self.compute), 0);
         while rest.num_rows() > 0 {
+            if self.in_flight.len() >= self.max_held() {
+                self.land_one().await?;
+            }
             let held = &mut self.held;
             let piece = take_fitting(
                 &mut rest,
@@ -108,9 +112,6 @@ impl FragmentWriter {
         if self.held.rows == 0 {
             return Ok(());
         }
-        if self.in_flight.len() >= MAX_IN_FLIGHT.min(self.compute.threads() + 1) {
-            self.land_one().await?;
-        }
         let Held {
             batches,
             row_ids,
@@ -118,8 +119,8 @@ impl FragmentWriter {
             ..
         } = mem::take(&mut self.held);
         let (compute, schema) = (self.compute.clone(), self.schema.clone());
-        let encode = move || encode(&schema, &batches, &row_ids);
-        // The rows, a column of the file, and the file. The task frees it without waiting for this one.
+        let encode = move || encode(&schema, batches, &row_ids);
+        // The rows, their pages and their copy by row. The task frees it without waiting for this one.
         let memory = if bytes > SMALL_BYTES {
             Some(compute.reserve(3 * bytes).await?)
         } else {
@@ -135,7 +136,7 @@ impl FragmentWriter {
             };
             new_files
                 .upload(id, async move {
-                    object.put(content).await.map(|()| drop(memory))
+                    object.put_pieces(content).await.map(|()| drop(memory))
                 })
                 .await?;
             fragment.file.id = id;
@@ -151,6 +152,12 @@ impl FragmentWriter {
             self.land_one().await?;
         }
         Ok(self.fragments)
+    }
+
+    /// One for each core. On a remote store another is on its way meanwhile.
+    fn max_held(&self) -> usize {
+        let uploading = usize::from(self.new_files.folder().is_remote());
+        MAX_HELD.min(self.compute.threads().max(2) + uploading)
     }
 
     async fn land_one(&mut self) -> Result<()> {

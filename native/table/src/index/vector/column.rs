@@ -9,7 +9,7 @@ use futures::stream::BoxStream;
 use futures::{StreamExt, TryStreamExt, stream};
 use rand::SeedableRng;
 use rand::rngs::SmallRng;
-use tarn_runtime::{Error, Result, type_name};
+use tarn_runtime::{Error, Result, give_way, type_name};
 use tarn_vector::Vectors;
 
 use crate::schema::{Column, Projection, TableSchema};
@@ -127,6 +127,7 @@ impl VectorColumn {
         );
         let mut sample = Vec::with_capacity(count * self.dimensions);
         while let Some(vectors) = batches.try_next().await? {
+            give_way();
             sample.extend_from_slice((*vectors.values).as_ref());
         }
         Ok(sample)

@@ -6,12 +6,13 @@ mod column;
 mod extend;
 mod growth;
 pub mod settings;
+mod unindexed;
 mod verify;
 
 use async_trait::async_trait;
 use futures::future::try_join_all;
 use tarn_runtime::Result;
-use tarn_store::Folder;
+use tarn_store::{Folder, Object};
 use tarn_vector::{Builder, Metric, Nearest, Segment};
 
 use crate::format::{Content, File, FileKind, Index};
@@ -21,6 +22,7 @@ use crate::snapshot::Snapshot;
 pub use answer::NearestQuestion;
 pub use build::{build_part, ensure_trained_on, join_parts, train};
 pub use column::VectorColumn;
+pub use unindexed::UnindexedRows;
 
 #[derive(Clone, PartialEq)]
 pub struct IndexOptions {
@@ -116,5 +118,9 @@ async fn open_segments(table: &Folder, index: &Index) -> Result<Vec<Segment>> {
 }
 
 async fn open_segment(table: &Folder, file: &File) -> Result<Segment> {
-    Segment::open(FileKind::IndexSegment.object(table, file.id), file.head).await
+    Segment::open(segment_object(table, file), file.head).await
+}
+
+fn segment_object(table: &Folder, file: &File) -> Object {
+    FileKind::IndexSegment.object(table, file.id)
 }

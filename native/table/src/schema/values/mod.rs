@@ -6,8 +6,10 @@ mod shapes;
 mod to_arrow;
 
 use std::fmt;
+use std::sync::Arc;
 
 use arrow::datatypes::{DataType, TimeUnit, i256};
+use tarn_files::Spool;
 use tarn_runtime::{Error, Result};
 
 use crate::schema::Key;
@@ -71,9 +73,17 @@ pub enum Value<'a> {
     Float(f64),
     String(&'a str),
     Bytes(&'a [u8]),
+    /// Bytes in a temporary file, which are read straight into their array.
+    Spooled(Arc<Spool>),
     Floats(Vec<f32>),
-    Decimal { unscaled: i256, scale: i32 },
-    Temporal { kind: TimeKind, nanos: i128 },
+    Decimal {
+        unscaled: i256,
+        scale: i32,
+    },
+    Temporal {
+        kind: TimeKind,
+        nanos: i128,
+    },
     List(Vec<Self>),
     Map(Vec<(Self, Self)>),
     Row(Vec<(&'a str, Self)>),
@@ -116,6 +126,7 @@ impl fmt::Display for Value<'_> {
             Self::Float(value) => write!(formatter, "the number {value:?}"),
             Self::String(_) => write!(formatter, "a string"),
             Self::Bytes(bytes) => write!(formatter, "{} bytes", bytes.len()),
+            Self::Spooled(_) => write!(formatter, "the bytes of a stream or a file"),
             Self::Floats(floats) => write!(formatter, "{} floats", floats.len()),
             Self::Decimal { unscaled, scale } => {
                 write!(formatter, "the decimal {unscaled}e{}", -i64::from(*scale))

@@ -138,17 +138,7 @@ fn build(data_type: &DataType, values: &Values) -> Result<ArrayRef> {
             narrow(&texts?, data_type)
         }
         Binary | LargeBinary | FixedSizeBinary(_) => {
-            let blobs =
-                each::<_, LargeBinaryArray>(data_type, values, |value| match (value, data_type) {
-                    (Value::Bytes(bytes), FixedSizeBinary(size))
-                        if bytes.len() != *size as usize =>
-                    {
-                        None
-                    }
-                    (Value::Bytes(bytes), _) => Some(*bytes),
-                    _ => None,
-                });
-            narrow(&blobs?, data_type)
+            narrow(&build_blobs(data_type, values)?, data_type)
         }
         List(item) | LargeList(item) | FixedSizeList(item, _) => {
             return build_lists(data_type, item, values);
@@ -204,6 +194,45 @@ fn narrow(wide: &dyn arrow::array::Array, data_type: &DataType) -> Result<ArrayR
             ..Default::default()
         },
     )
+}
+
+/// It allocates once, since a blob may take a good part of the memory.
+fn build_blobs(data_type: &DataType, values: &Values) -> Result<LargeBinaryArray> {
+    let length_of = |value: &&Value| {
+        let length = match value {
+            Value::Null => return Ok(0),
+            Value::Bytes(bytes) => bytes.len(),
+            Value::Spooled(spool) => spool.size()? as usize,
+            other => return Err(refusal(data_type, other)),
+        };
+        match data_type {
+            DataType::FixedSizeBinary(size) if length != *size as usize => {
+                Err(refusal(data_type, value))
+            }
+            _ => Ok(length),
+        }
+    };
+    let lengths = values
+        .iter()
+        .map(length_of)
+        .collect::<Result<Vec<usize>>>()?;
+    ensure_call_holds(1, lengths.iter().sum())?;
+    let mut all = vec![0; lengths.iter().sum()];
+    let mut rest = all.as_mut_slice();
+    for (value, length) in values.iter().zip(&lengths) {
+        let place = rest.split_off_mut(..*length).unwrap_or_default();
+        match value {
+            Value::Bytes(bytes) => place.copy_from_slice(bytes),
+            Value::Spooled(spool) => spool.read(place)?,
+            _ => {}
+        }
+    }
+    LargeBinaryArray::try_new(
+        OffsetBuffer::from_lengths(lengths),
+        all.into(),
+        nulls(values),
+    )
+    .map_err(mismatch)
 }
 
 fn build_lists(data_type: &DataType, item: &FieldRef, values: &Values) -> Result<ArrayRef> {

@@ -103,6 +103,10 @@ impl Call {
             Action::Tag(name) => table.create_tag(name, None).await?,
             Action::MoveTag(name) => table.move_tag(name, None).await?,
             Action::DeleteTag(name) => return table.delete_tag(name).await.map(|()| Reply::Done),
+            Action::Set(name, value) => {
+                let properties = [(name.to_string(), value.to_string())];
+                return table.set_properties(&properties).await.map(|_| Reply::Done);
+            }
             Action::Compact => table.compact().await?.version,
             Action::Index => index(Some(options("ivf_flat", Metric::L2))).await?,
             Action::IndexInSteps => {

@@ -39,6 +39,7 @@ pub enum Action {
     Tag(&'static str),
     MoveTag(&'static str),
     DeleteTag(&'static str),
+    Set(&'static str, &'static str),
     Compact,
     Index,
     IndexInSteps,

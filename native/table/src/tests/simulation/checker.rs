@@ -79,7 +79,7 @@ impl Checker<'_> {
             }
             match operation {
                 "compaction" | "cleanup" | "tag" | "move tag" | "delete tag" | "index build"
-                | "add columns" | "rename column" | "drop columns" => {
+                | "add columns" | "rename column" | "drop columns" | "set properties" => {
                     ensure!(
                         after.rows == old,
                         "maintenance changes no row",

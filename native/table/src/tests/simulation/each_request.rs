@@ -85,6 +85,7 @@ fn whichever_request_fails_an_operation_is_all_or_nothing_and_the_table_is_sound
         Drop, Ingest(keys()), Restore(4), RestoreTag("a"), DeleteTag("a"), Index, Optimize, IndexInSteps,
         Cleanup(Duration::ZERO), Maintain, Get(keys()), Scan, Search, Snapshot, ReadVersion(4), ReadTag("a"),
         Upsert(keys()).staged(), AddColumn("c"), RenameColumn("a", "c"), DropColumn("a"), Verify, SetAside,
+        Set("ingest_lease", "true"),
     ];
     let actions = [writes().as_slice(), &others].concat();
     let mut runs = 0;

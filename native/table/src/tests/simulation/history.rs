@@ -11,7 +11,7 @@ use super::rows::{Rows, cells_of, loose_names, rows_of};
 use super::store::{PREFIX, manifest_number};
 use super::world::World;
 use crate::format::ManifestName;
-use crate::format::{FileKind, GenerationName, Id};
+use crate::format::{FileKind, GenerationName, Id, SweepMark};
 use crate::log::Version;
 use crate::maintain::Reachable;
 use crate::snapshot::Snapshots;
@@ -109,10 +109,10 @@ impl History {
             .strip_prefix("wal/")
             .and_then(|rest| rest.split_once('/'))
         {
-            let (table, generation) = (
-                table.parse().unwrap(),
-                GenerationName::parse(generation).unwrap(),
-            );
+            let table = table.parse().unwrap();
+            let Some(generation) = GenerationName::parse(generation) else {
+                return SweepMark::parse(generation).is_some();
+            };
             let needs = |kept: &Committed| {
                 kept.table() == table && !kept.version.manifest.wal.has_passed(&generation)
             };

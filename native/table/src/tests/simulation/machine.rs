@@ -42,6 +42,8 @@ struct Machine {
 struct Clock {
     ahead: Duration,
     paused_until: Duration,
+    /// The share of time that passes without its steady clock counting it.
+    slowness: f64,
 }
 
 enum Timer {
@@ -172,6 +174,11 @@ impl Process {
         with(|machine| machine.processes[self.0].paused_until = machine.now + duration);
     }
 
+    /// To be called before the process reads its clock.
+    pub fn slow_its_clock(self, share: f64) {
+        with(|machine| machine.processes[self.0].slowness = share);
+    }
+
     pub fn kill(self) {
         let killer = with(|machine| std::mem::replace(&mut machine.running, self));
         end_tasks(|process| process == self);
@@ -221,7 +228,10 @@ struct ThisThread;
 
 impl Simulation for ThisThread {
     fn now(&self) -> Instant {
-        with(|machine| machine.origin) + now()
+        let now = now();
+        with(|machine| {
+            machine.origin + now - now.mul_f64(machine.processes[machine.running.0].slowness)
+        })
     }
 
     fn now_micros(&self) -> u64 {

@@ -23,6 +23,11 @@ const CALLS_EACH: usize = 6;
 const MAX_INTERRUPTIONS: usize = 6;
 const TAGS: [&str; 2] = ["a", "b"];
 
+const PROPERTIES: [(&str, &[&str]); 2] = [
+    ("layout", &["compact", "compact", "rows", "plain"]),
+    ("ingest_lease", &["false", "false", "true"]),
+];
+
 type MakeAction = fn(&Workload) -> Action;
 
 #[derive(Clone)]
@@ -49,7 +54,10 @@ pub async fn play() -> World {
         Kind::Disk,
     ]));
     let workload = Workload {
-        interloper: world.program(Settings::default()),
+        interloper: world.program(Settings {
+            properties: properties(),
+            ..Default::default()
+        }),
         interruptions: Arc::default(),
         world,
         keys: one_of(&[6, 20, 200]),
@@ -79,6 +87,12 @@ pub async fn play() -> World {
         .interruptions
         .store(MAX_INTERRUPTIONS, Ordering::Relaxed);
     workload.world
+}
+
+fn properties() -> Vec<(String, String)> {
+    PROPERTIES
+        .map(|(name, values)| (name.to_owned(), one_of(values).to_owned()))
+        .into()
 }
 
 fn mix() -> Vec<MakeAction> {
@@ -130,6 +144,10 @@ fn mix() -> Vec<MakeAction> {
             ])
         }),
         (1, |_| Action::Drop),
+        (2, |_| {
+            let (name, values) = one_of(&PROPERTIES);
+            Action::Set(name, one_of(values))
+        }),
     ];
     let mut mix = vec![weighted[0].1];
     for (weight, make) in weighted {
@@ -178,6 +196,7 @@ impl Workload {
                 Freshness::Within(millis(1..500)),
             ]),
             auto_merge: percent(50),
+            properties: properties(),
             network: Some(self.network()),
         })
     }

@@ -15,6 +15,7 @@ use super::history::History;
 use super::machine::{Process, now};
 use super::rows::{NAMES, loose_names};
 use super::store::{Client, Contents, Kind, Network, PREFIX};
+use crate::format::Id;
 use crate::*;
 
 /// Longer than any request is held back, and than any clock is ahead.
@@ -46,6 +47,8 @@ pub struct Settings {
     pub has_no_cache: bool,
     pub freshness: Freshness,
     pub auto_merge: bool,
+    /// Of the tables that it creates.
+    pub properties: Vec<(String, String)>,
     /// `None` for one that answers at once.
     pub network: Option<Network>,
 }
@@ -113,6 +116,7 @@ impl World {
                 freshness: settings.freshness,
                 auto_merge: Some(settings.auto_merge),
                 backlog_limit: 12,
+                properties: settings.properties,
                 ..Default::default()
             },
             table: Arc::default(),
@@ -148,14 +152,8 @@ impl World {
         }
 
         self.contents.lock().read.clear();
-        let problems = last
-            .handle()
-            .await
-            .unwrap()
-            .verify()
-            .await
-            .unwrap()
-            .problems;
+        let table = last.handle().await.unwrap();
+        let problems = table.verify().await.unwrap().problems;
         ensure!(
             problems.is_empty(),
             "no live file is removed",
@@ -166,6 +164,7 @@ impl World {
             .objects
             .keys()
             .filter(|name| name.starts_with(PREFIX) && !contents.read.contains(*name))
+            .filter(|name| !is_mark_of(name, table.snapshots().table_id()))
             .collect();
         ensure!(
             unread.is_empty(),
@@ -182,6 +181,7 @@ impl World {
         let copies = calls
             .iter()
             .filter(|call| matches!(call.action, Action::Copy));
+        let mut tables = Vec::new();
         for uri in copies.map(|call| self.copy_uri(call)).chain([self.uri()]) {
             // It reads all that a table needs.
             if let Ok(table) = self
@@ -190,6 +190,7 @@ impl World {
                 .await
             {
                 table.verify().await.unwrap();
+                tables.push(table.snapshots().table_id());
             }
         }
         let contents = self.contents.lock();
@@ -197,6 +198,7 @@ impl World {
             .objects
             .keys()
             .filter(|name| !contents.read.contains(*name))
+            .filter(|name| !tables.iter().any(|table| is_mark_of(name, *table)))
             .cloned()
             .collect()
     }
@@ -215,6 +217,11 @@ impl World {
         ensure!(is_as_said, "a copy is whole or absent", "{call:?}");
         Ok(())
     }
+}
+
+/// Nobody reads one, since only its name counts.
+fn is_mark_of(name: &str, table_id: Id) -> bool {
+    name.contains(&table_id.to_string()) && name.ends_with(".mark")
 }
 
 impl Program {

@@ -14,6 +14,7 @@ import dev.tarn.testing.S3Front;
 import dev.tarn.testing.Threads;
 import dev.tarn.testing.Traffic;
 import java.time.Duration;
+import java.util.Map;
 import java.util.function.BiFunction;
 
 /**
@@ -40,6 +41,8 @@ final class Counts {
     lookups("get, 1M rows after 1,000 appends", Recipes.LARGE_APPENDED, Getter::tarn);
     lookups(
         "Lance's get, 1M rows", Recipes.LARGE, (base, recipe) -> Getter.lance(base, recipe, true));
+    byRow();
+    scan();
     pendingGenerations();
     commits();
     search();
@@ -56,6 +59,32 @@ final class Counts {
     count(name + ", cold", table::getAny);
     S3Get.warm(table);
     count(name + ", warm", table::getAny);
+  }
+
+  private void byRow() {
+    String uri = Rig.fixtures(Rig.s3()).workingCopy(Recipes.TEMPLATE);
+    try (Session session = Session.builder().cacheData(false).build()) {
+      Table table = session.open(uri, base.options());
+      table.setProperties(Map.of("layout", "rows"));
+      table.compact();
+      table.prewarm();
+      table.get(Items.key(0));
+      count("get, layout rows, warm", () -> Rig.require(table.get(Items.key(5000)).isPresent()));
+    }
+  }
+
+  private void scan() {
+    try (Session session = Session.builder().build()) {
+      Table table = session.open(base.uri(Recipes.LARGE.folder()), base.options());
+      count(
+          "scan, 1M rows, cold",
+          () -> Rig.require(table.scan().rows().count() == Recipes.LARGE.rows()));
+      count(
+          "scan with a filter that all pass",
+          () ->
+              Rig.require(
+                  table.scan().where("text <> ?", "m").rows().count() == Recipes.LARGE.rows()));
+    }
   }
 
   private void pendingGenerations() {
@@ -102,9 +131,11 @@ final class Counts {
           .open(uri, Rig.s3().options())
           .createIndex("vector", IndexOptions.of(IndexType.IVF_RQ));
       Table table = reader.open(uri, base.options());
-      count(
-          "vector search, cold",
-          () -> table.search("vector", new float[128]).select(Items.KEY).rows());
+      Runnable search = () -> table.search("vector", new float[128]).select(Items.KEY).rows();
+      count("vector search, cold", search);
+      count("vector search, warm", search);
+      table.get("none");
+      count("missing key, warm", () -> Rig.require(table.get("none").isEmpty()));
     }
   }
 

@@ -7,6 +7,7 @@ import dev.tarn.bench.fixtures.Items;
 import dev.tarn.bench.fixtures.Recipes;
 import dev.tarn.bench.peers.Lance;
 import dev.tarn.bench.report.Figures;
+import java.util.Map;
 import java.util.UUID;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
@@ -37,6 +38,7 @@ public class Ingest {
   /** Who writes, and how. A tuned WAL flushes each millisecond. */
   public enum Way {
     TARN,
+    TARN_WITH_LEASE,
     LANCE_WAL,
     LANCE_WAL_TUNED,
     LANCE_WAL_TUNED_SHARD_FOR_EACH_THREAD
@@ -56,8 +58,9 @@ public class Ingest {
   @Setup
   public void open() {
     Base base = Rig.s3(delayMillis);
-    if (way == Way.TARN) {
+    if (way == Way.TARN || way == Way.TARN_WITH_LEASE) {
       Table table = Tarn.open(Rig.fixtures(Rig.s3()).workingCopy(Recipes.TEMPLATE), base.options());
+      table.setProperties(Map.of("ingest_lease", String.valueOf(way == Way.TARN_WITH_LEASE)));
       write = first -> table.ingest(Items.rows(first, ROWS));
       return;
     }

@@ -1,5 +1,6 @@
 package dev.tarn.bench;
 
+import dev.tarn.bench.peers.JVector;
 import dev.tarn.bench.report.Figures;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -26,6 +27,23 @@ final class Programs {
     command.addAll(System.getProperty("spark.jvm.arguments").lines().toList());
     command.addAll(List.of("dev.tarn.bench.OnSpark", Rig.FOLDER.resolve("spark").toString()));
     measure(command.toArray(String[]::new));
+  }
+
+  static void measureJvector(String path, String metric) throws IOException {
+    String java = System.getProperty("newest.java", "");
+    if (java.isEmpty()) {
+      System.out.println("No JDK from 21 on is installed, so JVector is left out.");
+      return;
+    }
+    measure(
+        java,
+        "--add-modules=jdk.incubator.vector",
+        "--enable-native-access=ALL-UNNAMED",
+        "-cp",
+        System.getProperty("java.class.path"),
+        JVector.class.getName(),
+        path,
+        metric);
   }
 
   /** Runs the vector peers, if {@code TARN_BENCH_PYTHON} names an interpreter that has them. */

@@ -16,6 +16,7 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Locale;
 import java.util.Objects;
+import java.util.function.IntFunction;
 import java.util.function.UnaryOperator;
 import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
@@ -59,6 +60,8 @@ final class RealVectors {
         data.besidePeers(
             Metric.valueOf(parts[1].toUpperCase(Locale.ROOT)), Integer.parseInt(parts[2]));
         Programs.measurePeers("real", parts[0], parts[1], parts[2]);
+        Programs.measureJvector(parts[0], parts[1]);
+        data.withUnindexedRows(session);
         data.everyTypeAndMetric();
       }
     }
@@ -89,13 +92,63 @@ final class RealVectors {
         DoubleStream.generate(() -> buildSeconds(options)).limit(3).sorted().toArray()[1]);
     List<List<Row>> truth = exact(queries, metric);
     for (int probes : RecallChart.PROBES) {
-      searchEach(queries, search -> search.probes(probes));
-      long start = System.nanoTime();
       List<List<Row>> found = searchEach(queries, search -> search.probes(probes));
-      double rate = queries.size() * 1e9 / (System.nanoTime() - start);
       Figures.add(RecallChart.BENCHMARK, row, "recall at " + probes, recall(found, truth));
-      Figures.add(RecallChart.BENCHMARK, row, "rate at " + probes, rate);
+      Figures.add(
+          RecallChart.BENCHMARK,
+          row,
+          "rate at " + probes,
+          rate(table, search -> search.probes(probes)));
     }
+  }
+
+  /**
+   * The rows that come later are every 61st of the table's, each moved a little towards another.
+   */
+  private void withUnindexedRows(Session session) {
+    List<float[]> all = vectors(table);
+    IntFunction<Row> later =
+        number -> {
+          float[] vector = all.get(61 * number % all.size()).clone();
+          float[] other = all.get(number);
+          IntStream.range(0, vector.length)
+              .forEach(at -> vector[at] += (other[at] - vector[at]) / 4);
+          return Row.builder().set("id", "later-" + number).set(VECTOR, vector).build();
+        };
+    String uri = Rig.fixtures(Rig.local()).scratch(name + "-later");
+    table.copyTo(uri);
+    Table copy = session.open(uri, TableOptions.of(Rig.local().options()).autoMerge(false));
+    for (int batch = 0; batch < 200; batch++) {
+      if (batch == 0) {
+        addRates(copy, "compact");
+      } else if (batch == 100) {
+        addRates(copy, "1,000 rows pending in 100 generations");
+      }
+      copy.ingest(IntStream.range(10 * batch, 10 * batch + 10).mapToObj(later).toList());
+      if (batch >= 100) {
+        copy.mergeWal();
+      }
+    }
+    addRates(copy, "2,000 rows in 100 merges");
+  }
+
+  private void addRates(Table searched, String state) {
+    for (int probes : new int[] {5, 20}) {
+      Figures.add(
+          "UnindexedRows",
+          name + ", " + state,
+          "rate at " + probes,
+          rate(searched, search -> search.probes(probes)));
+    }
+  }
+
+  private double rate(Table searched, UnaryOperator<Search> settings) {
+    return Rates.of(
+        queries.size(),
+        query ->
+            settings
+                .apply(searched.search(VECTOR, queries.get(query)).limit(K).select("id"))
+                .rows());
   }
 
   /** With every setting left at its default. */
@@ -112,9 +165,7 @@ final class RealVectors {
             "recall, " + metric.name().toLowerCase(Locale.ROOT),
             recall(searchEach(some, search -> search), truth));
         if (metric == Metric.L2) {
-          long start = System.nanoTime();
-          searchEach(some, search -> search);
-          Figures.add("IndexTypes", row, "rate", some.size() * 1e9 / (System.nanoTime() - start));
+          Figures.add("IndexTypes", row, "rate", rate(table, search -> search));
           Figures.add("IndexTypes", row, "build s", seconds);
           Figures.add("IndexTypes", row, "MB", table.info().indexes().get(0).sizeBytes() / 1e6);
         }

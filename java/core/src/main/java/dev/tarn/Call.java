@@ -1,22 +1,28 @@
 package dev.tarn;
 
 import dev.tarn.internal.WireReader;
+import java.util.List;
 import java.util.function.Function;
 
 /** A native call with its arguments. {@code Bridge} makes one, and a {@link Handle} sends it. */
 final class Call<T> {
   final int code;
   final byte[] request;
+
+  /** Objects that the request names. Garbage collection must not release them before it is read. */
+  final List<Object> needed;
+
   private final Function<WireReader, T> readResult;
 
-  Call(int code, byte[] request, Function<WireReader, T> readResult) {
+  Call(int code, byte[] request, List<Object> needed, Function<WireReader, T> readResult) {
+    this.needed = needed;
     this.code = code;
     this.request = request;
     this.readResult = readResult;
   }
 
   <U> Call<U> map(Function<T, U> convert) {
-    return new Call<>(code, request, readResult.andThen(convert));
+    return new Call<>(code, request, needed, readResult.andThen(convert));
   }
 
   /** Throws the error, if the reply is one. */

@@ -31,9 +31,10 @@ final class Completions {
   static final Executor CALLBACKS =
       new ForkJoinPool(Math.max(4, Runtime.getRuntime().availableProcessors()));
 
-  /** Holds its handle, so that garbage collection can't release that before the call has begun. */
+  /** Holds its handles, so that garbage collection can't release them before the call has begun. */
   private record Started<T>(
       Handle handle,
+      List<Object> needed,
       int room,
       CompletableFuture<T> future,
       Function<byte[], T> decode,
@@ -47,19 +48,24 @@ final class Completions {
 
   /** Waits only if too many calls or bytes are under way. */
   static <T> CompletableFuture<T> start(
-      Handle handle, int bytes, LongConsumer send, Function<byte[], T> decode, Executor executor) {
-    int room = Math.min(MAX_CALLS, 1 + bytes / CALL_BYTES);
+      Handle handle,
+      Call<?> call,
+      LongConsumer send,
+      Function<byte[], T> decode,
+      Executor executor) {
+    int room = Math.min(MAX_CALLS, 1 + call.request.length / CALL_BYTES);
     waitForRoom(room, handle.timeoutNanos());
     long ticket = LAST_TICKET.incrementAndGet();
-    var call = new Started<>(handle, room, new CompletableFuture<>(), decode, executor);
-    CALLS.put(ticket, call);
+    var started =
+        new Started<>(handle, call.needed, room, new CompletableFuture<>(), decode, executor);
+    CALLS.put(ticket, started);
     try {
       send.accept(ticket);
     } catch (RuntimeException | Error failure) {
       fail(ticket, failure);
     }
     ensureCollecting();
-    return call.future();
+    return started.future();
   }
 
   private static void waitForRoom(int room, long timeoutNanos) {

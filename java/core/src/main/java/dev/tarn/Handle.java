@@ -82,7 +82,7 @@ final class Handle implements AutoCloseable {
   private <T> CompletableFuture<T> start(
       Call<?> call, Function<byte[], T> decode, Executor executor) {
     return Completions.start(
-        this, call.request.length, ticket -> send(call, timeoutNanos, ticket), decode, executor);
+        this, call, ticket -> send(call, timeoutNanos, ticket), decode, executor);
   }
 
   /**
@@ -90,7 +90,7 @@ final class Handle implements AutoCloseable {
    * waits in Java, since in native code it would keep its carrier from all others.
    */
   <T> T callParking(Call<T> call) {
-    if (!Thread.currentThread().getClass().getName().equals("java.lang.VirtualThread")) {
+    if (!isOnVirtualThread()) {
       return call(call);
     }
     try {
@@ -106,6 +106,10 @@ final class Handle implements AutoCloseable {
       }
       throw new IllegalStateException(failed.getCause());
     }
+  }
+
+  static boolean isOnVirtualThread() {
+    return Thread.currentThread().getClass().getName().equals("java.lang.VirtualThread");
   }
 
   @Override
@@ -129,6 +133,7 @@ final class Handle implements AutoCloseable {
       return Native.call(call.code, id, call.request, timeoutNanos, ticket);
     } finally {
       Reference.reachabilityFence(this);
+      Reference.reachabilityFence(call.needed);
     }
   }
 }

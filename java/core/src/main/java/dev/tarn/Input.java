@@ -23,8 +23,6 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Input {
 
-  private static final int SPOOL_PIECE_BYTES = 1 << 20;
-
   /** Opens the rows, lends them to the given code, and closes them again. */
   private final Consumer<Consumer<GivenRows>> lender;
 
@@ -104,16 +102,8 @@ public final class Input {
   public static Input stream(InputStream bytes, FileOptions options) {
     return new Input(
         use -> {
-          String folder = Settings.text("spill_directory").orElse(null);
-          try (Handle spool = new Handle(Handle.callStatic(Bridge.newSpool(folder)), 0, null)) {
-            byte[] piece;
-            do {
-              piece = bytes.readNBytes(SPOOL_PIECE_BYTES);
-              spool.call(Bridge.writeSpool(piece));
-            } while (piece.length == SPOOL_PIECE_BYTES);
+          try (Handle spool = Spool.ofFile(bytes)) {
             use.accept(options.toBridge(List.of(), spool));
-          } catch (IOException failure) {
-            throw new UncheckedIOException(failure);
           }
         });
   }

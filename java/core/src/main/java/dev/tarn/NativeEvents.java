@@ -1,33 +1,40 @@
 package dev.tarn;
 
+import java.time.Duration;
 import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** One daemon thread that collects the native library's logs and its requests for credentials. */
 final class NativeEvents {
+  /** While no session is open. A call that is still under way may need credentials. */
+  private static final Duration PAUSE = Duration.ofMillis(100);
 
-  private static boolean isStarted;
+  private static @Nullable Thread collector;
 
   private record Level(BooleanSupplier isEnabled, Consumer<String> log) {}
 
   private NativeEvents() {}
 
   static synchronized void ensureCollected() {
-    if (!isStarted) {
+    if (collector == null) {
       // Here, since SLF4J complains if it is used while another thread starts it.
       Logger log = LoggerFactory.getLogger("dev.tarn");
-      startDaemon("tarn-events", () -> collect(log));
-      isStarted = true;
+      collector = startDaemon("tarn-events", () -> collect(log));
     }
+    LockSupport.unpark(collector);
   }
 
-  static void startDaemon(String name, Runnable work) {
+  static Thread startDaemon(String name, Runnable work) {
     Thread thread = new Thread(work, name);
     thread.setDaemon(true);
     thread.start();
+    return thread;
   }
 
   private static void collect(Logger log) {
@@ -41,7 +48,11 @@ final class NativeEvents {
     while (true) {
       int least =
           (int) levels.stream().takeWhile(level -> !level.isEnabled().getAsBoolean()).count();
-      for (Bridge.Event event : Handle.callStatic(Bridge.collectEvents(least))) {
+      Optional<List<Bridge.Event>> events = Handle.callStatic(Bridge.collectEvents(least));
+      if (events.isEmpty()) {
+        LockSupport.parkNanos(PAUSE.toNanos());
+      }
+      for (Bridge.Event event : events.orElse(List.of())) {
         try {
           handle(event, levels);
         } catch (RuntimeException | Error failure) {

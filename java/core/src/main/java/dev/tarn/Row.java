@@ -37,7 +37,7 @@ import org.jspecify.annotations.Nullable;
  * <table>
  *   <caption>What else a column takes</caption>
  *   <tr><td>string<td>any {@code CharSequence}, a {@code Character}, a {@code UUID}, an enum by its name
- *   <tr><td>binary<td>the remaining bytes of a {@code ByteBuffer}
+ *   <tr><td>binary<td>the remaining bytes of a {@code ByteBuffer} or an {@code InputStream}, the content of a {@code Path} or a {@code File}
  *   <tr><td>integer, decimal<td>any {@code Number} that it holds exactly, such as {@code 3.0} or {@code 19.99}
  *   <tr><td>float<td>any {@code Number}
  *   <tr><td>timestamp with a zone<td>{@code OffsetDateTime}, {@code ZonedDateTime}, {@code Calendar}, {@code java.util.Date}, {@code java.sql.Timestamp}
@@ -45,6 +45,9 @@ import org.jspecify.annotations.Nullable;
  *   <tr><td>vector, list<td>any array or {@code Collection}, a {@code FloatBuffer}
  *   <tr><td>struct<td>a {@code Map} by field name
  * </table>
+ *
+ * <p>A stream or a file goes through a temporary file, and never through the heap. Each write reads
+ * it anew, and leaves a stream open.
  *
  * <p>Two kinds of value are rounded. A number becomes the nearest float of its column, as in an
  * import; but outside a vector, an integer that float32 or float64 would change is refused. A time

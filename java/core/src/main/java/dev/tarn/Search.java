@@ -94,35 +94,37 @@ public final class Search {
 
   /** Runs a search for one query. The nearest row comes first. */
   public List<Row> rows() {
-    return table.callParking(single());
+    return table.callParking(single(Handle.isOnVirtualThread()));
   }
 
+  /** Like {@link #rows}. The search computes on the session's CPU pool. */
   public CompletableFuture<List<Row>> rowsAsync() {
-    return table.start(single());
+    return table.start(single(true));
   }
 
   /** Runs the search, and returns the rows of each query. */
   public List<List<Row>> batch() {
-    Bridge.Neighbours found = table.callParking(call());
+    Bridge.Neighbours found = table.callParking(call(Handle.isOnVirtualThread()));
     var rows = found.rows().iterator();
     return found.counts().stream()
         .map(count -> Stream.generate(rows::next).limit(count).toList())
         .toList();
   }
 
-  private Call<List<Row>> single() {
+  private Call<List<Row>> single(boolean isOnPool) {
     if (queries.size() != 1) {
       throw new InvalidInputException(
           "a search for " + queries.size() + " queries is run with batch()");
     }
-    return call().map(Bridge.Neighbours::rows);
+    return call(isOnPool).map(Bridge.Neighbours::rows);
   }
 
-  private Call<Bridge.Neighbours> call() {
+  private Call<Bridge.Neighbours> call(boolean isOnPool) {
     var effort = new Bridge.Effort(probes, graphWidth);
-    return Bridge.search(
+    var search =
         new Bridge.Search(
-            column, queries, limit, effort, refine, isExact, metric, filter, selection.toBridge()));
+            column, queries, limit, effort, refine, isExact, metric, filter, selection.toBridge());
+    return isOnPool ? Bridge.searchOnPool(search) : Bridge.search(search);
   }
 
   private Search with(Consumer<Search> change) {

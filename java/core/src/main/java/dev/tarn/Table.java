@@ -312,6 +312,27 @@ public final class Table implements AutoCloseable {
     return handle.call(Bridge.setMetric(column, Objects.requireNonNull(metric, "metric")));
   }
 
+  /** Returns all {@linkplain #setProperties properties}, as of {@link #version}. */
+  public Map<String, String> properties() {
+    return Maps.inOrder(handle.call(Bridge.properties()));
+  }
+
+  /**
+   * Changes settings that are stored with the table, and so hold for every process.
+   *
+   * <ul>
+   *   <li>{@code layout} says how rows are written from now on. {@code compact} is a new table's.
+   *       {@code rows} adds a copy by row, so that a remote lookup takes one request. {@code plain}
+   *       compresses only text. With {@code format-1}, Tarn's first release can use the table too.
+   *       {@link #compact} writes older rows again.
+   *   <li>{@code ingest_lease}, if {@code true}, lets {@link #ingest} take one trip and not two. It
+   *       trusts that no machine's clock stands still, or runs a fifth slower than another's.
+   * </ul>
+   */
+  public long setProperties(Map<String, String> properties) {
+    return handle.call(Bridge.setProperties(Map.copyOf(properties).entrySet()));
+  }
+
   /**
    * Indexes a vector column, in place of any index that it has. Reads and writes go on meanwhile.
    */

@@ -26,6 +26,7 @@ public final class TableOptions {
   private @Nullable Boolean autoMerge;
   private int backlogLimit = 4096;
   private long timeoutNanos;
+  private Map<String, String> properties = Map.of();
 
   private TableOptions() {}
 
@@ -100,6 +101,14 @@ public final class TableOptions {
     return with(copy -> copy.timeoutNanos = Arguments.nanos(timeout, "the timeout"));
   }
 
+  /**
+   * Gives a new table these {@linkplain Table#setProperties properties}. Opening a table ignores
+   * them.
+   */
+  public TableOptions properties(Map<String, String> properties) {
+    return with(copy -> copy.properties = Map.copyOf(properties));
+  }
+
   long timeoutNanos() {
     return timeoutNanos;
   }
@@ -109,7 +118,8 @@ public final class TableOptions {
   }
 
   Bridge.OpenOptions toBridge() {
-    return new Bridge.OpenOptions(storage(), freshness.toBridge(), at, autoMerge, backlogLimit);
+    return new Bridge.OpenOptions(
+        storage(), freshness.toBridge(), at, autoMerge, backlogLimit, properties.entrySet());
   }
 
   private TableOptions with(Consumer<TableOptions> change) {
@@ -121,6 +131,7 @@ public final class TableOptions {
     copy.autoMerge = autoMerge;
     copy.backlogLimit = backlogLimit;
     copy.timeoutNanos = timeoutNanos;
+    copy.properties = properties;
     change.accept(copy);
     return copy;
   }

@@ -4,8 +4,11 @@ import static java.time.ZoneOffset.UTC;
 
 import dev.tarn.internal.WireReader;
 import dev.tarn.internal.WireWriter;
+import java.io.File;
+import java.io.InputStream;
 import java.math.BigDecimal;
 import java.math.BigInteger;
+import java.nio.file.Path;
 import java.time.DateTimeException;
 import java.time.Duration;
 import java.time.Instant;
@@ -44,6 +47,7 @@ final class Values {
   private static final int LIST = 15;
   private static final int MAP = 16;
   private static final int ROW = 17;
+  private static final int SPOOLED = 18;
 
   private static final int DECIMAL_BYTES = 32;
   private static final BigDecimal LEAST_LONG = BigDecimal.valueOf(Long.MIN_VALUE);
@@ -75,8 +79,19 @@ final class Values {
       return request.writeByte(FLOATS).floats(floats);
     } else if (value instanceof BigDecimal decimal) {
       return writeDecimal(request, decimal);
+    } else if (value instanceof InputStream bytes) {
+      return writeSpooled(request, Spool.ofBlob(bytes));
+    } else if (value instanceof Path file) {
+      return writeSpooled(request, Spool.ofBlob(file));
+    } else if (value instanceof File file) {
+      return writeSpooled(request, Spool.ofBlob(file.toPath()));
     }
     return writeNested(request, value, JavaValues.deeper(depth));
+  }
+
+  /** The call closes the handle. If it is never sent, garbage collection does. */
+  private static WireWriter writeSpooled(WireWriter request, Handle spool) {
+    return request.writeByte(SPOOLED).writeLong(spool.id()).keepAlive(spool);
   }
 
   private static WireWriter writeNested(WireWriter request, Object value, int depth) {

@@ -55,6 +55,7 @@ final class EveryCall {
     calls.put("lend", table -> table.scan().lend().next());
     calls.put("search", table -> table.search("vector", new float[2]).rows());
     calls.put("ingest", table -> table.ingest(newRow()));
+    calls.put("setProperties", table -> table.setProperties(Map.of("layout", "compact")));
     calls.put("mergeWal", Table::mergeWal);
     calls.put("append", table -> table.append(newRow()));
     calls.put(

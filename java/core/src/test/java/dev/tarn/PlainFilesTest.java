@@ -4,6 +4,7 @@ import static dev.tarn.MisleadingTables.TIMES;
 import static dev.tarn.MisleadingTables.TIME_ROWS;
 import static dev.tarn.MisleadingTables.times;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.tarn.testing.Folders;
 import java.io.IOException;
@@ -63,6 +64,66 @@ class PlainFilesTest {
     String values = "concat_ws(' ', epoch_ms(seen), day, opens, days[1], visit.began)";
     assertThat(query(table, "select " + values + " from %s where id = 0"))
         .containsExactly("-1000 1969-12-31 09:30:00 2026-01-31 2026-01-31 12:00:00");
+  }
+
+  /** Few distinct values, sparse vectors, and text. */
+  private Table packable(String layout) {
+    var columns =
+        Columns.schema("id int64, kind string, text string, tags list(string), v vector(64)");
+    List<Row> rows = new ArrayList<>();
+    for (long n = 0; n < 5000; n++) {
+      float[] sparse = new float[64];
+      sparse[(int) (n % 64)] = n;
+      rows.add(
+          Row.builder()
+              .set("id", n)
+              .set("kind", n % 7 == 0 ? null : "kind number " + n % 5)
+              .set("text", "the text of row " + n * n)
+              .set("tags", List.of("a" + n % 3, "b"))
+              .set("v", sparse)
+              .build());
+    }
+    TableOptions options = TableOptions.defaults().properties(Map.of("layout", layout));
+    return session.create(
+        folder.resolve(layout).toString(), Input.rows(columns, rows), "id", options);
+  }
+
+  @Test
+  void everyLayoutGivesAnotherProgramTheSameRows() throws SQLException {
+    String rows =
+        "select concat_ws(' ', id, kind, text, tags, list_sum(v), v[1]) from %s order by id";
+    Table plain = packable("plain");
+    for (String layout : List.of("compact", "rows", "format-1")) {
+      assertThat(query(packable(layout), rows)).hasSize(5000).isEqualTo(query(plain, rows));
+    }
+    Table compact = session.open(folder.resolve("compact").toString());
+    assertThat(4 * compact.info().sizeBytes()).isLessThan(plain.info().sizeBytes());
+    String file = compact.files().get(0).uri();
+    assertThat(query(compact, "select encodings from parquet_metadata('" + file + "')"))
+        .anyMatch(encodings -> encodings.contains("RLE_DICTIONARY"));
+  }
+
+  @Test
+  void theLayoutFormatOneSetsNoFlagEvenForTimes() throws IOException {
+    TableOptions options = TableOptions.defaults().properties(Map.of("layout", "format-1"));
+    Table table = session.create(folder.toString(), Input.rows(TIMES, TIME_ROWS), "id", options);
+    table.renameColumn("day", "date");
+    table.compact();
+
+    assertThat(readerFlagsOfTheNewestVersion()).isZero();
+    assertThat(table.properties()).isEqualTo(Map.of("layout", "format-1", "ingest_lease", "false"));
+    assertThat(table.schema().getCustomMetadata()).isEmpty();
+    assertThat(table.files()).noneMatch(DataFile::isReadableAsIs);
+    assertThatThrownBy(() -> table.setProperties(Map.of("ingest_lease", "true")))
+        .hasMessageContaining("rules out ingest_lease");
+    assertThatThrownBy(() -> table.setProperties(Map.of("layuot", "rows")))
+        .hasMessageContaining("\"layout\"");
+
+    table.setProperties(Map.of("layout", "compact"));
+    table.compact();
+    assertThat(table.files()).allMatch(DataFile::isReadableAsIs);
+    assertThatThrownBy(() -> table.setProperties(Map.of("layout", "format-1")))
+        .hasMessageContaining("features that the first release lacks");
   }
 
   private Table storedByTheFirstRelease(String name) throws IOException {

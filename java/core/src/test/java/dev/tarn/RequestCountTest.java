@@ -12,6 +12,7 @@ import java.io.ByteArrayOutputStream;
 import java.io.ObjectInputStream;
 import java.io.ObjectOutputStream;
 import java.time.Duration;
+import java.util.Map;
 import java.util.Optional;
 import java.util.stream.LongStream;
 import org.junit.jupiter.api.Test;
@@ -124,6 +125,66 @@ class RequestCountTest extends OnS3 {
                             .contains(id(777)))
                 .trips())
         .isLessThanOrEqualTo(3 + check);
+  }
+
+  @Test
+  void aWarmMissOrSearchIsOneTripWhileNothingIsIngested() {
+    Table writer = createElsewhere(2_000);
+    writer.createIndex("vector", IndexOptions.of(IndexType.IVF_RQ));
+    writer.ingest(rows(2_000, 2_001));
+    Table table = open();
+    Search search = table.search("vector", new float[] {2_002, 1}).limit(1).select("id");
+    search.rows();
+    table.get("missing");
+
+    assertThat(measure(search::rows).trips()).isEqualTo(check);
+    assertThat(measure(() -> table.get("missing")).trips()).isEqualTo(check);
+    writer.ingest(rows(2_002, 2_003));
+    writer.mergeWal();
+    writer.cleanup(Duration.ZERO);
+    assertThat(search.rows()).extracting(row -> row.getString("id")).containsExactly(id(2_002));
+    assertThat(measure(search::rows).trips()).isEqualTo(check);
+  }
+
+  @Test
+  void aRowIsOneRequestWithTheLayoutRows() {
+    Table writer = createElsewhere(50_000);
+    writer.setProperties(Map.of("layout", "rows"));
+    writer.compact();
+    Table table = session.open(uri, options().freshness(LAGGING));
+    table.prewarm();
+
+    assertThat(measure(() -> assertThat(table.get(id(4_000))).contains(row(4_000))).requests())
+        .isEqualTo(1);
+  }
+
+  @Test
+  void aScanFetchesAFragmentInOneRequestAndNoPageTwice() {
+    long bytes = createElsewhere(50_000).files().get(0).sizeBytes();
+    Scan scan = open().scan();
+
+    Traffic whole = front.measure(() -> assertThat(scan.rows().count()).isEqualTo(50_000));
+    assertThat(whole.requests(".parquet")).as("the page table, and the pages").isEqualTo(2);
+    Traffic filtered =
+        front.measure(
+            () ->
+                assertThat(scan.where("n >= 0 AND id LIKE '%-%'").rows().count())
+                    .isEqualTo(50_000));
+    assertThat(filtered.receivedBytes()).isLessThan(bytes + 10_000);
+  }
+
+  @Test
+  void anIngestWithALeaseIsOneTrip() {
+    Table other = createElsewhere(0);
+    other.setProperties(Map.of("ingest_lease", "true"));
+    Table table = open();
+    table.ingest(rows(0, 1));
+
+    // A lease lasts a second, which a stalled machine may overrun.
+    assertThat(LongStream.range(1, 6).mapToObj(n -> measure(() -> table.ingest(rows(n, n + 1)))))
+        .map(Traffic::trips)
+        .contains(1);
+    assertThat(other.count()).isEqualTo(6);
   }
 
   @Test

@@ -12,7 +12,8 @@ public final class RecallChart {
   public static final String BENCHMARK = "RealVectors";
   public static final List<Integer> PROBES = List.of(5, 10, 20, 40);
 
-  private static final List<String> COLOURS = List.of("#2a7f8e", "#c8553d", "#7a5195", "#8a8a2e");
+  private static final List<String> COLOURS =
+      List.of("#2a7f8e", "#c8553d", "#7a5195", "#8a8a2e", "#555555");
   private static final int PANEL_WIDTH = 400;
   private static final int BOTTOM = 280;
   private static final double LEAST_RECALL = 0.75;
@@ -71,7 +72,7 @@ public final class RecallChart {
         svg,
         "<text x='60' y='20' font-size='14'>%s: queries a second, at 5 to 40 probes</text>",
         set);
-    for (int rate : new int[] {100, 300, 1000, 3000, 10_000}) {
+    for (int rate : new int[] {100, 300, 1000, 3000, 10_000, 30_000}) {
       add(
           svg,
           "<path d='M60 %.0fH380' stroke='#ddd'/><text x='54' y='%.0f' text-anchor='end'>%,d</text>",
@@ -97,7 +98,7 @@ public final class RecallChart {
   }
 
   private static double y(double rate) {
-    return BOTTOM - 105 * Math.log10(rate / 100);
+    return BOTTOM - 90 * Math.log10(rate / 100);
   }
 
   private static double value(List<Figure> figures, String row, String column) {

@@ -66,6 +66,12 @@ public final class Report {
               "tarn, +20 ms",
               "lance.*thread, \\+20 ms"),
           new Comparison(
+              "The same with ingest_lease",
+              "One trip, for a table whose writers trust the rates of their clocks.",
+              "Ingest",
+              "tarn with lease, +20 ms",
+              "lance.*thread, \\+20 ms"),
+          new Comparison(
               "Bulk write, 1M rows",
               "Loading a table from Arrow.",
               "Bulk.Write",

@@ -8,7 +8,9 @@ import dev.tarn.Table;
 import dev.tarn.TableExistsException;
 import dev.tarn.TableNotFoundException;
 import java.io.IOException;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -52,6 +54,12 @@ final class ImportCommand extends UriCommand {
           "create (the default), append, upsert or overwrite. Each makes a table that is missing.")
   Mode mode = Mode.CREATE;
 
+  @Option(
+      names = "--property",
+      paramLabel = "NAME=VALUE",
+      description = "Of a new table: " + PropertiesCommand.ALL)
+  Map<String, String> properties = new LinkedHashMap<>();
+
   @Mixin FileArguments reading;
 
   @Override
@@ -87,7 +95,7 @@ final class ImportCommand extends UriCommand {
 
   private Table create(Input rows) {
     try {
-      return session.create(uri, rows, key, options());
+      return session.create(uri, rows, key, options().properties(properties));
     } catch (TableExistsException exists) {
       throw new TableExistsException(
           exists.getMessage()

@@ -9,6 +9,7 @@ import java.io.StringWriter;
 import java.io.UncheckedIOException;
 import java.util.Arrays;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
@@ -22,38 +23,40 @@ import picocli.CommandLine.ScopeType;
     description = "Versioned, keyed tables of records, blobs and vectors.",
     synopsisSubcommandLabel = "COMMAND",
     footer = {"tarn import photos photos.csv --key id", "tarn get photos a", "tarn import --help"},
-    subcommands = {
-      ImportCommand.class,
-      IngestCommand.class,
-      ChangeCommands.Merge.class,
-      ChangeCommands.SetColumns.class,
-      ChangeCommands.Delete.class,
-      GetCommand.class,
-      ScanCommand.class,
-      SearchCommand.class,
-      DescribeCommands.Count.class,
-      InfoCommand.class,
-      DescribeCommands.Files.class,
-      ColumnCommands.class,
-      IndexCommands.class,
-      TagCommands.class,
-      HistoryCommands.Versions.class,
-      HistoryCommands.Restore.class,
-      HistoryCommands.Copy.class,
-      HistoryCommands.Drop.class,
-      MaintenanceCommands.Maintain.class,
-      MaintenanceCommands.MergeWal.class,
-      MaintenanceCommands.Compact.class,
-      MaintenanceCommands.Cleanup.class,
-      MaintenanceCommands.Prewarm.class,
-      MaintenanceCommands.Verify.class,
-      MaintenanceCommands.SetAside.class,
-      CompletionCommand.class
-    },
     versionProvider = Main.Release.class)
 public final class Main {
   static final String STOPPED =
       "stopped; a write that was under way has landed whole or not at all";
+
+  private static final List<Class<?>> COMMANDS =
+      List.of(
+          ImportCommand.class,
+          IngestCommand.class,
+          ChangeCommands.Merge.class,
+          ChangeCommands.SetColumns.class,
+          ChangeCommands.Delete.class,
+          GetCommand.class,
+          ScanCommand.class,
+          SearchCommand.class,
+          DescribeCommands.Count.class,
+          InfoCommand.class,
+          DescribeCommands.Files.class,
+          ColumnCommands.class,
+          PropertiesCommand.class,
+          IndexCommands.class,
+          TagCommands.class,
+          HistoryCommands.Versions.class,
+          HistoryCommands.Restore.class,
+          HistoryCommands.Copy.class,
+          HistoryCommands.Drop.class,
+          MaintenanceCommands.Maintain.class,
+          MaintenanceCommands.MergeWal.class,
+          MaintenanceCommands.Compact.class,
+          MaintenanceCommands.Cleanup.class,
+          MaintenanceCommands.Prewarm.class,
+          MaintenanceCommands.Verify.class,
+          MaintenanceCommands.SetAside.class,
+          CompletionCommand.class);
 
   final Console console;
   final Stop stop = new Stop();
@@ -101,26 +104,38 @@ public final class Main {
 
   int run(String... arguments) {
     try {
-      return commandLine().execute(arguments);
+      return commandLine(arguments).execute(arguments);
     } catch (Error failure) {
       return report(failure);
     }
   }
 
-  CommandLine commandLine() {
-    CommandLine tarn =
-        new CommandLine(this)
-            .setCaseInsensitiveEnumValuesAllowed(true)
-            .setExpandAtFiles(false)
-            .setUsageHelpWidth(Math.max(80, Math.min(120, console.terminal.columns())))
-            .setColorScheme(
-                CommandLine.Help.defaultColorScheme(
-                    console.terminal.hasOutput() && System.getenv("NO_COLOR") == null
-                        ? CommandLine.Help.Ansi.ON
-                        : CommandLine.Help.Ansi.OFF))
-            .setOut(new PrintWriter(console.output, true, UTF_8))
-            .setParameterExceptionHandler((misuse, arguments) -> report(misuse))
-            .setExecutionExceptionHandler((failure, command, parsed) -> report(failure));
+  /**
+   * Setting up all commands takes longer than running a small one, so a named one is set up alone.
+   */
+  private static List<Class<?>> commandsFor(String... arguments) {
+    return COMMANDS.stream()
+        .filter(command -> command != CompletionCommand.class && arguments.length > 0)
+        .filter(command -> command.getAnnotation(Command.class).name().equals(arguments[0]))
+        .findFirst()
+        .<List<Class<?>>>map(List::of)
+        .orElse(COMMANDS);
+  }
+
+  CommandLine commandLine(String... given) {
+    CommandLine tarn = new CommandLine(this);
+    commandsFor(given).forEach(tarn::addSubcommand);
+    tarn.setCaseInsensitiveEnumValuesAllowed(true)
+        .setExpandAtFiles(false)
+        .setUsageHelpWidth(Math.max(80, Math.min(120, console.terminal.columns())))
+        .setColorScheme(
+            CommandLine.Help.defaultColorScheme(
+                console.terminal.hasOutput() && System.getenv("NO_COLOR") == null
+                    ? CommandLine.Help.Ansi.ON
+                    : CommandLine.Help.Ansi.OFF))
+        .setOut(new PrintWriter(console.output, true, UTF_8))
+        .setParameterExceptionHandler((misuse, arguments) -> report(misuse))
+        .setExecutionExceptionHandler((failure, command, parsed) -> report(failure));
     styleHelp(tarn);
     Map<String, String> exitCodes = new LinkedHashMap<>();
     Arrays.stream(ExitCode.values())

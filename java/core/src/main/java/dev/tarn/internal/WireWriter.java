@@ -5,8 +5,10 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.tarn.InvalidInputException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collection;
+import java.util.List;
 import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 
@@ -15,6 +17,18 @@ public final class WireWriter {
   private static final int MAX_BYTES = Integer.MAX_VALUE - 64;
 
   private ByteBuffer buffer = ByteBuffer.allocate(128).order(ByteOrder.LITTLE_ENDIAN);
+
+  private final List<Object> needed = new ArrayList<>();
+
+  /** For an object that the request names, and that must outlive the call. */
+  public WireWriter keepAlive(Object object) {
+    needed.add(object);
+    return this;
+  }
+
+  public List<Object> needed() {
+    return needed;
+  }
 
   public WireWriter writeByte(int value) {
     room(1).put((byte) value);

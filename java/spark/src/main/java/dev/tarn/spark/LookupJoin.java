@@ -1,7 +1,9 @@
 package dev.tarn.spark;
 
 import dev.tarn.InvalidInputException;
+import dev.tarn.ScanPart;
 import dev.tarn.SchemaMismatchException;
+import dev.tarn.Source;
 import dev.tarn.Table;
 import java.util.List;
 import java.util.Objects;
@@ -17,15 +19,26 @@ import org.apache.spark.sql.types.StructType;
 /** A left join on a table's key, by lookups. */
 final class LookupJoin extends Enrichment {
   private static final long serialVersionUID = 1L;
-  private static final int BATCH_ROWS = 1024;
+  private static final int MIN_BATCH_ROWS = 1024;
+  private static final int MAX_BATCH_ROWS = 16_384;
+  private static final long BATCH_BYTES = 8 << 20;
   private static final Set<DataType> INTEGERS =
       Set.of(DataTypes.ByteType, DataTypes.ShortType, DataTypes.IntegerType, DataTypes.LongType);
 
   private final int keyPosition;
 
   private LookupJoin(Pinned view, StructType added, int keyPosition) {
-    super(view, added, BATCH_ROWS);
+    super(view, added, view.read(LookupJoin::batchRows));
     this.keyPosition = keyPosition;
+  }
+
+  /** The more keys a lookup has, the more of their rows share a request. */
+  private static int batchRows(Table table) {
+    List<ScanPart> parts = table.scan().source(Source.BASE).split(Long.MAX_VALUE);
+    long rows = parts.stream().mapToLong(ScanPart::estimatedRows).sum();
+    long bytes = parts.stream().mapToLong(ScanPart::estimatedBytes).sum();
+    long fitting = BATCH_BYTES / Math.max(1, bytes / Math.max(1, rows));
+    return (int) Math.max(MIN_BATCH_ROWS, Math.min(MAX_BATCH_ROWS, fitting));
   }
 
   static Dataset<Row> of(Dataset<Row> rows, String keyColumn, Pinned view, List<String> columns) {

@@ -36,6 +36,11 @@ final class Options {
   static final String DIRECT = "__direct";
 
   private static final String VECTOR_PREFIX = "vector.";
+
+  /** The properties that are stored with a table, and what a new one has for them. */
+  static final Map<String, String> PROPERTIES =
+      Map.of("layout", "compact", "ingest_lease", "false");
+
   private static final Set<String> OWN =
       Set.of(
           PATH,
@@ -89,8 +94,15 @@ final class Options {
                 name -> number(name).orElseThrow()));
   }
 
+  Map<String, String> properties() {
+    Map<String, String> properties = new TreeMap<>(values);
+    properties.keySet().retainAll(PROPERTIES.keySet());
+    return properties;
+  }
+
   Map<String, String> storage() {
     Map<String, String> storage = new TreeMap<>(values);
+    storage.keySet().removeAll(PROPERTIES.keySet());
     storage.keySet().removeIf(name -> OWN.contains(name) || name.startsWith(VECTOR_PREFIX));
     return storage;
   }

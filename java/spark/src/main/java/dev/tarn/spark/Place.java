@@ -83,7 +83,11 @@ final class Place implements Serializable {
     String key =
         options.get(Options.KEY).map(name -> Types.find(columns, name).name()).orElse(null);
     GlobalSession.get()
-        .create(uri, Input.empty(Types.toArrow(columns, options.vectors())), key, options())
+        .create(
+            uri,
+            Input.empty(Types.toArrow(columns, options.vectors())),
+            key,
+            options().properties(options.properties()))
         .close();
   }
 

@@ -101,6 +101,9 @@ final class SparkTable
         properties.put("vector." + column.getName(), vector.getListSize() + "");
       }
     }
+    view.read(Table::properties).entrySet().stream()
+        .filter(property -> !Options.PROPERTIES.entrySet().contains(property))
+        .forEach(property -> properties.put(property.getKey(), property.getValue()));
     return properties;
   }
 

@@ -139,7 +139,8 @@ final class Warehouse {
         .ifPresent(
             unknown -> {
               throw new InvalidInputException(
-                  "a table of Tarn's has the properties key and vector.COLUMN, and no " + unknown);
+                  "a table of Tarn's has the properties key, vector.COLUMN, layout and ingest_lease, and no "
+                      + unknown);
             });
     // Tables must not lie in each other, where the inner one would not be listed.
     for (int depth = 1; depth <= table.namespace().length; depth++) {
@@ -165,6 +166,7 @@ final class Warehouse {
     List<Field> added = new ArrayList<>();
     List<String> dropped = new ArrayList<>();
     List<TableChange.RenameColumn> renamed = new ArrayList<>();
+    Map<String, String> properties = new HashMap<>();
     for (TableChange change : changes) {
       boolean isTopLevel =
           change instanceof TableChange.ColumnChange column && column.fieldNames().length == 1;
@@ -180,9 +182,12 @@ final class Warehouse {
         dropped.add(drop.fieldNames()[0]);
       } else if (isTopLevel && change instanceof TableChange.RenameColumn rename) {
         renamed.add(rename);
+      } else if (change instanceof TableChange.SetProperty set
+          && Options.PROPERTIES.containsKey(set.property())) {
+        properties.put(set.property(), set.value());
       } else {
         throw new UnsupportedException(
-            "ALTER TABLE can add top-level columns at the end, rename them and drop them, and do nothing else");
+            "ALTER TABLE can add top-level columns at the end, rename them, drop them, set layout and ingest_lease, and do nothing else");
       }
     }
     try (var table = place(identifier).open()) {
@@ -193,6 +198,9 @@ final class Warehouse {
       renamed.forEach(rename -> table.renameColumn(rename.fieldNames()[0], rename.newName()));
       if (!added.isEmpty()) {
         table.addColumns(added.toArray(Field[]::new));
+      }
+      if (!properties.isEmpty()) {
+        table.setProperties(properties);
       }
     }
     return loadTable(identifier);

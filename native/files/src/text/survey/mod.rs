@@ -1,5 +1,9 @@
 //! What all the values of a column have in common, and so its type.
 
+mod join;
+
+use std::borrow::Cow;
+use std::convert::Infallible;
 use std::sync::Arc;
 
 use arrow::datatypes::{DECIMAL128_MAX_PRECISION, DataType, Field, TimeUnit};
@@ -101,10 +105,11 @@ impl Survey {
             self.has_missing_text |= value.text().is_some();
             return;
         };
-        if self.is_surely_text() {
+        let is_surely_text = self.is_surely_text();
+        self.values += 1;
+        if is_surely_text {
             return;
         }
-        self.values += 1;
         let sample = &|| Sample {
             line,
             text: shown(text),
@@ -137,13 +142,15 @@ impl Survey {
         } else {
             None
         };
-        let in_cell = in_cell
-            .filter(|list| matches!(list, Value::List(list) if list.items.iter().all(is_numeric)));
+        let all_numeric = |items: &[Value]| items.iter().all(is_numeric).then_some(()).ok_or(());
+        let in_cell = in_cell.filter(
+            |list| matches!(list, Value::List(list) if list.for_each_piece(all_numeric).is_ok()),
+        );
         self.add_nested(in_cell.as_ref().unwrap_or(value), line, options, sample);
     }
 
     /// Once none of so many values has been anything else, no further one can change the type or be worth a warning.
-    fn is_surely_text(&self) -> bool {
+    pub fn is_surely_text(&self) -> bool {
         const ENOUGH: u64 = 1000;
         let kinds = [
             &self.booleans,
@@ -153,7 +160,7 @@ impl Survey {
             &self.lists,
             &self.objects,
         ];
-        self.values == ENOUGH && kinds.iter().all(|kind| kind.count == 0)
+        self.values >= ENOUGH && kinds.iter().all(|kind| kind.count == 0)
     }
 
     fn add_number(&mut self, value: &Value, text: &str, sample: &impl Fn() -> Sample) -> bool {
@@ -199,32 +206,42 @@ impl Survey {
             .add(is_struct && self.fields.len() <= MAX_COLUMNS, sample);
         match value {
             Value::List(list) => {
-                self.lengths.add(list.items.len());
+                self.lengths.add(list.length);
                 let items = self.items.get_or_insert_with(|| {
                     Box::new(Self {
                         is_item: true,
                         ..Default::default()
                     })
                 });
-                list.items
-                    .iter()
-                    .for_each(|item| items.add(item, line, options));
+                let Ok(()) = list.for_each_piece::<Infallible>(|piece| {
+                    piece.iter().for_each(|item| items.add(item, line, options));
+                    Ok(())
+                });
             }
             Value::Object(object) if self.objects.is_all() => {
-                for (name, value) in &object.items {
-                    let at = self
-                        .fields
-                        .iter()
-                        .position(|(known, _)| known == name)
-                        .unwrap_or_else(|| {
-                            self.fields.push((name.clone(), Self::default()));
-                            self.fields.len() - 1
-                        });
-                    self.fields[at].1.add(value, line, options);
+                for (likely, (name, value)) in object.items.iter().enumerate() {
+                    self.field(name, likely).add(value, line, options);
                 }
             }
             _ => {}
         }
+    }
+
+    /// `likely` is its position if all objects have their names in one order.
+    fn field(&mut self, name: &str, likely: usize) -> &mut Self {
+        let is_named = |(known, _): &(String, Self)| known == name;
+        let in_order = self
+            .fields
+            .get(likely)
+            .is_some_and(is_named)
+            .then_some(likely);
+        let at = in_order
+            .or_else(|| self.fields.iter().position(is_named))
+            .unwrap_or(self.fields.len());
+        if at == self.fields.len() {
+            self.fields.push((name.to_owned(), Self::default()));
+        }
+        &mut self.fields[at].1
     }
 
     /// Of the first value that is not empty.
@@ -367,7 +384,8 @@ impl Numbers {
         self.has_digits |= number.whole_digits + number.scale > 0;
         self.has_fraction |= number.scale > 0;
         self.has_scientific |= number.is_scientific;
-        self.has_respelt |= number.plain != text || text == "-0";
+        self.has_respelt |=
+            matches!(&number.plain, Cow::Owned(plain) if plain != text) || text == "-0";
         self.exceeds_int64 |=
             number.is_whole() && number.whole_digits > 18 && number.plain.parse::<i64>().is_err();
         if !number.fits_float() {
