@@ -145,3 +145,13 @@ fn rows_that_each_have_one_of_very_many_names_are_refused_with_what_to_do() {
     );
     assert_eq!(ends(&kept), ["d Utf8", r#"{"k499": 1}"#]);
 }
+
+#[test]
+fn a_byte_order_mark_after_skipped_lines_is_no_part_of_a_name() {
+    for text in [
+        "sep=;\n\u{feff}id;name\n1;a",
+        "\u{feff}\u{feff}id,name\n1,a",
+    ] {
+        assert_eq!(plain("a.csv", text), "id Int64|name Utf8\n1|a");
+    }
+}

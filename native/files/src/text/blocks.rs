@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::io::Read;
 
 use futures::executor::block_on;
-use tarn_runtime::{Compute, Result};
+use tarn_runtime::{Compute, Error, Result};
 
 use super::decode::unreadable;
 use super::{CHUNK_BYTES, MAX_ROW_BYTES};
@@ -13,6 +13,7 @@ const READ_BYTES: u64 = 256 << 10;
 const MAX_BLOCKS_AHEAD: usize = 32;
 /// Only one very long row makes a block as large. No other block is held beside it.
 const LARGE_BLOCK_BYTES: usize = 8 * CHUNK_BYTES;
+const MAX_BLOCK_BYTES: usize = MAX_ROW_BYTES + CHUNK_BYTES;
 
 /// Finds the ends of rows, much more quickly than they can be parsed. It need only be right for sound text, as long as
 /// the parser fails on a block that ends in a wrong place.
@@ -33,6 +34,22 @@ pub struct Block<Start> {
     pub start: Start,
     pub is_first: bool,
     pub is_last: bool,
+}
+
+/// What is still known of a block once it is parsed.
+#[derive(Clone, Copy)]
+pub struct Extent {
+    pub bytes: usize,
+    pub is_first: bool,
+}
+
+impl<Start> Block<Start> {
+    pub fn extent(&self) -> Extent {
+        Extent {
+            bytes: self.bytes.len(),
+            is_first: self.is_first,
+        }
+    }
 }
 
 pub struct Blocks<R, C> {
@@ -89,7 +106,12 @@ impl<R: Read, C: Cutter> Blocks<R, C> {
                 take(block_on(parsed)?)?;
             }
             if let Some(block) = alone {
-                take(parse(block?)?)?;
+                let block = block?;
+                let is_cut_short = block.is_last && block.bytes.len() > MAX_BLOCK_BYTES;
+                take(parse(block)?)?;
+                if is_cut_short {
+                    return Err(Error::invalid("over 1 GiB of it holds no row"));
+                }
             }
             if is_last {
                 return Ok(());
@@ -106,7 +128,7 @@ impl<R: Read, C: Cutter> Blocks<R, C> {
                 if rows == self.max_rows || end >= CHUNK_BYTES {
                     break (end, false);
                 }
-            } else if block.len() > MAX_ROW_BYTES + CHUNK_BYTES || self.read_more()? == 0 {
+            } else if block.len() > MAX_BLOCK_BYTES || self.read_more()? == 0 {
                 // If the row is too long, the parser says so.
                 break (self.text.len() - self.given, true);
             }

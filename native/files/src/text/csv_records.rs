@@ -57,6 +57,11 @@ pub fn skip_lines(input: &mut impl BufRead, mut lines: u64) -> Result<()> {
         last_byte = byte;
         input.consume(1);
     }
+    // A program that puts lines before a file's own leaves its byte order mark here.
+    let mark = "\u{feff}".as_bytes();
+    if input.fill_buf().map_err(unreadable)?.starts_with(mark) {
+        input.consume(mark.len());
+    }
     Ok(())
 }
 

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use parking_lot::RwLock;
 use tarn_runtime::{Error, Result};
 
+use super::blocks::Extent;
 use super::convert::Style;
 use super::dialect::Dialect;
 use super::oddities::Oddities;
@@ -57,14 +58,8 @@ impl TextFile {
         let survey = {
             let (dialect, options, surely_text) =
                 (dialect.clone(), options.clone(), surely_text.clone());
-            move |chunk: &Chunk, text_bytes| {
-                Findings::of(
-                    chunk,
-                    text_bytes,
-                    dialect.as_deref(),
-                    &options,
-                    &surely_text,
-                )
+            move |chunk: &Chunk, extent| {
+                Findings::of(chunk, extent, dialect.as_deref(), &options, &surely_text)
             }
         };
         let (mut all, mut positions) = (Findings::default(), HashMap::new());
@@ -100,7 +95,7 @@ impl TextFile {
 impl Findings {
     fn of(
         chunk: &Chunk,
-        text_bytes: usize,
+        extent: Extent,
         dialect: Option<&Dialect>,
         options: &FileOptions,
         surely_text: &SurelyText,
@@ -113,11 +108,12 @@ impl Findings {
             let lines = cells.rows.iter().map(|row| chunk.lines[*row as usize]);
             let mut survey = Survey::default();
             if !surely_text.read().contains(&key) {
-                cells
-                    .values
-                    .iter()
-                    .zip(lines.clone())
-                    .for_each(|(value, line)| survey.add(value, line, options));
+                for (value, line) in cells.values.iter().zip(lines.clone()) {
+                    match extent.is_first {
+                        true => survey.add(value, line, options),
+                        false => survey.add_later(value, line, options),
+                    }
+                }
             }
             let (name, first_line) = (cells.name.to_string(), lines.take(1).sum());
             columns.push(ColumnFindings {
@@ -130,7 +126,7 @@ impl Findings {
         }
         Ok(Self {
             rows: chunk.lines.len(),
-            text_bytes,
+            text_bytes: extent.bytes,
             columns,
             oddities: Oddities::of(chunk, dialect, options)?,
         })

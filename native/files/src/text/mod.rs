@@ -24,7 +24,7 @@ use arrow::array::ArrayRef;
 use arrow::datatypes::{DataType, Field, FieldRef};
 use tarn_runtime::{Error, Result};
 
-use self::blocks::{Block, Blocks};
+use self::blocks::{Block, Blocks, Extent};
 use self::convert::Style;
 use self::csv_records::{RecordCutter, Syntax};
 use self::dialect::Dialect;
@@ -215,18 +215,18 @@ fn max_chunk_rows(fields: &[FieldRef]) -> usize {
     (MAX_CHUNK_VALUES / row_values.max(1)).clamp(1, MAX_CHUNK_ROWS)
 }
 
-/// Parses a whole file on all cores. `work` gets each chunk with the size of its text, and `take` its results in order.
+/// Parses a whole file on all cores. `work` gets each chunk, and `take` its results in order.
 fn parse<T: Send + 'static>(
     pass: &Arc<Pass>,
     dialect: Option<Arc<Dialect>>,
     max_rows: usize,
     options: &FileOptions,
-    work: impl Fn(&Chunk, usize) -> Result<T> + Send + Sync + 'static,
+    work: impl Fn(&Chunk, Extent) -> Result<T> + Send + Sync + 'static,
     take: impl FnMut(T) -> Result<()>,
 ) -> Result<()> {
     let (mut text, work) = (decode::open(pass, options)?, Arc::new(work));
     let Some(dialect) = dialect else {
-        let parse = move |block: Block<_>| work(&json_rows::parse(&block)?, block.bytes.len());
+        let parse = move |block: Block<_>| work(&json_rows::parse(&block)?, block.extent());
         return Blocks::new(text, RowCutter::default(), max_rows).parse(
             pass.compute(),
             parse,
@@ -240,8 +240,8 @@ fn parse<T: Send + 'static>(
     );
     let options = Arc::new(options.clone());
     let parse = move |mut block: Block<u64>| {
-        let bytes = block.bytes.len();
-        work(&csv::parse(&mut block, &dialect, &options)?, bytes)
+        let extent = block.extent();
+        work(&csv::parse(&mut block, &dialect, &options)?, extent)
     };
     Blocks::new(text, cutter, max_rows).parse(pass.compute(), parse, take)
 }

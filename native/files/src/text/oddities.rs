@@ -29,7 +29,7 @@ impl Oddities {
                 .columns
                 .iter()
                 .map(row_in)
-                .zip(1..)
+                .zip(1_usize..)
                 .filter_map(|(row, column)| Some((row?, column)))
                 .min()?;
             Some((chunk.lines[row], column))
@@ -39,6 +39,10 @@ impl Oddities {
             && let Some((line, column)) =
                 first_with(|text| text.contains(char::REPLACEMENT_CHARACTER))
         {
+            let column = match dialect {
+                Some(_) => column.to_string(),
+                None => chunk.columns[column - 1].name.to_string(),
+            };
             return Err(Error::invalid(format_args!(
                 "line {line}, column {column}: the text is not {encoding}"
             )));

@@ -55,6 +55,7 @@ pub struct Sweep {
     garbage: Vec<(Stored, Listed)>,
     /// The marks in the table's own WAL that a new one would replace.
     old_marks: Vec<String>,
+    has_marks: bool,
 }
 
 /// What [`clean_up`] would remove.
@@ -144,13 +145,21 @@ impl Sweep {
                 .filter(|(stored, _)| is_garbage(stored))
                 .cloned()
                 .collect();
-            let is_old_mark = |stored: &Stored| matches!(stored, Stored::Mark { table_id, mark } if *table_id == newest.table_id() && mark.version < newest.number());
+            let own_mark = |stored: &Stored| match stored {
+                Stored::Mark { table_id, mark } if *table_id == newest.table_id() => {
+                    Some(mark.version)
+                }
+                _ => None,
+            };
+            let is_old_mark =
+                |stored| own_mark(stored).is_some_and(|version| version < newest.number());
             let old_marks = stored.iter().filter(|(stored, _)| is_old_mark(stored));
             let mut sweep = Self {
                 newest: newest.clone(),
                 cutoff,
                 garbage,
                 old_marks: old_marks.map(|(_, listed)| listed.name.clone()).collect(),
+                has_marks: stored.iter().any(|(stored, _)| own_mark(stored).is_some()),
             };
             let mut kept = Reachable::default();
             // Most old files are in one of these two, and the versions between need only be read for the rest.
@@ -187,10 +196,9 @@ impl Sweep {
             }
         }
         // Before a generation goes, its WAL's marks change: a table gets a new one, and a dropped table loses all.
-        if changes_the_wal
-            && needs_marks(table, &self.newest.manifest)
-            && Rule::SweepLeavesAMark.holds()
-        {
+        // A table that has marks keeps getting them even from a process that reaches its bucket as a local folder.
+        let has_marks = self.has_marks || needs_marks(table, &self.newest.manifest);
+        if changes_the_wal && has_marks && Rule::SweepLeavesAMark.holds() {
             SweepMark::after(self.newest.number())
                 .object(table, table_id)
                 .put(Default::default())

@@ -1,5 +1,5 @@
 //! Finds the rows that are nearest to some vectors. The index answers for the rows that it covers. The newer rows of
-//! the base, and the pending rows, are measured exactly.
+//! the base, and the pending rows, are all looked at: those that a first estimate doesn't rule out are measured exactly.
 
 use std::sync::Arc;
 

@@ -98,6 +98,15 @@ impl Tally {
 
 impl Survey {
     pub fn add(&mut self, value: &Value, line: u64, options: &FileOptions) {
+        self.add_value(value, line, options, self.is_surely_text());
+    }
+
+    /// For a survey that will be joined to an earlier one: its own first values don't tell that the column is text.
+    pub fn add_later(&mut self, value: &Value, line: u64, options: &FileOptions) {
+        self.add_value(value, line, options, false);
+    }
+
+    fn add_value(&mut self, value: &Value, line: u64, options: &FileOptions, is_surely_text: bool) {
         if value.text().is_some_and(|text| !text.is_empty()) {
             self.first_line.get_or_insert(line);
         }
@@ -105,7 +114,6 @@ impl Survey {
             self.has_missing_text |= value.text().is_some();
             return;
         };
-        let is_surely_text = self.is_surely_text();
         self.values += 1;
         if is_surely_text {
             return;

@@ -161,7 +161,11 @@ impl Dictionary {
         body: &mut Vec<u8>,
     ) -> Option<()> {
         let (numbers, start) = (self.values.as_chunks::<BYTES>().0, body.len());
-        body.resize(start + indexes.len() * BYTES, 0);
+        let end = start + indexes.len() * BYTES;
+        if end > PIECE_BYTES {
+            return None;
+        }
+        body.resize(end, 0);
         for (slot, index) in body[start..].as_chunks_mut().0.iter_mut().zip(indexes) {
             *slot = *numbers.get(*index as usize)?;
         }
