@@ -48,10 +48,12 @@ fn range(key_type: KeyType, operator: Operator, value: &dyn Array) -> Option<Key
             last: None,
         }),
         // No UTF-8 has this byte.
-        Operator::Like => fixed_start(value).map(|start| KeyRange {
-            first: start.to_vec(),
-            last: Some([start, &[0xff]].concat()),
-        }),
+        Operator::Like => fixed_start(value)
+            .filter(|start| !start.is_empty())
+            .map(|start| KeyRange {
+                first: start.to_vec(),
+                last: Some([start, &[0xff]].concat()),
+            }),
         Operator::NotEqual | Operator::CaselessLike => None,
     }
 }

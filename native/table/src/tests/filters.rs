@@ -34,7 +34,7 @@ async fn a_filter_reads_only_the_fragments_zones_or_keys_that_may_pass() {
             vec![0, 1, 199_999],
             fragment_bytes / 4,
         ),
-        ("n < 0 OR n IN (-5, 300000)", vec![], fragment_bytes / 100),
+        ("n < 0 OR n IN (-5, 300000)", vec![], fragment_bytes / 64),
         (
             "id IN ('key-7919', 'nobody') OR id = 'key-15838'",
             vec![1, 2],

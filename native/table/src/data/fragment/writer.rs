@@ -14,7 +14,7 @@ use crate::data::{NewFiles, RowSet};
 use crate::format::{FileKind, Fragment};
 use crate::schema::{MAX_ROW_BYTES, TableSchema, batch_bytes, take_fitting};
 
-const MAX_FRAGMENT_BYTES: usize = if cfg!(test) { 256 << 10 } else { 64 << 20 };
+const MAX_FRAGMENT_BYTES: usize = if cfg!(test) { 256 << 10 } else { 40 << 20 };
 pub const MAX_FRAGMENT_ROWS: usize = 4 << 20;
 /// Fragments that a write holds at once: the one that it fills, and those that are being encoded or stored.
 const MAX_HELD: usize = 5;

@@ -87,7 +87,7 @@ fn an_epoch_does_not_end_while_a_writer_has_a_lease_on_it() {
     assert_needs(
         Rule::LeasesAreWaitedOut,
         &ALL_KINDS,
-        "no acknowledged row is lost",
+        "no acknowledged row is hidden",
         |world| ingest_while_the_epoch_ends(world, Duration::from_millis(400), 0.0),
     );
 }

@@ -106,7 +106,7 @@ class PlainFilesTest {
   @Test
   void theLayoutFormatOneSetsNoFlagEvenForTimes() throws IOException {
     TableOptions options = TableOptions.defaults().properties(Map.of("layout", "format-1"));
-    Table table = session.create(folder.toString(), Input.rows(TIMES, TIME_ROWS), "id", options);
+    Table table = session.create(folder.toString(), Input.rows(TIMES, times(0, TIME_ROWS)), "id", options);
     table.renameColumn("day", "date");
     table.compact();
 

@@ -80,7 +80,7 @@ class ReadTest extends OnSpark {
         .tableProperty("vector.vector", "2")
         .create();
     rows.write().parquet(WAREHOUSE + "/parquet");
-    tarn = spark.read().format("tarn").option("part_bytes", 40_000).load(WAREHOUSE + "/lake/types");
+    tarn = spark.read().format("tarn").option("part_bytes", 10_000).load(WAREHOUSE + "/lake/types");
     parquet = spark.read().parquet(WAREHOUSE + "/parquet");
   }
 
