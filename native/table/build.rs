@@ -4,6 +4,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     config.bytes([
         ".tarn.table.StoredSchema.arrow",
         ".tarn.table.Fragment.statistics",
+        ".tarn.table.File.held",
     ]);
     for sortable in [".tarn.table.Id", ".tarn.table.GenerationName"] {
         config.type_attribute(sortable, "#[derive(PartialOrd, Ord)]");

@@ -14,6 +14,7 @@ pub enum ErrorKind {
     TableExists,
     VersionNotFound,
     Conflict,
+    ConditionFailed,
     CommitUnknown,
     SnapshotExpired,
     BacklogFull,

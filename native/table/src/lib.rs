@@ -63,4 +63,6 @@ pub use tarn_runtime::{
 };
 pub use tarn_store::{CredentialSource, Credentials, Storage, without_secrets};
 pub use tarn_vector::{Effort, IndexType, Metric, Stage};
-pub use write::{Changes, Files, Input, MergeInsert, Update, WhenAbsent, WhenMatched, WriteMode};
+pub use write::{
+    Changes, Edit, EditStep, Files, Input, MergeInsert, Update, WhenAbsent, WhenMatched, WriteMode,
+};

@@ -37,6 +37,8 @@ pub struct JsonBatch {
     pub rows: RecordBatch,
     /// The line on which each begins.
     pub lines: Vec<u64>,
+    /// For each, the columns that it gives as null. It leaves the other null columns out.
+    pub null_names: Vec<Vec<String>>,
 }
 
 impl JsonStream {
@@ -103,8 +105,13 @@ impl JsonStream {
             ErrorKind::SchemaMismatch.error(format_args!("line {}: {problem}", lines[0]))
         })?;
         lines.truncate(rows.num_rows());
+        let null_names = nested::names_given_as_null(&objects[..lines.len()], columns);
         self.text.go_to(ends[rows.num_rows() - 1]);
-        Ok(Some(JsonBatch { rows, lines }))
+        Ok(Some(JsonBatch {
+            rows,
+            lines,
+            null_names,
+        }))
     }
 }
 

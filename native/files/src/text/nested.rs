@@ -143,6 +143,27 @@ pub fn build_columns(
         .collect()
 }
 
+/// For each object, the columns that it names and gives no value, by the names that the table has for them.
+pub fn names_given_as_null(objects: &[Value], columns: &Fields) -> Vec<Vec<String>> {
+    let known: Vec<String> = columns.iter().map(|field| field.name().clone()).collect();
+    let of_object = |object: &Value| {
+        let is_null = |(_, value): &&(_, Value)| matches!(value, Value::Null);
+        if !entries(object).iter().any(|entry| is_null(&entry)) {
+            return Vec::new();
+        }
+        let names: Vec<&str> = entries(object)
+            .iter()
+            .map(|(name, _)| name.as_ref())
+            .collect();
+        let named = entries(object).iter().zip(respelt(&names, &known));
+        named
+            .filter(|(entry, _)| is_null(entry))
+            .map(|(_, name)| name)
+            .collect()
+    };
+    objects.iter().map(of_object).collect()
+}
+
 /// For each field, the value that each object has under its name. `what` is a field's word in an error.
 fn by_field<'a>(
     objects: &[&'a Value<'a>],

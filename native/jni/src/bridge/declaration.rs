@@ -23,6 +23,7 @@ use crate::calls::json::JsonReader;
 use crate::calls::read::OpenedBlob;
 use crate::calls::scan::{Cursor, StartedScan};
 use crate::calls::session::SessionSettings;
+use crate::calls::write::Step;
 use crate::calls::{
     files, history, index, json, maintenance, process, read, scan, session, staged, table, write,
 };
@@ -93,6 +94,7 @@ calls! {
     fn write::update(values: Value<'_>, formulas: Vec<(String, Sql)>, filter: Option<Sql>) on Table -> Changes;
     fn write::delete(filter: Sql) on Table -> Changes;
     fn write::delete_keys(keys: Vec<Key>) on Table -> Changes;
+    fn write::edit(steps: Vec<Step<'_>>) on Table -> Changes;
     fn write::ingest(rows: Vec<Value<'_>>) on Table -> ();
     fn write::merge_wal() on Table -> u64;
     fn write::set_properties(properties: Vec<(String, String)>) on Table -> u64;
@@ -213,6 +215,13 @@ arguments! {
     struct MergeInsert { when_matched: WhenMatched, inserts: bool, when_absent: WhenAbsent }
     enum WhenMatched { Keep, Update(condition: Option<Sql>), Delete, Fail }
     enum WhenAbsent { Keep, Delete(filter: Option<Sql>) }
+    enum Step<'a> {
+        Expect(key: Key, condition: Sql),
+        ExpectAbsent(key: Key),
+        Put(row: Value<'a>),
+        Set(key: Key, values: Value<'a>),
+        Remove(key: Key),
+    }
     enum WriteMode { Append, Upsert, Overwrite }
 }
 
@@ -226,6 +235,7 @@ results! {
         TableExists,
         VersionNotFound,
         Conflict,
+        ConditionFailed,
         CommitUnknown,
         SnapshotExpired,
         BacklogFull,
@@ -250,7 +260,7 @@ results! {
     struct StartedScan { cursor: Arc<Cursor>, schema: SchemaRef }
     struct ScanPart { snapshot: u64, first_row_id: u64, end_row_id: u64, has_pending: bool, rows: u64, bytes: u64 }
     struct Piece { bytes: Vec<u8>, has_more: bool }
-    struct JsonBatch { rows: RecordBatch, lines: Vec<u64> }
+    struct JsonBatch { rows: RecordBatch, lines: Vec<u64>, null_names: Vec<Vec<String>> }
 
     struct TableInfo {
         version: u64,

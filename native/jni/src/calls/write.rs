@@ -1,9 +1,11 @@
 use std::sync::Arc;
 
 use arrow::datatypes::Fields;
-use tarn_table::{Changes, Key, MergeInsert, Result, Sql, Table, Update, Value};
+use tarn_table::{Changes, EditStep, Key, MergeInsert, Result, Sql, Table, Update, Value};
 
 use super::input::GivenRows;
+
+pub type Step<'a> = EditStep<Value<'a>>;
 
 pub async fn append(table: Arc<Table>, rows: GivenRows<'_>) -> Result<Changes> {
     table.append(rows.open(table.uri())?).await
@@ -43,6 +45,10 @@ pub async fn delete(table: Arc<Table>, filter: Sql) -> Result<Changes> {
 
 pub async fn delete_keys(table: Arc<Table>, keys: Vec<Key>) -> Result<Changes> {
     table.delete_keys(&keys).await
+}
+
+pub async fn edit(table: Arc<Table>, steps: Vec<Step<'_>>) -> Result<Changes> {
+    table.edit_values(steps).await
 }
 
 pub async fn ingest(table: Arc<Table>, rows: Vec<Value<'_>>) -> Result<()> {

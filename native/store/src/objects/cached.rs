@@ -128,7 +128,13 @@ impl Object {
         decode: impl Fn(&Bytes) -> Result<T>,
     ) -> Result<T> {
         let decode = |bytes: &Bytes| decode(bytes).map_err(|error| self.name_in(error));
-        let Some(tier) = &self.store.caches.second else {
+        let Some(tier) = self
+            .store
+            .caches
+            .second
+            .as_ref()
+            .filter(|_| self.held.is_none())
+        else {
             return decode(&fetch.await?);
         };
         let through_tier = async {

@@ -29,6 +29,8 @@ pub struct Object {
     pub(super) store: Arc<Store>,
     pub(super) path: Arc<str>,
     name_start: usize,
+    /// Its bytes, if the caller has them. It is then never read from the store.
+    pub(super) held: Option<Bytes>,
 }
 
 impl Object {
@@ -37,6 +39,15 @@ impl Object {
             store,
             path: [prefix, name].concat().into(),
             name_start: prefix.len(),
+            held: None,
+        }
+    }
+
+    /// The same name, with its ranges read from these bytes.
+    pub fn holding(self, bytes: Bytes) -> Self {
+        Self {
+            held: Some(bytes),
+            ..self
         }
     }
 
@@ -213,6 +224,9 @@ impl Object {
 
     /// Copies an object of `size` bytes: inside the store where it can, and through here otherwise.
     pub async fn copy_to(&self, target: &Object, size: u64) -> Result<()> {
+        if let Some(bytes) = &self.held {
+            return target.put(bytes.clone()).await;
+        }
         if self.store.id == target.store.id && size <= MAX_SERVER_COPY_BYTES {
             match self
                 .write(0, self.store.backend.copy(&self.path, &target.path))
@@ -277,6 +291,13 @@ impl Object {
 
     /// Sends a request for each span. An answer is short where the object ends early.
     async fn fetch(&self, spans: Vec<Range<u64>>) -> Result<Vec<Bytes>> {
+        if let Some(bytes) = &self.held {
+            let within = |at: u64| at.min(bytes.len() as u64) as usize;
+            let cut = |span: Range<u64>| {
+                bytes.slice(within(span.start)..within(span.end.max(span.start)))
+            };
+            return Ok(spans.into_iter().map(cut).collect());
+        }
         if self.store.reach != Reach::Local {
             let read = |span: Range<u64>| async move {
                 if span.is_empty() {

@@ -53,6 +53,11 @@ impl Upload {
         Ok(extent)
     }
 
+    /// Gives the bytes and stores nothing, unless they have outgrown one part.
+    pub fn into_bytes(self) -> Option<Bytes> {
+        self.parts.is_none().then(|| self.held.concat().into())
+    }
+
     /// Returns the object's size.
     pub async fn finish(mut self) -> Result<u64> {
         let Object { store, path, .. } = &self.object;

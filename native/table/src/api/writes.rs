@@ -1,17 +1,17 @@
 use arrow::array::RecordBatch;
-use arrow::datatypes::Fields;
-use futures::TryStreamExt;
+use arrow::datatypes::{Fields, SchemaRef};
 use parking_lot::Mutex;
 use tarn_files::{JsonBatch, JsonStream};
-use tarn_runtime::{Error, Latency, Result};
+use tarn_runtime::{Latency, Result};
 use tarn_vector::Metric;
 
 use super::Table;
 use crate::expr::Sql;
-use crate::schema::{Batches, Key, Value, build_whole};
+use crate::schema::{Batches, Key, Value, build_given, build_whole};
 use crate::write;
 use crate::write::{
-    BacklogPolicy, Changes, Importer, Input, MergeInsert, Omitted, Update, WriteMode, with_schema,
+    BacklogPolicy, Changes, Edit, EditStep, Edited, Importer, Input, MergeInsert, Omitted, Update,
+    WriteMode, with_schema,
 };
 
 impl Table {
@@ -67,11 +67,48 @@ impl Table {
         merge: &MergeInsert,
         source: impl Into<Input<'_>>,
     ) -> Result<Changes> {
-        let source = self
-            .batches_of(source.into(), Omitted::KeepsItsValue)
-            .await?;
+        let source = source.into();
+        let is_in_memory = matches!(source, Input::Rows(_) | Input::TypedRows { .. });
+        let source = self.batches_of(source, Omitted::KeepsItsValue).await?;
+        if is_in_memory {
+            return self
+                .run(write::merge_insert_with_restarts(
+                    &self.transactor,
+                    merge,
+                    source,
+                ))
+                .await;
+        }
         self.run(write::merge_insert(&self.transactor, merge, source))
             .await
+    }
+
+    pub async fn edit(&self, edit: Edit) -> Result<Changes> {
+        let table_id = self.snapshots().table_id();
+        let commit = async {
+            self.transactor.ensure_writable()?;
+            self.snapshots().known().schema.key()?;
+            self.state.editor.commit(table_id, edit).await
+        };
+        let Edited { changes, new_tail } = self.run(commit).await?;
+        if let Some(number) =
+            new_tail.filter(|_| self.state.background_merge.is_on(self.options.auto_merge))
+        {
+            self.state.tidier.note_tail(table_id, number).await;
+        }
+        Ok(changes)
+    }
+
+    /// Like [`Self::edit`], for plain rows.
+    pub async fn edit_values(&self, steps: Vec<EditStep<Value<'_>>>) -> Result<Changes> {
+        let build = move |schema: &SchemaRef| {
+            steps
+                .iter()
+                .map(|step| step.convert(|row| build_given(row, schema)))
+                .collect()
+        };
+        let steps = self.run(with_schema(self.snapshots(), build)).await?;
+        self.edit(Edit(steps)).await
     }
 
     pub async fn update(&self, update: &Update) -> Result<Changes> {
@@ -80,14 +117,10 @@ impl Table {
 
     /// Makes [`Update::values`] of a plain row.
     pub async fn values_to_set(&self, row: Value<'_>) -> Result<RecordBatch> {
-        let mut batches = self
-            .batches_of(Input::Rows(vec![row]), Omitted::KeepsItsValue)
-            .await?;
-        batches
-            .stream
-            .try_next()
-            .await?
-            .ok_or_else(|| Error::internal("one row gave no batch"))
+        self.run(with_schema(self.snapshots(), |schema| {
+            build_given(&row, schema)
+        }))
+        .await
     }
 
     pub async fn delete(&self, filter: &Sql) -> Result<Changes> {

@@ -9,14 +9,15 @@ use std::sync::Arc;
 
 use futures::future::try_join_all;
 use tarn_runtime::Result;
-use tarn_store::{Folder, Weigh};
+use tarn_store::{Extent, Folder, Weigh};
 
 use super::{NewFiles, RowSet};
-use crate::format::{File, FileKind};
+use crate::format::{File, FileKind, Id};
 
 /// A new file swallows the one before it while that is at most this many times as large, or is small.
 const GROWTH: u64 = 4;
 const SMALL_BYTES: u64 = if cfg!(test) { 32 } else { 16 << 10 };
+const MAX_SMALL_FILES: usize = 4;
 
 /// One set for each deletion file.
 #[derive(Clone, Default)]
@@ -25,7 +26,7 @@ pub struct DeletedRows(Arc<[Arc<RowSet>]>);
 impl DeletedRows {
     pub async fn load(table: &Folder, files: &[File]) -> Result<Self> {
         let load = |file: &File| {
-            let (object, head) = (FileKind::Deletions.object(table, file.id), file.head);
+            let (object, head) = (FileKind::Deletions.open(table, file), file.head);
             async move { object.cached(head, |bytes| RowSet::decode(&bytes)).await }
         };
         Ok(Self(try_join_all(files.iter().map(load)).await?.into()))
@@ -80,7 +81,10 @@ impl DeletedRows {
     ) -> Result<Vec<File>> {
         let (mut rows, mut kept) = (rows.clone(), files.len());
         let mut bytes = rows.heap_bytes() as u64;
-        while kept > 0 && files[kept - 1].size_bytes <= SMALL_BYTES.max(GROWTH * bytes) {
+        while kept > 0
+            && (files[kept - 1].is_held()
+                || files[kept - 1].size_bytes <= SMALL_BYTES.max(GROWTH * bytes))
+        {
             kept -= 1;
             bytes += files[kept].size_bytes;
             rows.0 |= &self.0[kept].0;
@@ -89,5 +93,28 @@ impl DeletedRows {
             .write_whole(FileKind::Deletions, rows.encode()?)
             .await?;
         Ok([&files[..kept], &[file]].concat())
+    }
+
+    /// Like [`Self::write_with`], with the new file for a manifest to hold. It replaces the one that was held before.
+    pub fn hold_with(&self, id: Id, files: &[File], rows: &RowSet) -> Result<Vec<File>> {
+        let (mut rows, mut files) = (rows.clone(), files.to_vec());
+        if files.pop_if(|last| last.is_held()).is_some() {
+            rows.0 |= &self.0[files.len()].0;
+        }
+        if !rows.0.is_empty() {
+            let bytes = rows.encode()?;
+            let whole = Extent::of(0, &bytes);
+            files.push(File::holding(id, bytes.into(), whole));
+        }
+        Ok(files)
+    }
+
+    /// Whether the files end in so many small ones that the next should be written, and swallow them.
+    pub fn are_scattered(files: &[File]) -> bool {
+        let small = files
+            .iter()
+            .rev()
+            .take_while(|file| file.is_held() || file.size_bytes <= SMALL_BYTES);
+        small.count() > MAX_SMALL_FILES
     }
 }

@@ -21,7 +21,7 @@ impl Weigh for FragmentList {
     }
 }
 
-pub async fn load(table: &Folder, list: ListPointer) -> Result<Arc<FragmentList>> {
+pub async fn load(table: &Folder, list: &ListPointer) -> Result<Arc<FragmentList>> {
     let object = FileKind::List.object(table, list.file.id);
     object
         .cached(list.file.head, |bytes| {
@@ -56,7 +56,7 @@ pub async fn fragment_of(table: &Folder, content: &Content, row_id: u64) -> Resu
             .iter()
             .rfind(|list| list.first_row_id <= row_id)
     {
-        found = search(&load(table, *list).await?.fragments);
+        found = search(&load(table, list).await?.fragments);
     }
     found.ok_or_else(|| Error::corrupt(format_args!("no fragment holds row {row_id}")))
 }
@@ -81,6 +81,7 @@ pub async fn move_into_lists(new_files: &NewFiles, content: &mut Content) -> Res
     if content.fragments.len() <= MAX_IN_MANIFEST {
         return Ok(());
     }
+    let tail = content.fragments.pop_if(|last| last.file.is_held());
     let mut count = content.fragments.len();
     let mut kept = content.lists.len();
     while let Some(last) = content.lists[..kept]
@@ -98,6 +99,7 @@ pub async fn move_into_lists(new_files: &NewFiles, content: &mut Content) -> Res
     for fragments in fragments.chunks(MAX_IN_LIST) {
         content.lists.push(write(new_files, fragments).await?);
     }
+    content.fragments.extend(tail);
     Ok(())
 }
 
@@ -118,7 +120,7 @@ fn lists_before(content: &Content, row_id: u64) -> usize {
 
 async fn load_all(table: &Folder, lists: &[ListPointer]) -> Result<Vec<Fragment>> {
     let loads = stream::iter(lists.to_vec())
-        .map(|list| load(table, list))
+        .map(|list| async move { load(table, &list).await })
         .buffered(PARALLEL_LISTS);
     loads
         .map_ok(|list| list.fragments.clone())

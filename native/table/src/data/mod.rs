@@ -8,13 +8,16 @@ mod new_files;
 mod row_set;
 mod stager;
 mod store;
+pub mod tail;
 
 pub use deleted::DeletedRows;
 pub use fragment::{
     Caching, Fetched, FragmentReader, FragmentWriter, MAX_FRAGMENT_ROWS, RowIds, StoredBlob,
-    fragment_bytes, statistics,
+    fragment_bytes, hold_fragment, statistics,
 };
-pub use keys::{Cursors, Expect, NewKeys, Run, RunMerge, SortedKeys, find_in_runs, rows_in_ranges};
+pub use keys::{
+    Cursors, Expect, NewKeys, Run, RunMerge, RunWriter, SortedKeys, find_in_runs, rows_in_ranges,
+};
 pub use new_files::NewFiles;
 pub use row_set::RowSet;
 pub use stager::{StagedRows, Stager};

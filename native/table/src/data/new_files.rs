@@ -83,6 +83,11 @@ impl NewFiles {
         );
     }
 
+    /// For a file that will never be stored.
+    pub fn forget(&self, id: Id) {
+        self.files.lock().remove(&id);
+    }
+
     /// Runs the request that makes a new file appear. It goes on to its end even if the caller is interrupted,
     /// because a request that was merely dropped could still land after the file's deletion.
     pub async fn upload<T: Send + 'static>(
@@ -111,6 +116,7 @@ impl NewFiles {
             id,
             size_bytes: bytes.len() as u64,
             head: Extent::of(0, &bytes),
+            ..Default::default()
         };
         self.upload(id, async move { object.put(bytes.into()).await })
             .await?;

@@ -47,7 +47,7 @@ impl StagedRows {
         content.fragments.extend(self.fragments.iter().map(placed));
         content.key_runs.extend(self.keys.iter().map(|keys| KeyRun {
             row_id_base: base + keys.run.row_id_base,
-            ..keys.run
+            ..keys.run.clone()
         }));
         content.rows += self.rows;
         manifest.next_row_id += self.rows;

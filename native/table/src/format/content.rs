@@ -4,9 +4,10 @@ use std::ops::Range;
 
 use bytes::Bytes;
 use tarn_runtime::{Error, Result};
+use tarn_store::Extent;
 
 use super::{
-    Content, Feature, Features, File, FileKind, Fragment, GenerationName, Index, KeyRun,
+    Content, Feature, Features, File, FileKind, Fragment, GenerationName, Id, Index, KeyRun,
     ListPointer, Manifest, Statistics, WalState,
 };
 
@@ -51,7 +52,7 @@ impl Content {
             vector_settings: _,
         } = self;
         for list in lists {
-            visit(FileUse::List(*list), &mut list.file);
+            visit(FileUse::List(list.clone()), &mut list.file);
         }
         for fragment in fragments {
             // The statistics are a slice of a manifest or a list, and would keep all of that in memory.
@@ -65,7 +66,7 @@ impl Content {
             visit(FileUse::Deletions, file);
         }
         for run in key_runs {
-            visit(FileUse::KeyRun(*run), &mut run.file);
+            visit(FileUse::KeyRun(run.clone()), &mut run.file);
         }
         for index in indexes {
             for segment in &mut index.segments {
@@ -83,8 +84,27 @@ impl Content {
     pub fn files(&self) -> Vec<(FileUse, File)> {
         let mut files = Vec::new();
         self.clone()
-            .visit_files(|purpose, file| files.push((purpose, *file)));
+            .visit_files(|purpose, file| files.push((purpose, file.clone())));
         files
+    }
+
+    /// The fragment of the tail, if that has rows.
+    pub fn tail_fragment(&self) -> Option<&Fragment> {
+        self.fragments.last().filter(|last| last.file.is_held())
+    }
+
+    /// Whether the manifest holds any file.
+    pub fn has_tail(&self) -> bool {
+        self.tail_fragment().is_some() || self.deletions.last().is_some_and(File::is_held)
+    }
+
+    /// All but that of the tail.
+    pub fn stored_key_runs(&self) -> Vec<KeyRun> {
+        self.key_runs
+            .iter()
+            .filter(|run| !run.file.is_held())
+            .cloned()
+            .collect()
     }
 
     pub fn fragment_count(&self) -> u64 {
@@ -108,6 +128,21 @@ impl Manifest {
     }
 }
 
+impl File {
+    pub fn holding(id: Id, bytes: Bytes, head: Extent) -> Self {
+        Self {
+            id,
+            size_bytes: bytes.len() as u64,
+            head,
+            held: bytes,
+        }
+    }
+
+    pub fn is_held(&self) -> bool {
+        !self.held.is_empty()
+    }
+}
+
 impl Fragment {
     /// Each id in this range belongs to one of its rows, or is deleted.
     pub fn row_ids(&self) -> Range<u64> {
@@ -126,6 +161,11 @@ impl Statistics {
 }
 
 impl WalState {
+    /// Whether no row can be pending, so that nobody need list the WAL.
+    pub fn is_known_empty(&self) -> bool {
+        self.is_closed && self.oldest_epoch == self.epoch
+    }
+
     /// Whether the generation is merged, or in a dead epoch. No reader of this or a later version opens it then.
     pub fn has_passed(&self, name: &GenerationName) -> bool {
         let covers = |position: &GenerationName| {

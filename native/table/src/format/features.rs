@@ -18,21 +18,24 @@ pub enum Feature {
     SweepMarks = 3,
     /// A merge waits before it ends an epoch, since writers may not yet know that the next has begun.
     IngestLease = 4,
+    /// A manifest may hold the bytes of some files, and may say that the WAL is closed.
+    SmallWrites = 5,
 }
 
 impl Feature {
-    const ALL: [Self; 5] = [
+    const ALL: [Self; 6] = [
         Self::ParquetTimeUnits,
         Self::PackedPages,
         Self::RowCopies,
         Self::SweepMarks,
         Self::IngestLease,
+        Self::SmallWrites,
     ];
 
     /// If not, a release that lacks the feature may still read the table, and only must not change it.
     fn is_needed_to_read(self) -> bool {
         match self {
-            Self::ParquetTimeUnits | Self::PackedPages => true,
+            Self::ParquetTimeUnits | Self::PackedPages | Self::SmallWrites => true,
             Self::RowCopies | Self::SweepMarks | Self::IngestLease => false,
         }
     }

@@ -6,7 +6,7 @@ use std::str::FromStr;
 use tarn_runtime::{Result, random};
 use tarn_store::{Folder, Object};
 
-use super::{GenerationName, Id};
+use super::{File, GenerationName, Id};
 
 pub const VERSIONS: &str = "versions";
 pub const WAL: &str = "wal";
@@ -64,10 +64,12 @@ pub enum FileKind {
     IndexSegment,
     /// Only there while a store is tried.
     Probe,
+    /// Only there while a writer waits for its turn.
+    Ticket,
 }
 
 impl FileKind {
-    pub const ALL: [Self; 7] = [
+    pub const ALL: [Self; 8] = [
         Self::Tag,
         Self::List,
         Self::Fragment,
@@ -75,10 +77,21 @@ impl FileKind {
         Self::KeyRun,
         Self::IndexSegment,
         Self::Probe,
+        Self::Ticket,
     ];
 
     pub fn object(self, table: &Folder, id: Id) -> Object {
         table.object(&self.name(id))
+    }
+
+    /// For reading a file, whether it is stored or held in a manifest.
+    pub fn open(self, table: &Folder, file: &File) -> Object {
+        let object = self.object(table, file.id);
+        if file.is_held() {
+            object.holding(file.held.clone())
+        } else {
+            object
+        }
     }
 
     /// `None` unless Tarn could have written the name.
@@ -108,6 +121,7 @@ impl FileKind {
             Self::KeyRun => ("keys", "keys"),
             Self::IndexSegment => ("indexes", "index"),
             Self::Probe => ("probes", "probe"),
+            Self::Ticket => ("turns", "ticket"),
         }
     }
 }

@@ -19,6 +19,10 @@ pub enum Rule {
     ReusedNameIsWaitedOut,
     SweepLeavesAMark,
     LeasesAreWaitedOut,
+    EditSeesPendingRows,
+    UncommittedEditLooksAgain,
+    IngestOpensTheWal,
+    ClosingEndsTheEpoch,
 }
 
 #[cfg(test)]

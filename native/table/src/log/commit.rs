@@ -7,11 +7,13 @@ use std::time::Duration;
 use tarn_runtime::{Error, ErrorKind, Instant, Result, now_micros, random, sleep};
 use tokio::sync::MutexGuard;
 
-use super::{Log, Outcome, Version, publish};
+use super::{Log, Outcome, Ticket, Version, publish};
 use crate::data::NewFiles;
 use crate::format::{Id, Manifest};
 
 const MAX_LOSSES: u32 = 200;
+/// Others throw away a ticket that has held them up for long, so a writer that keeps losing takes another.
+const LOSSES_PER_TICKET: u32 = 16;
 const MAX_BACKOFF: Duration = Duration::from_millis(500);
 /// An older base is checked first, which keeps a stale writer out of a table made in its table's place.
 const BASE_LAG: Duration = Duration::from_secs(1);
@@ -27,6 +29,8 @@ pub struct Commit<'a> {
     pub new_files: &'a NewFiles,
     operation: &'static str,
     losses: u32,
+    /// Asks busy writers to pause, once this one has lost twice.
+    ticket: Option<Ticket>,
     _turn: MutexGuard<'a, ()>,
 }
 
@@ -46,6 +50,7 @@ impl<'a> Commit<'a> {
             new_files,
             operation,
             losses: 0,
+            ticket: None,
             _turn: turn,
         })
     }
@@ -118,6 +123,9 @@ impl<'a> Commit<'a> {
         if self.losses == MAX_LOSSES {
             return Err(self.conflict(&format!("other writers committed first {MAX_LOSSES} times")));
         }
+        if self.losses % LOSSES_PER_TICKET == 2 {
+            self.ticket = self.log.turns.take_ticket(sent.elapsed()).await;
+        }
         if self.losses > 1 {
             back_off(sent.elapsed(), self.losses - 1).await;
             newest = self.log.head.last_manifest().await?;
@@ -138,7 +146,7 @@ impl<'a> Commit<'a> {
 }
 
 /// Waits so that rivals whose attempts each take this long are unlikely to meet again.
-pub async fn back_off(attempt: Duration, losses: u32) {
+async fn back_off(attempt: Duration, losses: u32) {
     sleep(
         (attempt * losses.min(8))
             .min(MAX_BACKOFF)

@@ -7,6 +7,7 @@ mod head;
 mod history;
 mod missing_files;
 mod publish;
+mod turns;
 mod version;
 
 use std::sync::Arc;
@@ -18,11 +19,12 @@ use crate::data::{NewFiles, TableStore};
 use crate::format::{FileKind, Id};
 
 pub use column_names::SCHEMA_LAG;
-pub use commit::{Commit, back_off, next_manifest};
+pub use commit::{Commit, next_manifest};
 pub use head::Head;
 pub use history::position_of_tag;
 pub use missing_files::{expired, lost};
-pub use publish::{COPY, Outcome, publish};
+pub use publish::{COPY, EDIT, Outcome, publish};
+pub use turns::{Ticket, Turns};
 pub use version::Version;
 
 /// The versions at one location. It outlives a table that is dropped and made again there, so each use checks the
@@ -30,6 +32,7 @@ pub use version::Version;
 pub struct Log {
     pub store: Arc<TableStore>,
     pub head: Arc<Head>,
+    pub turns: Turns,
     /// Threads of one process take turns to commit, since racing would only waste requests.
     commit_turn: tokio::sync::Mutex<()>,
 }
@@ -38,6 +41,7 @@ impl Log {
     pub fn new(store: Arc<TableStore>) -> Arc<Self> {
         let head = Arc::new(Head::new(store.folder.clone()));
         Arc::new(Self {
+            turns: Turns::new(store.clone()),
             store,
             head,
             commit_turn: Default::default(),

@@ -23,11 +23,13 @@ use tarn_runtime::{Count, Error, ErrorKind, Instant, Latency, Result, sleep};
 use tarn_store::Created;
 
 use super::{Log, Version};
-use crate::data::{NewFiles, fragment_list};
-use crate::format::{Manifest, ManifestName, Rule};
+use crate::data::{NewFiles, fragment_list, tail};
+use crate::format::{Feature, Manifest, ManifestName, Rule};
 
 /// The operation that makes a table from another's files.
 pub const COPY: &str = "copy";
+/// The only operation whose manifest may have a tail.
+pub const EDIT: &str = "edit";
 const MAX_SENDS: u32 = 4;
 /// After this long, a store that can't even be read is not asked again.
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -53,6 +55,9 @@ pub async fn publish(
             .iter()
             .map(|fragment| fragment.features);
         manifest.features = used.fold(manifest.features, BitOr::bitor);
+        if manifest.operation != EDIT && manifest.uses(Feature::SmallWrites) {
+            tail::store(log.folder(), &mut manifest.content).await?;
+        }
         fragment_list::move_into_lists(&lists, &mut manifest.content).await?;
         let name = ManifestName::Numbered(manifest.version);
         let version = Arc::new(Version::new(manifest, name, like)?);

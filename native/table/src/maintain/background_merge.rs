@@ -10,6 +10,7 @@ use parking_lot::Mutex;
 use tarn_runtime::{Count, ErrorKind, Result, apart, spawn, within};
 use tokio::sync::Notify;
 
+use super::Tidier;
 use crate::format::Id;
 use crate::write::WalMerger;
 
@@ -23,6 +24,7 @@ const MAX_TRIES: u32 = 18;
 
 pub struct BackgroundMerge {
     merger: Arc<WalMerger>,
+    tidier: Arc<Tidier>,
     /// The session's setting, which a handle's own overrides.
     is_on_by_default: Arc<AtomicBool>,
     plan: Mutex<Plan>,
@@ -46,9 +48,14 @@ struct Wanted {
 }
 
 impl BackgroundMerge {
-    pub fn new(merger: Arc<WalMerger>, is_on_by_default: Arc<AtomicBool>) -> Arc<Self> {
+    pub fn new(
+        merger: Arc<WalMerger>,
+        tidier: Arc<Tidier>,
+        is_on_by_default: Arc<AtomicBool>,
+    ) -> Arc<Self> {
         Arc::new(Self {
             merger,
+            tidier,
             is_on_by_default,
             plan: Mutex::default(),
             became_due: Notify::new(),
@@ -107,6 +114,7 @@ impl BackgroundMerge {
             }
             let merger = self.merger.clone();
             let Err(error) = apart(async move { merger.merge(table_id).await }).await else {
+                let _ = spawn(self.tidier.clone().tidy(table_id));
                 return;
             };
             store.resources.metrics.add(Count::BackgroundFailures, 1);

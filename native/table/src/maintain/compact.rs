@@ -11,14 +11,16 @@ use futures::TryStreamExt;
 use tarn_runtime::Result;
 
 use crate::data::{
-    DeletedRows, FragmentWriter, MAX_FRAGMENT_ROWS, RowIds, RowSet, RunMerge, fragment_bytes,
+    DeletedRows, FragmentWriter, MAX_FRAGMENT_ROWS, RowIds, RowSet, Run, RunMerge, fragment_bytes,
     fragment_list,
 };
-use crate::format::{Fragment, Id};
+use crate::format::{Fragment, Id, KeyRun};
 use crate::log::{Commit, Version};
 use crate::schema::TableSchema;
 use crate::snapshot::{BaseScan, Snapshot};
 use crate::write::{Transaction, Transactor};
+
+const COMPACTION: &str = "compaction";
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Compaction {
@@ -35,7 +37,7 @@ pub struct Policy {
     /// A fragment, or all key runs, are written again if more than this share of them is deleted.
     deleted_share: f64,
     /// It takes this many small fragments in a row for joining them to be worth it.
-    small_fragments: usize,
+    pub(super) small_fragments: usize,
     /// Whether a fragment is written again because the table's columns have changed since.
     renews_columns: bool,
 }
@@ -51,6 +53,12 @@ impl Policy {
         deleted_share: 0.2,
         small_fragments: 8,
         renews_columns: false,
+    };
+
+    /// What `tidy.rs` picks its steps from.
+    pub const IN_BACKGROUND: Self = Self {
+        small_fragments: 4,
+        ..Self::AS_NEEDED
     };
 
     fn is_too_deleted(&self, live: u64, stored: u64) -> bool {
@@ -72,9 +80,8 @@ impl Policy {
                 || self.renews_columns && !has_current_columns(fragment)
         };
         let is_small = |fragment: &Fragment| {
-            let live_bytes =
-                fragment.value_bytes * live(fragment) / u64::from(fragment.rows.max(1));
-            2 * live_bytes < full_bytes as u64 && 2 * live(fragment) < MAX_FRAGMENT_ROWS as u64
+            2 * live_bytes(fragment, deleted) < full_bytes as u64
+                && 2 * live(fragment) < MAX_FRAGMENT_ROWS as u64
         };
         let may_be_joined = |fragment: &Fragment| is_outdated(fragment) || is_small(fragment);
         // A restore leaves a gap of ids that are neither live nor deleted, and no fragment may span that.
@@ -90,16 +97,24 @@ impl Policy {
     }
 }
 
+/// About what the fragment's live rows take in memory.
+pub(super) fn live_bytes(fragment: &Fragment, deleted: &DeletedRows) -> u64 {
+    fragment.value_bytes * deleted.live_in(fragment.row_ids()) / u64::from(fragment.rows.max(1))
+}
+
 /// What a compaction would write again.
 pub struct CompactionPlan {
     /// Each is a run of neighbouring fragments.
-    groups: Vec<Vec<Fragment>>,
-    merges_key_runs: bool,
+    pub(super) groups: Vec<Vec<Fragment>>,
+    /// To be merged into one.
+    pub(super) key_runs: Vec<KeyRun>,
 }
 
 impl CompactionPlan {
     pub async fn of(snapshot: &Snapshot, policy: Policy) -> Result<Self> {
-        let fragments = snapshot.fragments().await?;
+        let mut fragments = snapshot.fragments().await?;
+        // The next edit replaces the tail, and a compaction that had rewritten it could not be committed.
+        fragments.pop_if(|last| last.file.is_held());
         let full_bytes = fragment_bytes(&snapshot.store.resources.compute);
         let groups = policy.groups(
             &fragments,
@@ -109,44 +124,43 @@ impl CompactionPlan {
         );
         let content = snapshot.content();
         let stored_keys = content.key_runs.iter().map(|run| run.keys).sum();
+        let merges_key_runs = policy.is_too_deleted(content.rows, stored_keys);
         Ok(Self {
             groups: groups.into_iter().map(<[_]>::to_vec).collect(),
-            merges_key_runs: policy.is_too_deleted(content.rows, stored_keys),
+            key_runs: if merges_key_runs {
+                content.stored_key_runs()
+            } else {
+                Vec::new()
+            },
         })
     }
 
     pub fn is_empty(&self) -> bool {
-        self.groups.is_empty() && !self.merges_key_runs
+        self.groups.is_empty() && self.key_runs.is_empty()
     }
-}
 
-pub async fn compact(transactor: &Transactor, policy: Policy) -> Result<Compaction> {
-    let work = |transaction: Transaction| async move {
+    /// The plan is one of the transaction's start.
+    pub(super) async fn carry_out(self, transaction: &Transaction) -> Result<Compaction> {
         let start = &transaction.start;
-        let plan = CompactionPlan::of(start, policy).await?;
-        if plan.is_empty() {
+        if self.is_empty() {
             return Ok(Compaction {
                 version: start.version.number(),
                 ..Default::default()
             });
         }
         let mut run_merge = None;
-        if plan.merges_key_runs {
-            let runs = start.content().key_runs.clone();
-            let (_, key_type) = start.schema().key()?;
-            run_merge = Some(
-                RunMerge::write(
-                    &transaction.new_files,
-                    runs,
-                    start.deleted().await?,
-                    key_type,
-                )
-                .await?,
-            );
+        if !self.key_runs.is_empty() {
+            let (deleted, (_, key_type)) = (start.deleted().await?, start.schema().key()?);
+            let merge =
+                RunMerge::write(&transaction.new_files, self.key_runs, deleted, key_type).await?;
+            if let Some(run) = merge.output() {
+                Run::load_if_small(start.folder(), run.clone()).await;
+            }
+            run_merge = Some(merge);
         }
-        let removed = plan.groups.concat();
-        let added = rewrite(&transaction, &plan.groups).await?;
-        let commit = transaction.begin_commit("compaction").await?;
+        let removed = self.groups.concat();
+        let added = rewrite(transaction, &self.groups).await?;
+        let commit = transaction.begin_commit(COMPACTION).await?;
         let version = replace(commit, &removed, &added, run_merge).await?;
         let rows_in = |fragments: &[Fragment]| {
             fragments
@@ -160,8 +174,30 @@ pub async fn compact(transactor: &Transactor, policy: Policy) -> Result<Compacti
             fragments_added: added.len() as u64,
             rows_purged: rows_in(&removed) - rows_in(&added),
         })
+    }
+}
+
+pub async fn compact(transactor: &Transactor, policy: Policy) -> Result<Compaction> {
+    if policy.renews_columns {
+        store_tail(transactor).await?;
+    }
+    let work = |transaction: Transaction| async move {
+        CompactionPlan::of(&transaction.start, policy)
+            .await?
+            .carry_out(&transaction)
+            .await
     };
     transactor.run_with_restarts(work).await
+}
+
+/// Makes the tail ordinary files, which any commit but an edit does.
+async fn store_tail(transactor: &Transactor) -> Result<()> {
+    if transactor.with_wal_merged().await?.content().has_tail() {
+        transactor
+            .change_manifest(COMPACTION, |commit| commit.independent_draft())
+            .await?;
+    }
+    Ok(())
 }
 
 /// Writes the live rows of the groups to new fragments. No fragment has rows of two groups.

@@ -128,9 +128,9 @@ impl Copies<'_> {
     }
 
     fn rename(&mut self, kind: FileKind, file: &mut File) {
-        file.id = *self.new_ids.entry(file.id).or_insert_with(|| {
+        let new_id = *self.new_ids.entry(file.id).or_insert_with(|| {
             let (new_id, to) = self.target.new_file(kind);
-            let from = kind.object(self.source, file.id);
+            let from = kind.open(self.source, file);
             self.planned.push(PlannedCopy {
                 from,
                 to,
@@ -139,5 +139,7 @@ impl Copies<'_> {
             });
             new_id
         });
+        file.id = new_id;
+        file.held.clear();
     }
 }

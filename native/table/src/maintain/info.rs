@@ -97,5 +97,8 @@ async fn size_bytes(snapshot: &Snapshot) -> Result<u64> {
         .files
         .values()
         .filter(|(purpose, _)| !is_bookkeeping(purpose));
-    Ok(counted.map(|(_, file)| file.size_bytes).sum())
+    Ok(counted
+        .map(|(_, file)| file.size_bytes)
+        .chain(reachable.held.values().copied())
+        .sum())
 }

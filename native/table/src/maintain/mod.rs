@@ -9,6 +9,7 @@ mod index_jobs;
 mod info;
 mod reachable;
 mod set_aside;
+mod tidy;
 mod upkeep;
 mod verify;
 
@@ -21,5 +22,6 @@ pub use index_jobs::{IndexJob, IndexJobs};
 pub use info::{IndexInfo, TableInfo, describe};
 pub use reachable::Reachable;
 pub use set_aside::{SetAside, set_aside_corrupt_generations};
+pub use tidy::Tidier;
 pub use upkeep::{Maintenance, due_steps, maintain};
 pub use verify::{Verification, verify};

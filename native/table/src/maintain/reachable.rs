@@ -15,13 +15,15 @@ use crate::log::{Log, Version};
 #[derive(Default)]
 pub struct Reachable {
     pub files: BTreeMap<Id, (FileUse, File)>,
+    /// The sizes of the files that a manifest holds. Someone may have stored those too, for a commit to come.
+    pub held: BTreeMap<Id, u64>,
     /// The tags' own manifests.
     pub tags: BTreeSet<Id>,
 }
 
 impl Reachable {
     pub fn contains(&self, id: &Id) -> bool {
-        self.files.contains_key(id) || self.tags.contains(id)
+        self.files.contains_key(id) || self.held.contains_key(id) || self.tags.contains(id)
     }
 
     pub async fn add_versions(
@@ -52,12 +54,16 @@ impl Reachable {
     /// Versions share most of their lists, and each is read once.
     pub async fn add_content(&mut self, table: &Folder, content: &Content) -> Result<()> {
         for (purpose, file) in content.files() {
+            if file.is_held() {
+                self.held.insert(file.id, file.size_bytes);
+                continue;
+            }
             let is_new = self
                 .files
                 .insert(file.id, (purpose.clone(), file))
                 .is_none();
             if is_new && let FileUse::List(list) = purpose {
-                let fragments = fragment_list::load(table, list).await?.fragments.clone();
+                let fragments = fragment_list::load(table, &list).await?.fragments.clone();
                 let listed = Content {
                     fragments,
                     ..Default::default()

@@ -17,6 +17,16 @@ pub struct DataFile {
 
 /// In row order. A file whose rows are all deleted is left out.
 pub async fn data_files(snapshot: Snapshot) -> Result<Vec<DataFile>> {
+    if let Some(tail) = snapshot.content().tail_fragment() {
+        // Other programs can't read it from the manifest.
+        let object = FileKind::Fragment.object(snapshot.folder(), tail.file.id);
+        if object.size().await?.is_none() {
+            let stored = object.put(tail.file.held.clone()).await;
+            stored.map_err(|error| {
+                error.context("the rows of the latest edits are in no file yet")
+            })?;
+        }
+    }
     let deleted = snapshot.deleted().await?;
     let is_readable = snapshot.schema().readability_test();
     let describe = |fragment: Fragment| {

@@ -22,7 +22,7 @@ pub async fn prewarm(snapshot: Snapshot) -> Result<()> {
         .try_collect::<()>()
         .await?;
     for run in &snapshot.content().key_runs {
-        Run::open(table, *run).await?.warm().await?;
+        Run::open(table, run.clone()).await?.warm().await?;
     }
     for index in &snapshot.content().indexes {
         kind_of(&index.kind)?.warm(table, index).await?;

@@ -27,6 +27,6 @@ pub use storable::storable_schema;
 pub use table_layout::TableLayout;
 pub use table_schema::{Column, Projection, TableSchema};
 pub use values::{
-    TimeKind, Value, build_by_shape, build_rows, build_whole, nearest_float, round_to_float,
-    unit_nanos,
+    TimeKind, Value, build_by_shape, build_given, build_rows, build_whole, nearest_float,
+    round_to_float, unit_nanos,
 };

@@ -156,6 +156,11 @@ impl Snapshot {
         Ok(locations)
     }
 
+    /// Whether a pending row has one of the keys, even a row that the base hides.
+    pub async fn has_pending_row_among(&self, keys: &[&[u8]]) -> Result<bool> {
+        Ok(self.find_in_wal(keys).await?.iter().any(Option::is_some))
+    }
+
     /// A pending row for each key that has one. Generations in the cache are asked first, and others are opened only
     /// until every key is found.
     async fn find_in_wal(&self, keys: &[&[u8]]) -> Result<Vec<Option<RowLocation>>> {

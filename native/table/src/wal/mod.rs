@@ -4,6 +4,7 @@
 //! meet. The manifest says how far each shard is merged, and the generations past that are pending. docs/format.md has
 //! the whole protocol.
 
+mod closing;
 mod generation;
 mod lease;
 mod listing;
@@ -14,6 +15,7 @@ use std::sync::Arc;
 
 use crate::log::Log;
 
+pub use closing::closed_if_idle;
 pub use generation::{Generation, PARALLEL_OPENS, cached_generation, open_generations};
 pub use lease::NoLeases;
 pub use listing::{Listing, needs_marks, put_first_mark};

@@ -236,6 +236,14 @@ impl Wal {
     async fn take_view(&self) -> Result<Arc<WalView>> {
         let head = &self.log.head;
         let mut before = head.within(Duration::MAX).await?;
+        if before.manifest.wal.is_known_empty() {
+            let sent = Instant::now();
+            before = head.of_table(before.table_id(), Duration::ZERO).await?;
+            if before.manifest.wal.is_known_empty() {
+                let view = WalView::of_base(before);
+                return self.views.keep(&view, sent).map(|()| view);
+            }
+        }
         let takes_wrong_order = !Rule::ManifestAfterListing.holds();
         if takes_wrong_order {
             // Only in the simulation, which shows that this loses rows.

@@ -81,6 +81,7 @@ impl Wal {
             return Ok(version);
         }
         for _ in 0..MAX_EPOCH_CHANGES {
+            version = Box::pin(self.ensure_open(version)).await?;
             let newest = self
                 .put_and_look(&version, encode(&version, &group)?)
                 .await?;

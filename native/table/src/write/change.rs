@@ -4,6 +4,7 @@
 
 use std::sync::Arc;
 
+use futures::future::{OptionFuture, join};
 use tarn_runtime::{ErrorKind, Result};
 use tarn_store::Folder;
 
@@ -101,8 +102,11 @@ impl Change {
             // A row that was ingested since the start may have one of the keys, and the base would hide it.
             transaction.merger.merge_if_listed(start.table_id()).await?;
         }
+        // A writer that changes rows in a loop makes others start again, so it looks whether any are waiting.
+        let changes_rows = !self.removed.0.is_empty() || !self.replaced.0.is_empty();
+        let look = OptionFuture::from(changes_rows.then(|| transaction.log().turns.look(None)));
         let commit = transaction.begin_commit(operation).await?;
-        let (version, deleted) = self.commit_as(commit, draft).await?;
+        let (version, deleted) = join(self.commit_as(commit, draft), look).await.0?;
         Ok(Changes {
             version: version.number(),
             inserted,
@@ -129,7 +133,9 @@ impl Change {
                 draft.content.rows = draft.content.rows.saturating_sub(deleted_rows);
             }
             if self.staged.keys.is_some() && run_merge.is_none() {
-                run_merge = merge_due_runs(&commit).await?;
+                run_merge =
+                    merge_runs(&commit, RunMerge::due_runs(&commit.base.content().key_runs))
+                        .await?;
             }
             run_merge
                 .iter()
@@ -193,7 +199,7 @@ impl Change {
             .key_runs
             .iter()
             .filter(|run| !self.checked.contains(run));
-        let runs: Vec<KeyRun> = runs.copied().collect();
+        let runs: Vec<KeyRun> = runs.cloned().collect();
         let deleted = version.deleted(table).await?;
         let replaces = self.when_taken == WhenTaken::Replace;
         let mut found = Vec::new();
@@ -228,8 +234,11 @@ impl Change {
     }
 }
 
-async fn merge_due_runs(commit: &Commit<'_>) -> Result<Option<RunMerge>> {
-    let Some(due) = RunMerge::due_runs(&commit.base.content().key_runs) else {
+pub(super) async fn merge_runs(
+    commit: &Commit<'_>,
+    due: Option<Vec<KeyRun>>,
+) -> Result<Option<RunMerge>> {
+    let Some(due) = due else {
         return Ok(None);
     };
     let deleted = commit.base.deleted(commit.log.folder()).await?;

@@ -5,7 +5,7 @@
 
 use arrow::array::{BooleanArray, RecordBatch, UInt64Array};
 use arrow::compute::{concat_batches, filter_record_batch, take_record_batch};
-use futures::TryStreamExt;
+use futures::{StreamExt, TryStreamExt, stream};
 use tarn_runtime::{Error, ErrorKind, Result};
 
 use super::{Change, Changes, Transaction, Transactor, WhenTaken, rows_passing};
@@ -86,35 +86,63 @@ pub async fn merge_insert(
     merge: &MergeInsert,
     source: Batches,
 ) -> Result<Changes> {
+    transactor
+        .run(|transaction| merge_in(transaction, merge, source))
+        .await
+}
+
+/// Like [`merge_insert`] for a source that is in memory, and so can be read again after a conflict.
+pub async fn merge_insert_with_restarts(
+    transactor: &Transactor,
+    merge: &MergeInsert,
+    source: Batches,
+) -> Result<Changes> {
+    let batches: Vec<RecordBatch> = source.stream.try_collect().await?;
+    let work = |transaction| {
+        let stream = stream::iter(batches.clone()).map(Ok).boxed();
+        merge_in(
+            transaction,
+            merge,
+            Batches {
+                schema: source.schema.clone(),
+                stream,
+            },
+        )
+    };
+    transactor.run_with_restarts(work).await
+}
+
+async fn merge_in(
+    transaction: Transaction,
+    merge: &MergeInsert,
+    source: Batches,
+) -> Result<Changes> {
     let operation = if merge.is_upsert() {
         "upsert"
     } else {
         "merge insert"
     };
-    let work = |transaction: Transaction| async move {
-        let schema = transaction.schema();
-        schema.key()?;
-        if merge.is_upsert() && source.schema.fields().len() == schema.all.columns.len() {
-            let staged = transaction.stage(source).await?;
-            let change = Change {
-                staged,
-                when_taken: WhenTaken::Replace,
-                ..Default::default()
-            };
-            let changes = change.commit(&transaction, operation).await?;
-            return Ok(changes.with_updated(changes.deleted.min(changes.inserted)));
-        }
-        let absent = match &merge.when_absent {
-            WhenAbsent::Keep => RowSet::default(),
-            WhenAbsent::Delete(filter) => rows_passing(&transaction.start, filter.as_ref()).await?,
+    let schema = transaction.schema();
+    schema.key()?;
+    if merge.is_upsert() && source.schema.fields().len() == schema.all.columns.len() {
+        let staged = transaction.stage(source).await?;
+        let change = Change {
+            staged,
+            when_taken: WhenTaken::Replace,
+            ..Default::default()
         };
-        let (change, updated) = Join::new(&transaction, merge)?.run(source, absent).await?;
-        Ok(change
-            .commit(&transaction, operation)
-            .await?
-            .with_updated(updated))
+        let changes = change.commit(&transaction, operation).await?;
+        return Ok(changes.with_updated(changes.deleted.min(changes.inserted)));
+    }
+    let absent = match &merge.when_absent {
+        WhenAbsent::Keep => RowSet::default(),
+        WhenAbsent::Delete(filter) => rows_passing(&transaction.start, filter.as_ref()).await?,
     };
-    transactor.run(work).await
+    let (change, updated) = Join::new(&transaction, merge)?.run(source, absent).await?;
+    Ok(change
+        .commit(&transaction, operation)
+        .await?
+        .with_updated(updated))
 }
 
 impl<'a> Join<'a> {

@@ -5,6 +5,7 @@ mod change;
 mod columns;
 mod create;
 mod delete;
+mod edit;
 mod import;
 mod indexes;
 mod ingest;
@@ -25,11 +26,14 @@ pub use change::{Change, Changes, WhenTaken};
 pub use columns::{add_columns, drop_columns, rename_column, set_metric};
 pub use create::create;
 pub use delete::{delete, delete_keys, rows_passing};
+pub use edit::{Edit, EditStep, Edited, Editor};
 pub use import::{Files, Importer, read_json};
 pub use indexes::{build_index_segment, commit_index, commit_index_segments, train_index};
 pub use ingest::{BacklogPolicy, ingest};
 pub use input::{Input, Omitted, with_schema};
-pub use merge_insert::{MergeInsert, WhenAbsent, WhenMatched, merge_insert};
+pub use merge_insert::{
+    MergeInsert, WhenAbsent, WhenMatched, merge_insert, merge_insert_with_restarts,
+};
 pub use properties::{Properties, SET_PROPERTIES, set_properties};
 pub use restore::{restore_tag, restore_version};
 pub use staged_commit::{WriteMode, commit_staged};

@@ -167,7 +167,7 @@ async fn join_writes(transaction: &Transaction, writes: &[StagedWrite]) -> Resul
     let mut staged = StagedRows::default();
     for write in writes {
         let first_row = staged.rows;
-        if let (Some(keys), Some(run)) = (&mut keys, write.keys) {
+        if let (Some(keys), Some(run)) = (&mut keys, write.keys.clone()) {
             keys.add_run(KeyRun {
                 row_id_base: first_row,
                 ..run
@@ -194,8 +194,8 @@ fn ensure_fits(write: &StagedWrite, base: &Version, mode: WriteMode) -> Result<(
     let mut files = write
         .fragments
         .iter()
-        .map(|fragment| fragment.file)
-        .chain(write.keys.map(|run| run.file));
+        .map(|fragment| &fragment.file)
+        .chain(write.keys.as_ref().map(|run| &run.file));
     if files.any(|file| base.may_have_cleaned(file.id.begun_micros())) {
         return Err(conflict("a cleanup took the staged files for orphans"));
     }

@@ -7,7 +7,7 @@ use tarn_runtime::{Error, ErrorKind, Instant, Result};
 use super::WalMerger;
 use crate::data::{NewFiles, StagedRows, Stager};
 use crate::format::{Manifest, Rule};
-use crate::log::{Commit, Log, back_off};
+use crate::log::{Commit, Log};
 use crate::schema::{Batches, TableSchema};
 use crate::snapshot::{Snapshot, Snapshots};
 
@@ -22,7 +22,7 @@ pub struct Transactor {
 /// One attempt at a transaction.
 pub struct Transaction {
     pub merger: Arc<WalMerger>,
-    /// What it reads. All rows that were pending when it began are in this base.
+    /// What it reads. If it changes rows, all that were pending when it began are in this base.
     pub start: Snapshot,
     /// What it has written. They are deleted if it surely fails.
     pub new_files: NewFiles,
@@ -58,7 +58,26 @@ impl Transactor {
     where
         Work: Future<Output = Result<T>>,
     {
-        let start = self.with_wal_merged().await?;
+        self.log().turns.give_way().await;
+        self.attempt(work).await
+    }
+
+    async fn attempt<T, Work>(&self, work: impl FnOnce(Transaction) -> Work) -> Result<T>
+    where
+        Work: Future<Output = Result<T>>,
+    {
+        self.run_from(self.with_wal_merged().await?, work).await
+    }
+
+    /// For work that changes no row, and so may start from any version, whatever is pending.
+    pub async fn run_from<T, Work>(
+        &self,
+        start: Snapshot,
+        work: impl FnOnce(Transaction) -> Work,
+    ) -> Result<T>
+    where
+        Work: Future<Output = Result<T>>,
+    {
         let version = start.version.clone();
         let new_files = self.log().new_files();
         let transaction = Transaction {
@@ -76,17 +95,21 @@ impl Transactor {
     where
         Work: Future<Output = Result<T>>,
     {
+        let (turns, mut ticket) = (&self.log().turns, None);
+        turns.give_way().await;
         for restarts in 0..MAX_RESTARTS {
             let began = Instant::now();
-            match self.run(&work).await {
-                Err(error) if error.kind() == ErrorKind::Conflict => {
-                    back_off(began.elapsed(), restarts).await
-                }
+            match self.attempt(&work).await {
+                Err(error) if error.kind() == ErrorKind::Conflict => {}
                 outcome => return outcome,
+            }
+            // One conflict is chance. Two are a rival, who may go on for ever unless it is asked to pause.
+            if restarts > 0 {
+                turns.queue(&mut ticket, began.elapsed()).await;
             }
             self.snapshots.store().resources.ensure_open()?;
         }
-        self.run(work).await
+        self.attempt(work).await
     }
 
     /// Commits a change that touches no rows, and so needs no file and no merge. Returns the new version.

@@ -4,7 +4,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use tarn_runtime::{Count, ErrorKind, Result, sleep};
+use tarn_runtime::{Count, ErrorKind, Instant, Result, sleep};
 
 use super::Change;
 use crate::data::StagedRows;
@@ -78,7 +78,9 @@ impl WalMerger {
         let table_id = first.version.table_id();
         let mut view = first.clone();
         let mut restarts = 0;
+        let mut ticket = None;
         loop {
+            let began = Instant::now();
             // Another thread may have merged while this one waited its turn.
             if self
                 .wal
@@ -96,6 +98,10 @@ impl WalMerger {
                         error => return Err(error),
                     },
                 }
+            }
+            if restarts >= 2 && ticket.is_none() {
+                // A row that is edited without a pause, and hides a pending one, would fail every merge.
+                ticket = self.wal.log.turns.take_ticket(began.elapsed()).await;
             }
             view = self.wal.view(table_id, Duration::ZERO).await?;
             if !first
@@ -157,7 +163,7 @@ fn is_lost_race(kind: ErrorKind) -> bool {
 }
 
 /// The state of the WAL once all of the view is merged.
-fn state_after_merging(view: &WalView) -> WalState {
+pub(super) fn state_after_merging(view: &WalView) -> WalState {
     let mut wal = view.version.manifest.wal.clone();
     for end in view.wal_ends() {
         wal.positions

@@ -21,7 +21,7 @@ use super::plain::{PlainLeaf, PlainPage, cut_into_pages};
 use super::statistics::{self, ZONE_ROWS};
 use super::{row_copy, time_units};
 use crate::data::RowSet;
-use crate::format::{File, Fragment, Id, LeafPages, PageTable, Statistics, ZonePointer};
+use crate::format::{File, Fragment, LeafPages, PageTable, Statistics, ZonePointer};
 use crate::schema::{Column, TableLayout, TableSchema, batch_bytes};
 
 /// The file is kept in buffers of about this size, which take the place of the pages as those are freed.
@@ -91,9 +91,9 @@ pub fn encode(
     fragment.footer_checksum = checksum(&footer);
     file.append(&footer);
     fragment.file = File {
-        id: Id::default(),
         size_bytes: file.size,
         head,
+        ..Default::default()
     };
     file.end_buffer();
     Ok((file.pieces, fragment))

@@ -27,4 +27,4 @@ mod writer;
 pub use blob::StoredBlob;
 pub use fetched::{Caching, Fetched};
 pub use reader::FragmentReader;
-pub use writer::{FragmentWriter, MAX_FRAGMENT_ROWS, RowIds, fragment_bytes};
+pub use writer::{FragmentWriter, MAX_FRAGMENT_ROWS, RowIds, fragment_bytes, hold_fragment};

@@ -22,7 +22,7 @@ pub struct FragmentReader {
 
 impl FragmentReader {
     pub async fn open(table: &Folder, fragment: &Fragment) -> Result<Self> {
-        let object = FileKind::Fragment.object(table, fragment.file.id);
+        let object = FileKind::Fragment.open(table, &fragment.file);
         let page_table = object
             .cached(fragment.file.head, |bytes| {
                 PageTable::decode(&bytes, fragment)

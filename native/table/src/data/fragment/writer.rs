@@ -11,7 +11,7 @@ use tarn_runtime::{Compute, Error, Result, start};
 
 use super::encode::encode;
 use crate::data::{NewFiles, RowSet};
-use crate::format::{FileKind, Fragment};
+use crate::format::{FileKind, Fragment, Id};
 use crate::schema::{MAX_ROW_BYTES, TableSchema, batch_bytes, take_fitting};
 
 const MAX_FRAGMENT_BYTES: usize = if cfg!(test) { 256 << 10 } else { 40 << 20 };
@@ -26,6 +26,19 @@ const ARRAY_OVERHEAD_BYTES: usize = 256;
 /// What the rows of a full fragment take in memory. A write holds several, and as much in keys.
 pub fn fragment_bytes(compute: &Compute) -> usize {
     MAX_FRAGMENT_BYTES.min(compute.budget_bytes() / 16).max(1)
+}
+
+/// Encodes a few rows as a fragment for a manifest to hold.
+pub fn hold_fragment(
+    id: Id,
+    schema: &TableSchema,
+    rows: Vec<RecordBatch>,
+    row_ids: &RowSet,
+) -> Result<Fragment> {
+    let (pieces, mut fragment) = encode(schema, rows, row_ids)?;
+    fragment.file.id = id;
+    fragment.file.held = pieces.concat().into();
+    Ok(fragment)
 }
 
 pub struct FragmentWriter {

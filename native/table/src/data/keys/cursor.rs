@@ -21,7 +21,8 @@ pub struct Cursors<'a> {
 
 impl<'a> Cursors<'a> {
     pub async fn start(table: &Folder, runs: &[KeyRun], deleted: &'a DeletedRows) -> Result<Self> {
-        let cursors = try_join_all(runs.iter().map(|run| Cursor::start(table, *run))).await?;
+        let cursors =
+            try_join_all(runs.iter().map(|run| Cursor::start(table, run.clone()))).await?;
         Ok(Self {
             heap: cursors.into_iter().flatten().collect(),
             deleted,

@@ -22,12 +22,21 @@ pub struct RunMerge {
 impl RunMerge {
     /// The smallest runs that are due to be merged, if any are.
     pub fn due_runs(runs: &[KeyRun]) -> Option<Vec<KeyRun>> {
+        Self::first_tier_of(runs, FAN_IN)
+    }
+
+    /// Like [`Self::due_runs`], once so many have piled up that nobody seems to merge them in the background.
+    pub fn overdue_runs(runs: &[KeyRun]) -> Option<Vec<KeyRun>> {
+        Self::first_tier_of(runs, 3 * FAN_IN)
+    }
+
+    fn first_tier_of(runs: &[KeyRun], least: usize) -> Option<Vec<KeyRun>> {
         let tier = |run: &KeyRun| run.keys.max(1).ilog(FAN_IN as u64);
         let mut runs = runs.to_vec();
         runs.sort_by_key(tier);
         let due = runs
             .chunk_by(|a, b| tier(a) == tier(b))
-            .find(|peers| peers.len() >= FAN_IN)?;
+            .find(|peers| peers.len() >= least)?;
         Some(due[..due.len().min(MAX_FAN_IN)].to_vec())
     }
 
@@ -41,11 +50,15 @@ impl RunMerge {
         Ok(Self { inputs, output })
     }
 
+    pub fn output(&self) -> Option<&KeyRun> {
+        self.output.as_ref()
+    }
+
     /// Does nothing if another writer has merged one of the inputs meanwhile.
     pub fn apply(&self, runs: &mut Vec<KeyRun>) {
         if self.inputs.iter().all(|input| runs.contains(input)) {
             runs.retain(|run| !self.inputs.contains(run));
-            runs.extend(self.output);
+            runs.extend(self.output.clone());
         }
     }
 

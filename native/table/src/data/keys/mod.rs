@@ -14,3 +14,4 @@ pub use merge::RunMerge;
 pub use new_keys::{NewKeys, SortedKeys};
 pub use run::{Expect, Run};
 pub use search::{find_in_runs, rows_in_ranges};
+pub use writer::RunWriter;

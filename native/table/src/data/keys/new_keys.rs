@@ -139,7 +139,7 @@ impl SortedKeys {
         } else {
             expect
         };
-        let run = Run::open(table, self.run).await?;
+        let run = Run::open(table, self.run.clone()).await?;
         for first in (0..run.block_count()).step_by(BLOCKS_AT_ONCE) {
             let blocks = run.read_blocks(first, BLOCKS_AT_ONCE).await?;
             let keys: Vec<&[u8]> = blocks.iter().flat_map(KeyEntries::keys).collect();

@@ -57,7 +57,7 @@ struct Candidate {
 
 impl Run {
     pub async fn open(table: &Folder, pointer: KeyRun) -> Result<Self> {
-        let object = FileKind::KeyRun.object(table, pointer.file.id);
+        let object = FileKind::KeyRun.open(table, &pointer.file);
         let head = object
             .cached(pointer.file.head, |bytes| Head::decode(&bytes))
             .await?;
@@ -86,6 +86,17 @@ impl Run {
                 .await?;
         }
         Ok(())
+    }
+
+    /// For a new run that the next lookup will need. That lookup reports any failure.
+    pub async fn load_if_small(table: &Folder, pointer: KeyRun) {
+        const SMALL_BYTES: u64 = 1 << 20;
+        if table.is_remote()
+            && pointer.file.size_bytes <= SMALL_BYTES
+            && let Ok(run) = Self::open(table, pointer).await
+        {
+            let _ = run.warm().await;
+        }
     }
 
     pub async fn verify(&self) -> Result<()> {

@@ -23,7 +23,7 @@ pub async fn find_in_runs(
         }
         run.find(keys, expect).await
     };
-    Ok(try_join_all(runs.iter().copied().map(ask)).await?.concat())
+    Ok(try_join_all(runs.iter().cloned().map(ask)).await?.concat())
 }
 
 /// The rows with keys in the ranges, deleted or not. `None` if a range is so wide that a scan is better.
@@ -38,7 +38,7 @@ pub async fn rows_in_ranges(
             .rows_in_ranges(ranges)
             .await
     };
-    let found: Option<Vec<Vec<u64>>> = try_join_all(runs.iter().copied().map(ask))
+    let found: Option<Vec<Vec<u64>>> = try_join_all(runs.iter().cloned().map(ask))
         .await?
         .into_iter()
         .collect();

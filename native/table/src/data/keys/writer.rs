@@ -3,7 +3,7 @@ use std::mem;
 use parquet::bloom_filter::Sbbf;
 use prost::Message;
 use tarn_runtime::{Error, Result};
-use tarn_store::{Upload, Weigh};
+use tarn_store::{Extent, Upload, Weigh};
 
 use super::run::BLOCKS_PER_FILTER;
 use crate::data::NewFiles;
@@ -44,13 +44,36 @@ impl RunWriter {
     }
 
     pub async fn write_all(new_files: &NewFiles, sorted: &KeyEntries) -> Result<Option<KeyRun>> {
+        Self::with_all(new_files, sorted).await?.finish().await
+    }
+
+    /// Like [`Self::write_all`] for a few keys, as a run for a manifest to hold.
+    pub async fn hold_all(new_files: &NewFiles, sorted: &KeyEntries) -> Result<Option<KeyRun>> {
+        let mut writer = Self::with_all(new_files, sorted).await?;
+        new_files.forget(writer.id);
+        if writer.keys == 0 {
+            return Ok(None);
+        }
+        let head = writer.write_head().await?;
+        let bytes = writer
+            .upload
+            .into_bytes()
+            .ok_or_else(|| Error::internal("a run is too large to hold"))?;
+        Ok(Some(KeyRun {
+            file: File::holding(writer.id, bytes, head),
+            keys: writer.keys,
+            row_id_base: 0,
+        }))
+    }
+
+    async fn with_all(new_files: &NewFiles, sorted: &KeyEntries) -> Result<Self> {
         let mut writer = Self::new(new_files);
         for (key, row) in sorted.iter() {
             if writer.push(key, row)? {
                 writer.end_block().await?;
             }
         }
-        writer.finish().await
+        Ok(writer)
     }
 
     pub fn last_key(&self) -> Option<&[u8]> {
@@ -95,23 +118,28 @@ impl RunWriter {
         if self.keys == 0 {
             return Ok(None);
         }
-        self.end_block().await?;
-        if !self.unfiltered.is_empty() {
-            self.write_filter().await?;
-        }
-        self.head.last_keys = self.last_keys.to_block();
-        let head = self.upload.write(self.head.encode_to_vec().into()).await?;
+        let head = self.write_head().await?;
         let size_bytes = self.new_files.upload(self.id, self.upload.finish()).await?;
         let file = File {
             id: self.id,
             size_bytes,
             head,
+            ..Default::default()
         };
         Ok(Some(KeyRun {
             file,
             keys: self.keys,
             row_id_base: 0,
         }))
+    }
+
+    async fn write_head(&mut self) -> Result<Extent> {
+        self.end_block().await?;
+        if !self.unfiltered.is_empty() {
+            self.write_filter().await?;
+        }
+        self.head.last_keys = self.last_keys.to_block();
+        self.upload.write(self.head.encode_to_vec().into()).await
     }
 
     async fn write_filter(&mut self) -> Result<()> {

@@ -135,6 +135,7 @@ pub async fn build_part(
         id,
         size_bytes: built.size_bytes,
         head: built.head,
+        ..Default::default()
     };
     Ok(BuiltPart {
         model_id: trained.id,
@@ -161,7 +162,7 @@ pub fn join_parts(trained: &TrainedIndex, mut parts: Vec<BuiltPart>) -> Result<N
     }
     let index = Index {
         rows: parts.iter().map(|built| built.rows).sum(),
-        segments: parts.iter().map(|built| built.file).collect(),
+        segments: parts.iter().map(|built| built.file.clone()).collect(),
         ..trained.index.clone()
     };
     let settings = settings::of_index(&index, trained.asked_partitions);

@@ -78,6 +78,7 @@ async fn with_new_rows(
             id,
             size_bytes: built.size_bytes,
             head: built.head,
+            ..Default::default()
         }],
         ..old.clone()
     }))

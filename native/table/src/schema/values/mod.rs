@@ -15,7 +15,7 @@ use tarn_runtime::{Error, Result};
 use crate::schema::Key;
 
 pub use floats::{nearest_float, round_to_float};
-pub use shapes::{build_by_shape, build_whole};
+pub use shapes::{build_by_shape, build_given, build_whole};
 pub use to_arrow::build_rows;
 
 /// What a count of nanoseconds means. Those of a time of day count from midnight, and those of a date from 1970.

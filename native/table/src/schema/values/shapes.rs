@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use arrow::array::{Array, RecordBatch};
-use arrow::datatypes::{Schema, SchemaRef};
+use arrow::datatypes::{FieldRef, Schema, SchemaRef};
 use futures::{StreamExt, stream};
 use tarn_runtime::{Error, ErrorKind, Result, unknown_name};
 
@@ -33,34 +33,45 @@ pub fn build_by_shape(rows: &[Value], schema: &SchemaRef) -> Result<Batches> {
             .or_default()
             .extend(alike);
     }
-    if let Some(name) = shapes
-        .keys()
-        .flatten()
+    let build = |(names, rows): (&BTreeSet<&str>, &Vec<&Value>)| {
+        build_rows(rows.iter().copied(), &named_columns(names, schema)?)
+    };
+    let is_in_all = |field: &&FieldRef| {
+        shapes
+            .keys()
+            .all(|names| names.contains(field.name().as_str()))
+    };
+    Ok(Batches {
+        schema: Arc::new(Schema::new(
+            schema
+                .fields()
+                .iter()
+                .filter(is_in_all)
+                .cloned()
+                .collect::<Vec<_>>(),
+        )),
+        stream: stream::iter(shapes.iter().map(build).collect::<Result<Vec<_>>>()?)
+            .map(Ok)
+            .boxed(),
+    })
+}
+
+/// One row, with just the columns that it gives.
+pub fn build_given(row: &Value, schema: &SchemaRef) -> Result<RecordBatch> {
+    build_rows([row], &named_columns(&row.names().collect(), schema)?)
+}
+
+fn named_columns(names: &BTreeSet<&str>, schema: &Schema) -> Result<SchemaRef> {
+    if let Some(name) = names
+        .iter()
         .find(|name| schema.column_with_name(name).is_none())
     {
         let known = schema.fields().iter().map(|field| field.name().as_str());
         return Err(ErrorKind::SchemaMismatch.error(unknown_name("column", name, known)));
     }
-    let columns_where = |is_wanted: &dyn Fn(&str) -> bool| {
-        Arc::new(Schema::new(
-            schema
-                .fields()
-                .iter()
-                .filter(|field| is_wanted(field.name()))
-                .cloned()
-                .collect::<Vec<_>>(),
-        ))
-    };
-    let build = |(names, rows): (&BTreeSet<&str>, &Vec<&Value>)| {
-        build_rows(
-            rows.iter().copied(),
-            &columns_where(&|name| names.contains(name)),
-        )
-    };
-    Ok(Batches {
-        schema: columns_where(&|name| shapes.keys().all(|names| names.contains(name))),
-        stream: stream::iter(shapes.iter().map(build).collect::<Result<Vec<_>>>()?)
-            .map(Ok)
-            .boxed(),
-    })
+    let named = schema
+        .fields()
+        .iter()
+        .filter(|field| names.contains(field.name().as_str()));
+    Ok(Arc::new(Schema::new(named.cloned().collect::<Vec<_>>())))
 }

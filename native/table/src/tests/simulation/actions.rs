@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
+use arrow::array::RecordBatch;
 use arrow::compute::concat_batches;
 use arrow::datatypes::{DataType, Field};
 use futures::TryStreamExt;
 
-use super::calls::{Action, Call, Reply};
+use super::calls::{Action, Call, Reply, Step};
 use super::rows::{Keys, batch, rows_of, updated};
 use super::world::World;
 use crate::tests::search::options;
@@ -90,6 +91,10 @@ impl Call {
                 let writes: Vec<_> = writes.iter().map(Vec::as_slice).collect();
                 table.commit_staged(&writes, mode, None).await?.version
             }
+            Action::Edit(steps) => {
+                let steps = steps.iter().map(|step| self.edit_step(*step)).collect();
+                return table.edit(Edit(steps)).await.map(Reply::Edited);
+            }
             Action::AddColumn(name) => {
                 table
                     .add_columns(&vec![Field::new(*name, DataType::Int64, true)].into())
@@ -157,6 +162,22 @@ impl Call {
 
     pub fn rows(&self, keys: &[i64]) -> Batches {
         Batches::of(batch(keys, self.value, &self.names))
+    }
+
+    fn edit_step(&self, step: Step) -> EditStep<RecordBatch> {
+        let (key, row) = (
+            Key::Int(step.key()),
+            batch(&[step.key()], self.value, &self.names),
+        );
+        match step {
+            Step::Put(_) => EditStep::Put(row),
+            Step::Set(_) => EditStep::Set(key, row.project(&[1]).unwrap()),
+            Step::Remove(_) => EditStep::Remove(key),
+            Step::ExpectAtMost(_, value) => {
+                EditStep::Expect(key, format!("n <= {value}").as_str().into())
+            }
+            Step::ExpectAbsent(_) => EditStep::ExpectAbsent(key),
+        }
     }
 
     async fn stage(&self, table: &Arc<Table>, action: &Action) -> Result<StagedWrites> {

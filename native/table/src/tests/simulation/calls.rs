@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::machine::Process;
 use super::rows::{Keys, Name};
 use crate::format::Id;
-use crate::{ErrorKind, Freshness, Result};
+use crate::{Changes, ErrorKind, Freshness, Result};
 
 #[derive(Clone, Debug)]
 pub enum Action {
@@ -30,6 +30,7 @@ pub enum Action {
     Stage(Box<Action>),
     /// Commits what was staged, by any process, with this many staged after it. It may have been committed before.
     CommitStaged(usize),
+    Edit(Vec<Step>),
     AddColumn(Name),
     RenameColumn(Name, Name),
     DropColumn(Name),
@@ -60,6 +61,28 @@ pub enum Action {
     SetAside,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Step {
+    Put(i64),
+    /// Sets the value alone.
+    Set(i64),
+    Remove(i64),
+    /// That the key's value is at most this. Values rise, so it fails once the row has been written again.
+    ExpectAtMost(i64, i64),
+    ExpectAbsent(i64),
+}
+
+impl Step {
+    pub fn key(self) -> i64 {
+        let (Self::Put(key)
+        | Self::Set(key)
+        | Self::Remove(key)
+        | Self::ExpectAtMost(key, _)
+        | Self::ExpectAbsent(key)) = self;
+        key
+    }
+}
+
 impl Action {
     pub fn staged(self) -> Self {
         Self::Stage(Box::new(self))
@@ -70,6 +93,8 @@ impl Action {
 pub enum Reply {
     Done,
     Version(u64),
+    /// Unlike other transactions, an edit need not have merged the WAL.
+    Edited(Changes),
     /// As they came, so that a repeated key shows.
     Rows(Vec<(i64, i64)>),
 }

@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use super::calls::{Action, Call, Reply};
+use super::calls::{Action, Call, Reply, Step};
+use super::edits::has_met_the_rows;
 use super::history::{Committed, History, distinct};
 use super::rows::Rows;
 use crate::ErrorKind;
@@ -56,7 +57,8 @@ impl History {
         }
         checker.check_versions()?;
         self.check_cells(calls)?;
-        checker.check_calls()
+        checker.check_calls()?;
+        self.check_edits(calls)
     }
 }
 
@@ -79,7 +81,8 @@ impl Checker<'_> {
             }
             match operation {
                 "compaction" | "cleanup" | "tag" | "move tag" | "delete tag" | "index build"
-                | "add columns" | "rename column" | "drop columns" | "set properties" => {
+                | "add columns" | "rename column" | "drop columns" | "set properties"
+                | "open the WAL" => {
                     ensure!(
                         after.rows == old,
                         "maintenance changes no row",
@@ -87,6 +90,8 @@ impl Checker<'_> {
                         change()
                     );
                 }
+                // `edits.rs` checks these.
+                "edit" => {}
                 "merge" => {
                     let keeps = |(key, value)| after.rows.get(key) == Some(value);
                     ensure!(
@@ -192,6 +197,7 @@ impl Checker<'_> {
             let lately = self
                 .history
                 .during(call.start.saturating_sub(call.freshness.hit_lag()), *end);
+            self.check_edit_saw_pending_rows(call, *end)?;
             let reply = match outcome {
                 Ok(reply) => reply,
                 Err(error) => {
@@ -239,6 +245,7 @@ impl Checker<'_> {
                 (_, Reply::Version(version)) => self
                     .check_transaction(call, *end, *version)
                     .map(|()| *version)?,
+                (_, Reply::Edited(changes)) => changes.version,
                 (Action::Ingest(_), Reply::Done) => {
                     let is_there = self
                         .history
@@ -256,6 +263,29 @@ impl Checker<'_> {
             };
             seen.push((call.process, *end, version));
         }
+        Ok(())
+    }
+
+    /// An edit that depends on a row must not take a pending row for none. So that row is in the base by its end.
+    fn check_edit_saw_pending_rows(&self, call: &Call, end: Duration) -> Check {
+        let Action::Edit(steps) = &call.action else {
+            return Ok(());
+        };
+        let Some(at) = self
+            .history
+            .during(end, end)
+            .last()
+            .filter(|_| has_met_the_rows(call))
+        else {
+            return Ok(());
+        };
+        let owed = self.owed(at, |ingest| ingest.was_acknowledged_before(call.start));
+        let mut dependent = steps.iter().filter(|step| !matches!(step, Step::Put(_)));
+        ensure!(
+            dependent.all(|step| !owed.contains(&step.key())),
+            "an edit sees pending rows",
+            "{call:?}"
+        );
         Ok(())
     }
 
@@ -390,10 +420,19 @@ impl Checker<'_> {
             && !call.has_surely_failed();
         let blame = || format!("key {key} beside version {}, of {call:?}", at.number());
         ensure!(is_ingested, "no row comes from nowhere", "{}", blame());
+        let has_removed_it = |edit: &Call| match (&edit.action, edit.acknowledged()) {
+            (Action::Edit(steps), Some((_, Reply::Edited(changes)))) => {
+                steps.contains(&Step::Remove(key))
+                    && call.was_acknowledged_before(edit.start)
+                    && changes.version <= at.number()
+            }
+            _ => false,
+        };
         ensure!(
             self.merged_by
                 .get(&value)
-                .is_none_or(|by| at.number() < *by),
+                .is_none_or(|by| at.number() < *by)
+                && !self.calls.iter().any(has_removed_it),
             "no deleted row comes back",
             "{}",
             blame()

@@ -9,6 +9,7 @@ use std::time::Duration;
 use tarn_runtime::sleep;
 
 use super::calls::Action::{self, *};
+use super::calls::Step;
 use super::machine::{self, millis};
 use super::races::seconds;
 use super::store::{Fate, Fault, Kind, Verb};
@@ -22,6 +23,7 @@ async fn prepared_for(action: &Action) -> World {
     let last = match action {
         Create(_) => Drop,
         CommitStaged(_) => Upsert(keys()).staged(),
+        Edit(_) | Cleanup(_) | Maintain | Verify | Snapshot => Edit(vec![Step::Put(3)]),
         _ => Scan,
     };
     let steps = [Create(vec![1, 2]), Index, Tag("a")]
@@ -85,7 +87,8 @@ fn whichever_request_fails_an_operation_is_all_or_nothing_and_the_table_is_sound
         Drop, Ingest(keys()), Restore(4), RestoreTag("a"), DeleteTag("a"), Index, Optimize, IndexInSteps,
         Cleanup(Duration::ZERO), Maintain, Get(keys()), Scan, Search, Snapshot, ReadVersion(4), ReadTag("a"),
         Upsert(keys()).staged(), AddColumn("c"), RenameColumn("a", "c"), DropColumn("a"), Verify, SetAside,
-        Set("ingest_lease", "true"),
+        Set("ingest_lease", "true"), Edit(vec![Step::Put(7)]), Edit(vec![Step::Set(6), Step::Remove(1)]),
+        Edit((10..30).map(Step::Put).collect()),
     ];
     let actions = [writes().as_slice(), &others].concat();
     let mut runs = 0;

@@ -58,7 +58,13 @@ impl History {
                 "a version is whole",
                 "version {number}: {reached:?}"
             );
-            last_uses.extend(files.files.into_keys().map(|id| (id, number)));
+            last_uses.extend(
+                files
+                    .files
+                    .into_keys()
+                    .chain(files.held.into_keys())
+                    .map(|id| (id, number)),
+            );
             let mut committed = Committed {
                 version: version.clone(),
                 time,

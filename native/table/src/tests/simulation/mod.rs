@@ -8,6 +8,8 @@ mod calls;
 mod cells;
 mod checker;
 mod each_request;
+mod edit_races;
+mod edits;
 mod history;
 mod layouts;
 mod machine;
@@ -123,6 +125,7 @@ fn the_checker_notices_each_broken_rule() {
             "a value lands in the column that it was written to",
         ),
         (Rule::RemovedFragmentsAreChecked, "a write lands once"),
+        (Rule::UncommittedEditLooksAgain, "edits have one order"),
     ];
     for (rule, promise) in rules {
         BROKEN.set(Some(rule));

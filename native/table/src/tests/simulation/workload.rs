@@ -10,7 +10,7 @@ use futures::future::join_all;
 use parking_lot::Mutex;
 use tarn_runtime::sleep;
 
-use super::calls::Action;
+use super::calls::{Action, Step};
 use super::machine::{OUTSIDE, between, millis, one_of, percent};
 use super::rows::{Keys, NAMES};
 use super::store::{Fate, Fault, Kind, Network, Verb};
@@ -104,6 +104,7 @@ fn mix() -> Vec<MakeAction> {
         (10, |_| {
             Action::Cleanup(one_of(&[0, 0, 0, 1].map(Duration::from_secs)))
         }),
+        (20, Workload::edit),
         (3, |own| Action::Append(own.keys())),
         (3, |own| Action::Upsert(own.keys())),
         (4, |own| {
@@ -239,7 +240,7 @@ impl Workload {
     fn interrupt(&self) -> Duration {
         let (stall, interloper) = (stall(), self.interloper.clone());
         if percent(60) && self.interruptions.fetch_add(1, Ordering::Relaxed) < MAX_INTERRUPTIONS {
-            let mut actions = match between(0..11) {
+            let mut actions = match between(0..13) {
                 0 | 1 => vec![Action::Merge],
                 2 | 3 => (0..4)
                     .map(|_| Action::Ingest(self.keys()))
@@ -250,6 +251,7 @@ impl Workload {
                     Action::Delete(self.keys()),
                     Action::Compact,
                 ],
+                9 | 10 => (0..between(1..6)).map(|_| self.edit()).collect(),
                 6 => swap_of_names().to_vec(),
                 7 => vec![
                     self.staging(),
@@ -273,6 +275,27 @@ impl Workload {
             }));
         }
         stall
+    }
+
+    fn edit(&self) -> Action {
+        let recent = (self.world.calls.lock().len() as i64 - between(0..12) as i64).max(0);
+        let step = |key| {
+            one_of(&[
+                vec![Step::Put(key)],
+                vec![Step::Put(key)],
+                vec![Step::Remove(key)],
+                vec![Step::ExpectAbsent(key), Step::Put(key)],
+                vec![Step::ExpectAtMost(key, recent), Step::Set(key)],
+                vec![Step::Put(key), one_of(&[Step::Set, Step::Remove])(key)],
+            ])
+        };
+        Action::Edit(
+            self.keys()
+                .into_iter()
+                .take(one_of(&[1, 1, 3]))
+                .flat_map(step)
+                .collect(),
+        )
     }
 
     fn staging(&self) -> Action {

@@ -16,6 +16,7 @@ use super::machine::{Process, now};
 use super::rows::{NAMES, loose_names};
 use super::store::{Client, Contents, Kind, Network, PREFIX};
 use crate::format::Id;
+use crate::maintain::Reachable;
 use crate::*;
 
 /// Longer than any request is held back, and than any clock is ahead.
@@ -159,12 +160,19 @@ impl World {
             "no live file is removed",
             "{problems:?}"
         );
+        // A file that a manifest holds may have been stored as well, and is then kept.
+        let mut kept = Reachable::default();
+        let snapshots = table.snapshots();
+        kept.add_version(snapshots.log().folder(), &snapshots.known())
+            .await
+            .unwrap();
         let contents = self.contents.lock();
         let unread: Vec<_> = contents
             .objects
             .keys()
             .filter(|name| name.starts_with(PREFIX) && !contents.read.contains(*name))
             .filter(|name| !is_mark_of(name, table.snapshots().table_id()))
+            .filter(|name| !kept.held.keys().any(|id| name.contains(&id.to_string())))
             .collect();
         ensure!(
             unread.is_empty(),

@@ -51,6 +51,8 @@ public final class Main {
           Plan.jmh("LocalGet", List.of(), List.of(Recipes.MEDIUM, Recipes.LARGE)),
           Plan.jmh("S3Get", List.of(Recipes.LARGE), List.of()),
           Plan.jmh("Ingest", List.of(Recipes.TEMPLATE), List.of()),
+          new Plan(SmallWrites.NAME, List.of(Recipes.TEMPLATE), List.of(), SmallWrites::run),
+          new Plan(ManyPuts.NAME, List.of(), List.of(), ManyPuts::run),
           Plan.jmh("Bulk.Write", List.of(), List.of()),
           Plan.jmh("Bulk.Scan", List.of(), List.of(Recipes.LARGE, Recipes.HUGE)),
           Plan.jmh("Upsert.Few", List.of(), SHAPES),

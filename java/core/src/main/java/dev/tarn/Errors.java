@@ -14,6 +14,7 @@ final class Errors {
       case TABLE_EXISTS -> new TableExistsException(message);
       case VERSION_NOT_FOUND -> new VersionNotFoundException(message);
       case CONFLICT -> new ConflictException(message);
+      case CONDITION_FAILED -> new ConditionFailedException(message);
       case COMMIT_UNKNOWN -> new CommitUnknownException(message);
       case SNAPSHOT_EXPIRED -> new SnapshotExpiredException(message);
       case BACKLOG_FULL -> new BacklogFullException(message);

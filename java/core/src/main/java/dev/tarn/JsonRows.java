@@ -4,6 +4,7 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.util.ArrayDeque;
 import java.util.Arrays;
+import java.util.List;
 import java.util.Queue;
 import org.jspecify.annotations.Nullable;
 
@@ -12,13 +13,13 @@ import org.jspecify.annotations.Nullable;
  * Input#files} reads them for that table. For one thread at a time.
  */
 public final class JsonRows implements AutoCloseable {
-  private record Numbered(Row row, long line) {}
+  private record Parsed(Row row, long line, List<String> nullNames) {}
 
   private final Handle table;
   private final Handle parser;
   private final InputStream input;
   private final byte[] buffer = new byte[256 << 10];
-  private final Queue<Numbered> parsed = new ArrayDeque<>();
+  private final Queue<Parsed> parsed = new ArrayDeque<>();
   private boolean hasEnded;
   private long line;
 
@@ -36,11 +37,22 @@ public final class JsonRows implements AutoCloseable {
    *     before it have been returned
    */
   public @Nullable Row next() throws IOException {
+    Parsed next = nextParsed();
+    return next == null ? null : withoutNulls(next.row(), List.of());
+  }
+
+  /** Like {@link #next}, with the nulls that the JSON spells out, which clear a column in a {@link Table#put}. */
+  public @Nullable Row nextAsGiven() throws IOException {
+    Parsed next = nextParsed();
+    return next == null ? null : withoutNulls(next.row(), next.nullNames());
+  }
+
+  private @Nullable Parsed nextParsed() throws IOException {
     while (parsed.isEmpty()) {
       Bridge.JsonBatch batch = parser.call(Bridge.nextJsonRows(table)).orElse(null);
       if (batch != null) {
         for (int row = 0; row < batch.rows().size(); row++) {
-          parsed.add(new Numbered(withoutNulls(batch.rows().get(row)), batch.lines()[row]));
+          parsed.add(new Parsed(batch.rows().get(row), batch.lines()[row], batch.nullNames().get(row)));
         }
       } else if (hasEnded) {
         return null;
@@ -51,9 +63,9 @@ public final class JsonRows implements AutoCloseable {
         hasEnded = piece == null;
       }
     }
-    Numbered next = parsed.remove();
+    Parsed next = parsed.remove();
     line = next.line();
-    return next.row();
+    return next;
   }
 
   /** Returns the line on which the last row began, counted from 1. */
@@ -68,12 +80,12 @@ public final class JsonRows implements AutoCloseable {
   }
 
   /** Such a row can still be written after a column that it has no value for was dropped. */
-  private static Row withoutNulls(Row row) {
+  private static Row withoutNulls(Row row, List<String> kept) {
     Row.Builder values = Row.builder();
     row.toMap()
         .forEach(
             (column, value) -> {
-              if (value != null) {
+              if (value != null || kept.contains(column)) {
                 values.set(column, value);
               }
             });

@@ -5,6 +5,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import org.apache.arrow.vector.types.pojo.Schema;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -109,6 +110,31 @@ public final class Session implements AutoCloseable {
   }
 
   /**
+   * Opens a table, or makes an empty one if there is none. Any number of processes may race to do
+   * so, and all get the same table. One that is there keeps its columns and properties.
+   *
+   * @throws SchemaMismatchException if it has another key column
+   */
+  public Table openOrCreate(String uri, Schema schema, @Nullable String key, TableOptions options) {
+    Table table;
+    try {
+      table = open(uri, options);
+    } catch (TableNotFoundException absent) {
+      try {
+        return create(uri, Input.empty(schema), key, options);
+      } catch (TableExistsException lostTheRace) {
+        table = open(uri, options);
+      }
+    }
+    String found = table.keyColumn().orElse(null);
+    if (!Objects.equals(found, key)) {
+      table.close();
+      throw new SchemaMismatchException("the table that is there has the key column " + found + ", not " + key);
+    }
+    return table;
+  }
+
+  /**
    * Deletes a table, with all of its versions and tags. One small manifest stays, so that a stalled
    * writer can't bring the table back, and a new table there goes on from its number. If a drop is
    * interrupted, calling it again deletes the rest.
@@ -127,8 +153,8 @@ public final class Session implements AutoCloseable {
   }
 
   /**
-   * Sets whether ingested rows are merged into the base in the background, within seconds. It is on
-   * by default, and {@link TableOptions#autoMerge} overrides it.
+   * Sets whether ingested rows are merged into the base in the background, within seconds, and
+   * whether the small files of merges and edits are joined there. It is on by default, and {@link TableOptions#autoMerge} overrides it.
    */
   public void setAutoMerge(boolean enabled) {
     handle.call(Bridge.setAutoMerge(enabled));

@@ -65,7 +65,8 @@ public final class Table implements AutoCloseable {
 
   /**
    * Returns the Parquet files of the base, in row order. They lack pending rows. See {@link
-   * DataFile#isReadableAsIs} before you give one to another program.
+   * DataFile#isReadableAsIs} before you give one to another program. If the rows of the latest {@linkplain Edit
+   * edits} are in no file yet, it writes one.
    */
   public List<DataFile> files() {
     return handle.call(Bridge.files()).stream().map(DataFile::new).toList();
@@ -176,7 +177,33 @@ public final class Table implements AutoCloseable {
   }
 
   /**
-   * Adds rows, all or none. Like every transaction, it first merges what is pending.
+   * Inserts a row or, if its key has one, sets the columns that it has. It is an {@link Edit} of one
+   * step, and the quick way to change one row.
+   */
+  public Changes put(Row row) {
+    return edit().put(row).commit();
+  }
+
+  public CompletableFuture<Changes> putAsync(Row row) {
+    return edit().put(row).commitAsync();
+  }
+
+  /** Deletes the row with a key, if there is one. It is an {@link Edit} of one step. */
+  public Changes remove(Object key) {
+    return edit().remove(key).commit();
+  }
+
+  public CompletableFuture<Changes> removeAsync(Object key) {
+    return edit().remove(key).commitAsync();
+  }
+
+  /** Starts a change of a few rows by key, which may depend on what they hold. */
+  public Edit edit() {
+    return new Edit(handle);
+  }
+
+  /**
+   * Adds rows, all or none. It first merges what is pending.
    *
    * @throws DuplicateKeyException if a key is repeated, or is in the table already
    */

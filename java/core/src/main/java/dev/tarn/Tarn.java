@@ -50,6 +50,15 @@ public final class Tarn {
     return Session.global().create(uri, rows, key, options);
   }
 
+  /** Opens a table, or makes an empty one. See {@link Session#openOrCreate}. */
+  public static Table openOrCreate(String uri, Schema schema, @Nullable String key) {
+    return openOrCreate(uri, schema, key, TableOptions.defaults());
+  }
+
+  public static Table openOrCreate(String uri, Schema schema, @Nullable String key, TableOptions options) {
+    return Session.global().openOrCreate(uri, schema, key, options);
+  }
+
   /** Deletes a table. See {@link Session#drop}. */
   public static void drop(String uri, TableOptions options) {
     Session.global().drop(uri, options);

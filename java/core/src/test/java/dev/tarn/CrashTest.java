@@ -50,6 +50,7 @@ class CrashTest {
     INGEST,
     MERGE,
     INDEX,
+    EDIT,
     CLEANUP
   }
 
@@ -90,6 +91,11 @@ class CrashTest {
           case INGEST -> ingest.run();
           case MERGE -> table.mergeWal();
           case INDEX -> table.createIndex("vector", INDEX);
+          case EDIT -> {
+            long n = next.getAndIncrement();
+            table.edit().expectAbsent(Samples.id(n)).put(row(n)).put(row(0)).commit();
+            System.out.println(n);
+          }
           case CLEANUP -> table.cleanup(Duration.ZERO);
         }
         System.out.println("ended");

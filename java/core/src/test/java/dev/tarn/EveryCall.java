@@ -55,6 +55,8 @@ final class EveryCall {
     calls.put("lend", table -> table.scan().lend().next());
     calls.put("search", table -> table.search("vector", new float[2]).rows());
     calls.put("ingest", table -> table.ingest(newRow()));
+    calls.put("put", table -> table.put(newRow().get(0)));
+    calls.put("edit", table -> table.edit().expectAbsent("none").remove(id(4)).commit());
     calls.put("setProperties", table -> table.setProperties(Map.of("layout", "compact")));
     calls.put("mergeWal", Table::mergeWal);
     calls.put("append", table -> table.append(newRow()));

@@ -5,6 +5,7 @@ import dev.tarn.CallInterruptedException;
 import dev.tarn.CallTimeoutException;
 import dev.tarn.ClosedException;
 import dev.tarn.CommitUnknownException;
+import dev.tarn.ConditionFailedException;
 import dev.tarn.ConflictException;
 import dev.tarn.CorruptDataException;
 import dev.tarn.InvalidInputException;
@@ -29,6 +30,7 @@ enum ExitCode {
   CORRUPT(7, "the table is damaged"),
   UNKNOWN_OUTCOME(8, "a write may or may not have landed"),
   UNSUPPORTED(9, "the store, the platform or this release can't do it"),
+  CONDITION_FAILED(10, "a row was not as --if or --if-absent expects"),
   BUG(70, "a fault in Tarn, or too little memory"),
   INTERRUPTED(130, "stopped by Ctrl-C"),
   PIPE_CLOSED(141, "the output's reader has gone");
@@ -52,6 +54,8 @@ enum ExitCode {
         || failure instanceof ConflictException
         || failure instanceof BacklogFullException) {
       return CONFLICT;
+    } else if (failure instanceof ConditionFailedException) {
+      return CONDITION_FAILED;
     } else if (failure instanceof StorageException || failure instanceof IOException) {
       return "Broken pipe".equals(failure.getMessage()) ? PIPE_CLOSED : STORAGE;
     } else if (failure instanceof PermissionDeniedException) {

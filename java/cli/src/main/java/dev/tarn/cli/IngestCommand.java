@@ -41,15 +41,6 @@ final class IngestCommand extends TableCommand {
   private static final int MAX_ROWS_AT_ONCE = 1024;
 
   private record Line(long number, Row row, Object key) {
-    static Line of(long number, Row row, String keyColumn) {
-      Object key = row.toMap().get(keyColumn);
-      if (key == null) {
-        throw new InvalidInputException(
-            "line " + number + ": the key \"" + keyColumn + "\" is missing or null");
-      }
-      return new Line(number, row, key);
-    }
-
     String keyText() {
       return Json.text(key);
     }
@@ -63,17 +54,14 @@ final class IngestCommand extends TableCommand {
 
   @Override
   void run(Table table) throws IOException, InterruptedException {
-    String key =
-        table
-            .keyColumn()
-            .orElseThrow(() -> new InvalidInputException(uri + ": the table has no key column"));
+    String key = KeyText.column(table, uri);
     BlockingQueue<Line> parsed = new ArrayBlockingQueue<>(MAX_ROWS_AT_ONCE);
     FutureTask<Boolean> parsing =
         new FutureTask<>(
             () -> {
               try (JsonRows input = table.readJson(console().input)) {
                 for (Row row = input.next(); row != null; row = input.next()) {
-                  parsed.put(Line.of(input.line(), row, key));
+                  parsed.put(new Line(input.line(), row, KeyText.of(row, key, input.line())));
                 }
               }
               return true;

@@ -1,6 +1,7 @@
 package dev.tarn.cli;
 
 import dev.tarn.InvalidInputException;
+import dev.tarn.Row;
 import dev.tarn.Table;
 import java.util.Base64;
 import java.util.List;
@@ -9,6 +10,19 @@ import org.apache.arrow.vector.types.pojo.ArrowType;
 /** Keys as a command line gives them. */
 final class KeyText {
   private KeyText() {}
+
+  static String column(Table table, String uri) {
+    return table.keyColumn().orElseThrow(() -> new InvalidInputException(uri + ": the table has no key column"));
+  }
+
+  /** Returns the key of a row that was read from that line. */
+  static Object of(Row row, String keyColumn, long line) {
+    Object key = row.toMap().get(keyColumn);
+    if (key == null) {
+      throw new InvalidInputException("line " + line + ": the key \"" + keyColumn + "\" is missing or null");
+    }
+    return key;
+  }
 
   static List<Object> parseAll(List<String> keys, Table table) {
     ArrowType type =

@@ -32,6 +32,8 @@ public final class Main {
       List.of(
           ImportCommand.class,
           IngestCommand.class,
+          EditCommands.Put.class,
+          EditCommands.Remove.class,
           ChangeCommands.Merge.class,
           ChangeCommands.SetColumns.class,
           ChangeCommands.Delete.class,
