@@ -111,6 +111,7 @@ calls! {
     fn history::restore_version(version: u64) on Table -> u64;
 
     fn maintenance::compact() on Table -> Compaction;
+    fn maintenance::retention_seconds() on Table -> Option<u64>;
     fn maintenance::plan_cleanup(older_than: Duration) on Table -> Cleanup;
     fn maintenance::clean_up(older_than: Duration) on Table -> Cleanup;
     fn maintenance::maintain(older_than: Duration) on Table -> Maintenance;

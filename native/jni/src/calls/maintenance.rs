@@ -9,6 +9,13 @@ pub async fn compact(table: Arc<Table>) -> Result<Compaction> {
     table.compact().await
 }
 
+pub async fn retention_seconds(table: Arc<Table>) -> Result<Option<u64>> {
+    Ok(table
+        .retention()
+        .await?
+        .map(|retention| retention.as_secs()))
+}
+
 pub async fn plan_cleanup(table: Arc<Table>, older_than: Duration) -> Result<Cleanup> {
     table.plan_cleanup(older_than).await
 }

@@ -67,8 +67,8 @@ impl Table {
     }
 
     pub async fn files(&self) -> Result<Vec<DataFile>> {
-        self.run(self.snapshots().read(Source::Base, query::data_files))
-            .await
+        let list = |snapshot| query::data_files(self.snapshots().log(), snapshot);
+        self.run(self.snapshots().read(Source::Base, list)).await
     }
 
     pub async fn versions(&self, limit: u64) -> Result<Vec<VersionInfo>> {

@@ -24,7 +24,7 @@ impl TableState {
     pub fn new(store: TableStore, scheduler: Scheduler, auto_merge: Arc<AtomicBool>) -> Self {
         let wal = Wal::new(Log::new(Arc::new(store)));
         let merger = WalMerger::new(wal.clone());
-        let tidier = Tidier::new(merger.clone());
+        let tidier = Tidier::new(merger.clone(), scheduler.clone());
         let background_merge = BackgroundMerge::new(merger.clone(), tidier.clone(), auto_merge);
         Self {
             wal,

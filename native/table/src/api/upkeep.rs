@@ -107,6 +107,11 @@ impl Table {
         .await
     }
 
+    /// As of now, since a cleanup is about to go by it.
+    pub async fn retention(&self) -> Result<Option<Duration>> {
+        Ok(self.run(self.snapshots().newest()).await?.retention())
+    }
+
     pub async fn compact(&self) -> Result<Compaction> {
         self.run(maintain::compact(&self.transactor, Policy::THOROUGH))
             .await

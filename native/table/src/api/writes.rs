@@ -87,8 +87,9 @@ impl Table {
         let table_id = self.snapshots().table_id();
         let commit = async {
             self.transactor.ensure_writable()?;
-            self.snapshots().known().schema.key()?;
-            self.state.editor.commit(table_id, edit).await
+            let known = self.snapshots().known();
+            known.schema.key()?;
+            self.state.editor.commit(&known, edit).await
         };
         let Edited { changes, new_tail } = self.run(commit).await?;
         if let Some(number) =

@@ -12,8 +12,8 @@ pub mod tail;
 
 pub use deleted::DeletedRows;
 pub use fragment::{
-    Caching, Fetched, FragmentReader, FragmentWriter, MAX_FRAGMENT_ROWS, RowIds, StoredBlob,
-    fragment_bytes, hold_fragment, statistics,
+    Borrowing, Caching, Fetched, FragmentReader, FragmentWriter, Loans, MAX_FRAGMENT_ROWS, RowIds,
+    StoredBlob, fragment_bytes, hold_fragment, statistics,
 };
 pub use keys::{
     Cursors, Expect, NewKeys, Run, RunMerge, RunWriter, SortedKeys, find_in_runs, rows_in_ranges,

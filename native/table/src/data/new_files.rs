@@ -28,6 +28,7 @@ pub struct NewFiles {
     files: Arc<Mutex<BTreeMap<Id, NewFile>>>,
     /// Set while a manifest that names the files has been sent, and is not known to have lost.
     may_be_committed: Arc<AtomicBool>,
+    has_loans: Arc<AtomicBool>,
 }
 
 #[derive(Clone)]
@@ -47,6 +48,7 @@ impl NewFiles {
             cutoff_micros: Arc::new(cutoff_micros),
             files: Arc::default(),
             may_be_committed: Arc::default(),
+            has_loans: Arc::default(),
         }
     }
 
@@ -81,6 +83,15 @@ impl NewFiles {
                 is_discarded: Arc::default(),
             },
         );
+    }
+
+    /// For a fragment that borrows values, and so needs older files too.
+    pub fn note_loans(&self) {
+        self.has_loans.store(true, SeqCst);
+    }
+
+    pub fn has_loans(&self) -> bool {
+        self.has_loans.load(SeqCst)
     }
 
     /// For a file that will never be stored.

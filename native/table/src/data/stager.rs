@@ -7,7 +7,7 @@ use futures::TryStreamExt;
 use futures::stream::BoxStream;
 use tarn_runtime::Result;
 
-use super::{FragmentWriter, NewFiles, NewKeys, RowIds, SortedKeys};
+use super::{FragmentWriter, Loans, NewFiles, NewKeys, RowIds, SortedKeys};
 use crate::format::{Fragment, KeyRun, Manifest};
 use crate::schema::{TableSchema, fixed_row_bytes, take_fitting};
 
@@ -78,6 +78,10 @@ impl Stager {
     }
 
     pub async fn push(&mut self, batch: &RecordBatch) -> Result<()> {
+        self.push_borrowing(batch, Loans::default()).await
+    }
+
+    pub async fn push_borrowing(&mut self, batch: &RecordBatch, mut loans: Loans) -> Result<()> {
         let piece_rows = (PIECE_FIXED_BYTES
             / fixed_row_bytes(self.schema.all.arrow.fields()).max(1))
         .clamp(1, PIECE_ROWS);
@@ -92,7 +96,10 @@ impl Stager {
             if let Some((position, keys)) = &mut self.keys {
                 keys.add(piece.column(*position), first_row).await?;
             }
-            self.fragments.push(piece, RowIds::From(first_row)).await?;
+            let borrowed = loans.take_front(piece.num_rows());
+            self.fragments
+                .push(piece, RowIds::From(first_row), borrowed)
+                .await?;
         }
         Ok(())
     }

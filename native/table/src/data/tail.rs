@@ -15,16 +15,21 @@ use futures::future::{try_join_all, try_join3};
 use tarn_runtime::{Error, Result};
 use tarn_store::{Folder, Weigh};
 
-use super::{DeletedRows, FragmentWriter, NewFiles, RowIds, RowSet, RunWriter, hold_fragment};
+use super::{
+    DeletedRows, FragmentWriter, Loans, NewFiles, RowIds, RowSet, RunWriter, fragment_bytes,
+    hold_fragment,
+};
 use crate::format::{Content, Feature, Features, Fragment, Manifest};
 use crate::schema::{KeyEntries, TableLayout, TableSchema, batch_bytes};
 
-const MAX_BYTES: u64 = if cfg!(test) { 256 } else { 64 << 10 };
+const MAX_BYTES: u64 = if cfg!(test) { 512 } else { 64 << 10 };
 /// Every version keeps its own copy of the tail. So a tail that grows slowly is folded sooner, once all of its copies
 /// together take this much.
 const MAX_BYTES_WRITTEN: u64 = if cfg!(test) { 16 << 10 } else { 256 << 10 };
 /// Larger rows are not copied just to have them in one batch.
 const MAX_JOINED_BYTES: usize = 64 << 20;
+/// About what a borrowed value takes in the manifest, with its lender.
+const LOAN_BYTES: usize = 96;
 
 /// What the tail is to have after an edit.
 pub struct NextTail {
@@ -33,6 +38,8 @@ pub struct NextTail {
     pub kept_ids: Vec<u64>,
     /// They have all columns, and get the manifest's next ids.
     pub added: Vec<RecordBatch>,
+    /// Those of the kept rows, and then of the added ones.
+    pub loans: Loans,
     /// The rows that the edit deletes, wherever they are.
     pub removed: RowSet,
 }
@@ -60,14 +67,18 @@ impl NextTail {
             draft.tails += 1;
             draft.tail_bytes_written = 0;
         }
-        let bytes = (batch_bytes(&self.kept) + added_bytes + self.removed.heap_bytes()) as u64;
+        let row_bytes = batch_bytes(&self.kept) + added_bytes + LOAN_BYTES * self.loans.0.len();
+        let bytes = (row_bytes + self.removed.heap_bytes()) as u64;
+        let joins_deletions = DeletedRows::are_scattered(&content.deletions);
         let folds = is_for_first_release
             || bytes > MAX_BYTES
             || draft.tail_bytes_written + bytes > MAX_BYTES_WRITTEN
-            || DeletedRows::are_scattered(&content.deletions);
+            || self.loans.bytes() > fragment_bytes(&new_files.store.resources.compute)
+            || joins_deletions;
 
         let (fragments, run, deletions) = if folds {
-            let deletes = !self.removed.0.is_empty()
+            let deletes = joins_deletions
+                || !self.removed.0.is_empty()
                 || content.deletions.last().is_some_and(|last| last.is_held());
             let deletions = async {
                 match deletes {
@@ -134,15 +145,22 @@ impl NextTail {
         if row_ids.0.is_empty() {
             return Ok(None);
         }
+        let mut loans = self.loans.clone();
         let rows = [&self.kept]
             .into_iter()
             .chain(&self.added)
-            .filter(|rows| rows.num_rows() > 0);
+            .filter(|rows| rows.num_rows() > 0)
+            .map(|rows| {
+                loans
+                    .take_front(rows.num_rows())
+                    .blank_in(rows.clone(), schema)
+            });
         hold_fragment(
             new_files.new_id(),
             schema,
-            rows.cloned().collect(),
+            rows.collect::<Result<_>>()?,
             &row_ids,
+            &self.loans,
         )
         .map(Some)
     }
@@ -154,11 +172,22 @@ impl NextTail {
         new_files: &NewFiles,
     ) -> Result<Vec<Fragment>> {
         let mut writer = FragmentWriter::new(new_files, schema);
+        let mut loans = self.loans.clone();
         writer
-            .push(self.kept.clone(), RowIds::Each(&self.kept_ids))
+            .push(
+                self.kept.clone(),
+                RowIds::Each(&self.kept_ids),
+                loans.take_front(self.kept.num_rows()),
+            )
             .await?;
         for rows in &self.added {
-            writer.push(rows.clone(), RowIds::From(next_id)).await?;
+            writer
+                .push(
+                    rows.clone(),
+                    RowIds::From(next_id),
+                    loans.take_front(rows.num_rows()),
+                )
+                .await?;
             next_id += rows.num_rows() as u64;
         }
         writer.cut().await?;

@@ -8,7 +8,7 @@ use tarn_store::Extent;
 
 use super::{
     Content, Feature, Features, File, FileKind, Fragment, GenerationName, Id, Index, KeyRun,
-    ListPointer, Manifest, Statistics, WalState,
+    Lender, ListPointer, Manifest, Statistics, WalState,
 };
 
 /// What a file that a manifest refers to is for, with what it takes to open it.
@@ -55,12 +55,10 @@ impl Content {
             visit(FileUse::List(list.clone()), &mut list.file);
         }
         for fragment in fragments {
-            // The statistics are a slice of a manifest or a list, and would keep all of that in memory.
-            let bare = Fragment {
-                statistics: Bytes::new(),
-                ..fragment.clone()
-            };
-            visit(FileUse::Fragment(bare), &mut fragment.file);
+            visit(FileUse::Fragment(fragment.bare()), &mut fragment.file);
+            for Lender { fragment, .. } in &mut fragment.lenders {
+                visit(FileUse::Fragment(fragment.bare()), &mut fragment.file);
+            }
         }
         for file in deletions {
             visit(FileUse::Deletions, file);
@@ -143,7 +141,37 @@ impl File {
     }
 }
 
+impl Index {
+    /// Stays the same until a caller builds or optimizes the index again, whatever is done to it in the background.
+    pub fn identity(&self) -> Option<Id> {
+        self.origin.or(self.segments.first().map(|first| first.id))
+    }
+
+    /// How many of its rows are in segments that were added in the background.
+    pub fn added_rows(&self) -> u64 {
+        self.additions.iter().map(|addition| addition.rows).sum()
+    }
+}
+
 impl Fragment {
+    /// Describes its own file alone. The statistics are left out too: they are a slice of a manifest or a list, and
+    /// would keep all of that in memory.
+    pub fn bare(&self) -> Self {
+        Self {
+            file: self.file.clone(),
+            value_bytes: self.own_value_bytes(),
+            statistics: Bytes::new(),
+            lenders: Vec::new(),
+            ..*self
+        }
+    }
+
+    /// The size in memory of the values that are in its own file.
+    pub fn own_value_bytes(&self) -> u64 {
+        let borrowed = self.lenders.iter().map(|lender| lender.bytes);
+        borrowed.fold(self.value_bytes, u64::saturating_sub)
+    }
+
     /// Each id in this range belongs to one of its rows, or is deleted.
     pub fn row_ids(&self) -> Range<u64> {
         self.first_row_id..self.first_row_id + u64::from(self.rows) + self.skipped_ids

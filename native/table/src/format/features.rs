@@ -20,22 +20,28 @@ pub enum Feature {
     IngestLease = 4,
     /// A manifest may hold the bytes of some files, and may say that the WAL is closed.
     SmallWrites = 5,
+    /// A fragment may leave large values in another's file.
+    BorrowedValues = 6,
 }
 
 impl Feature {
-    const ALL: [Self; 6] = [
+    const ALL: [Self; 7] = [
         Self::ParquetTimeUnits,
         Self::PackedPages,
         Self::RowCopies,
         Self::SweepMarks,
         Self::IngestLease,
         Self::SmallWrites,
+        Self::BorrowedValues,
     ];
 
     /// If not, a release that lacks the feature may still read the table, and only must not change it.
     fn is_needed_to_read(self) -> bool {
         match self {
-            Self::ParquetTimeUnits | Self::PackedPages | Self::SmallWrites => true,
+            Self::ParquetTimeUnits
+            | Self::PackedPages
+            | Self::SmallWrites
+            | Self::BorrowedValues => true,
             Self::RowCopies | Self::SweepMarks | Self::IngestLease => false,
         }
     }

@@ -23,6 +23,8 @@ pub enum Rule {
     UncommittedEditLooksAgain,
     IngestOpensTheWal,
     ClosingEndsTheEpoch,
+    LendersAreStillKept,
+    CleanupFindsLateArrivals,
 }
 
 #[cfg(test)]

@@ -53,6 +53,9 @@ pub trait IndexKind: Sync {
     /// Makes the column's index cover all rows, or builds it again if it is missing. `None` if there is nothing to do.
     async fn extend(&self, work: &IndexWork, column: &str) -> Result<Option<NewIndex>>;
 
+    /// Takes a step of bounded cost towards covering all rows, for the background. `None` if none is worth its cost.
+    async fn catch_up(&self, work: &IndexWork, index: &Index) -> Result<Option<NewIndex>>;
+
     /// Whether the index needs [`Self::extend`] even though it covers nearly all of the table's `rows`.
     fn is_outgrown(&self, index: &Index, rows: u64) -> Result<bool>;
 

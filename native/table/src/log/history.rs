@@ -1,6 +1,5 @@
 //! Finds earlier versions by number, time or tag, while cleanup may be removing them.
 
-use std::ops::RangeInclusive;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -132,10 +131,10 @@ impl Log {
         Version::load(self.folder(), ManifestName::Tag(tag.manifest), Some(newest)).await
     }
 
-    /// Newest first.
+    /// Last number first.
     pub fn load_versions<'a>(
         &'a self,
-        numbers: RangeInclusive<u64>,
+        numbers: impl DoubleEndedIterator<Item = u64> + Send + 'a,
         like: &'a Arc<Version>,
     ) -> BoxStream<'a, Result<Arc<Version>>> {
         let load =

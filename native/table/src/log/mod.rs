@@ -2,6 +2,7 @@
 
 mod column_names;
 mod commit;
+mod digest;
 mod first_version;
 mod head;
 mod history;
@@ -20,6 +21,7 @@ use crate::format::{FileKind, Id};
 
 pub use column_names::SCHEMA_LAG;
 pub use commit::{Commit, next_manifest};
+pub use digest::{VERSIONS_PER_DIGEST, late_arrivals};
 pub use head::Head;
 pub use history::position_of_tag;
 pub use missing_files::{expired, lost};

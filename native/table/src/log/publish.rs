@@ -22,7 +22,7 @@ use std::time::Duration;
 use tarn_runtime::{Count, Error, ErrorKind, Instant, Latency, Result, sleep};
 use tarn_store::Created;
 
-use super::{Log, Version};
+use super::{Log, Version, digest};
 use crate::data::{NewFiles, fragment_list, tail};
 use crate::format::{Feature, Manifest, ManifestName, Rule};
 
@@ -40,12 +40,12 @@ pub enum Outcome {
     Lost(Arc<Version>),
 }
 
-/// `new_files` are those that the manifest is the first to name. `like` is a version whose schema it may share.
+/// `new_files` are those that the manifest is the first to name. `base` is the version that it follows.
 pub async fn publish(
     log: &Log,
     new_files: &NewFiles,
     mut manifest: Manifest,
-    like: Option<&Version>,
+    base: Option<&Version>,
 ) -> Result<Outcome> {
     let lists = log.new_files();
     let send_with_lists = async {
@@ -58,9 +58,16 @@ pub async fn publish(
         if manifest.operation != EDIT && manifest.uses(Feature::SmallWrites) {
             tail::store(log.folder(), &mut manifest.content).await?;
         }
+        let unlisted = manifest.content.clone();
         fragment_list::move_into_lists(&lists, &mut manifest.content).await?;
+        digest::add_to(
+            &mut manifest,
+            base.map(|base| &base.manifest),
+            &unlisted,
+            lists.begun_micros(),
+        );
         let name = ManifestName::Numbered(manifest.version);
-        let version = Arc::new(Version::new(manifest, name, like)?);
+        let version = Arc::new(Version::new(manifest, name, base)?);
         new_files.set_may_be_committed(true);
         lists.set_may_be_committed(true);
         let outcome = send(log, version).await?;

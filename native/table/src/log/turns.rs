@@ -40,6 +40,7 @@ pub struct Turns {
 pub struct Ticket {
     store: Arc<TableStore>,
     id: Id,
+    patience_seconds: u64,
 }
 
 #[derive(Clone, Copy)]
@@ -78,18 +79,21 @@ impl Turns {
         let ticket = Ticket {
             store: self.store.clone(),
             id: Id::begun_at(micros),
+            patience_seconds: patience_seconds(attempt),
         };
-        // One attempt may fail before the others have noticed the ticket.
-        let seconds = (3 * attempt).as_secs() + PATIENCE_SECONDS.start();
-        let content = vec![b'.'; seconds.min(*PATIENCE_SECONDS.end()) as usize];
+        let content = vec![b'.'; ticket.patience_seconds as usize];
         self.object(ticket.id).put(content.into()).await.ok()?;
         self.is_crowded.store(true, Relaxed);
         Some(ticket)
     }
 
-    /// Takes a ticket if the caller has none, and waits until it is the first. One that others have deleted is dropped.
+    /// Takes a ticket if the caller has none that lasts long enough, and waits until it is the first. One that others
+    /// have deleted is dropped.
     pub async fn queue(&self, ticket: &mut Option<Ticket>, attempt: Duration) {
-        if ticket.is_none() {
+        if ticket
+            .as_ref()
+            .is_none_or(|own| own.patience_seconds < patience_seconds(attempt))
+        {
             *ticket = self.take_ticket(attempt).await;
         }
         if let Some(own) = ticket.as_ref().map(|ticket| ticket.id) {
@@ -156,6 +160,11 @@ impl Turns {
     fn object(&self, id: Id) -> Object {
         FileKind::Ticket.object(&self.store.folder, id)
     }
+}
+
+/// One attempt may fail before the others have noticed the ticket, so this lasts for a few.
+fn patience_seconds(attempt: Duration) -> u64 {
+    ((3 * attempt).as_secs() + PATIENCE_SECONDS.start()).min(*PATIENCE_SECONDS.end())
 }
 
 fn place(id: Id) -> (u64, Id) {

@@ -1,5 +1,6 @@
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use bytes::Bytes;
 use prost::Message;
@@ -108,6 +109,11 @@ impl Version {
     /// The first version that is still kept.
     pub fn oldest_number(&self) -> u64 {
         self.manifest.cutoff.oldest_version
+    }
+
+    /// How long versions are kept by the cleanups that nobody has given an age.
+    pub fn retention(&self) -> Option<Duration> {
+        self.manifest.retention_micros.map(Duration::from_micros)
     }
 
     /// Whether cleanup has left all of `earlier`, as far as this version knows.

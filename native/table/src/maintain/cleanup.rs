@@ -162,16 +162,19 @@ impl Sweep {
                 has_marks: stored.iter().any(|(stored, _)| own_mark(stored).is_some()),
             };
             let mut kept = Reachable::default();
-            // Most old files are in one of these two, and the versions between need only be read for the rest.
+            // Most old files are in one of these two, and only for the rest need some of the versions between be read.
             kept.add_version(log.folder(), &newest).await?;
             kept.add_version(log.folder(), &oldest).await?;
             sweep.spare(&kept);
-            if sweep
+            let files = sweep
                 .garbage
                 .iter()
-                .any(|(stored, _)| matches!(stored, Stored::File(_)))
+                .filter(|(stored, _)| matches!(stored, Stored::File(_)));
+            if let Some(last_begun) = files
+                .filter_map(|(file, _)| file.begun_micros(&newest))
+                .max()
             {
-                kept.add_versions(log, oldest.number() + 1..=newest.number() - 1, &newest)
+                kept.add_late_arrivals(log, oldest.number() + 1, &newest, last_begun + 1)
                     .await?;
                 sweep.spare(&kept);
             }

@@ -10,17 +10,20 @@ use std::sync::Arc;
 use futures::TryStreamExt;
 use tarn_runtime::Result;
 
+use super::Reachable;
+use super::lenders::Lenders;
 use crate::data::{
-    DeletedRows, FragmentWriter, MAX_FRAGMENT_ROWS, RowIds, RowSet, Run, RunMerge, fragment_bytes,
-    fragment_list,
+    Borrowing, DeletedRows, FragmentWriter, MAX_FRAGMENT_ROWS, RowIds, RowSet, Run, RunMerge,
+    fragment_bytes, fragment_list,
 };
-use crate::format::{Fragment, Id, KeyRun};
-use crate::log::{Commit, Version};
+use crate::format::{Content, Fragment, Id, KeyRun};
+use crate::log::{Commit, Log, Version};
 use crate::schema::TableSchema;
 use crate::snapshot::{BaseScan, Snapshot};
 use crate::write::{Transaction, Transactor};
 
 const COMPACTION: &str = "compaction";
+const MAX_PASSES: usize = 4;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Compaction {
@@ -38,8 +41,8 @@ pub struct Policy {
     deleted_share: f64,
     /// It takes this many small fragments in a row for joining them to be worth it.
     pub(super) small_fragments: usize,
-    /// Whether a fragment is written again because the table's columns have changed since.
-    renews_columns: bool,
+    /// Whether a fragment is written again because the table's columns have changed since, or it borrows values.
+    is_thorough: bool,
 }
 
 impl Policy {
@@ -47,15 +50,15 @@ impl Policy {
     pub const THOROUGH: Self = Self {
         deleted_share: 0.0,
         small_fragments: 2,
-        renews_columns: true,
+        is_thorough: true,
     };
     pub const AS_NEEDED: Self = Self {
         deleted_share: 0.2,
         small_fragments: 8,
-        renews_columns: false,
+        is_thorough: false,
     };
 
-    /// What `tidy.rs` picks its steps from.
+    /// What `small_steps.rs` picks its steps from.
     pub const IN_BACKGROUND: Self = Self {
         small_fragments: 4,
         ..Self::AS_NEEDED
@@ -71,13 +74,15 @@ impl Policy {
         fragments: &'a [Fragment],
         schema: &TableSchema,
         deleted: &DeletedRows,
+        lenders: &Lenders,
         full_bytes: usize,
     ) -> Vec<&'a [Fragment]> {
         let has_current_columns = schema.fragment_test();
         let live = |fragment: &Fragment| deleted.live_in(fragment.row_ids());
         let is_outdated = |fragment: &Fragment| {
             self.is_too_deleted(live(fragment), fragment.rows.into())
-                || self.renews_columns && !has_current_columns(fragment)
+                || self.is_thorough && !has_current_columns(fragment)
+                || lenders.burden(fragment, Self::AS_NEEDED.small_fragments)
         };
         let is_small = |fragment: &Fragment| {
             2 * live_bytes(fragment, deleted) < full_bytes as u64
@@ -108,20 +113,22 @@ pub struct CompactionPlan {
     pub(super) groups: Vec<Vec<Fragment>>,
     /// To be merged into one.
     pub(super) key_runs: Vec<KeyRun>,
+    pub(super) lenders: Lenders,
 }
 
 impl CompactionPlan {
     pub async fn of(snapshot: &Snapshot, policy: Policy) -> Result<Self> {
         let mut fragments = snapshot.fragments().await?;
+        let deleted = snapshot.deleted().await?;
+        let lenders = if policy.is_thorough {
+            Lenders::default()
+        } else {
+            Lenders::among(&fragments, deleted)
+        };
         // The next edit replaces the tail, and a compaction that had rewritten it could not be committed.
         fragments.pop_if(|last| last.file.is_held());
         let full_bytes = fragment_bytes(&snapshot.store.resources.compute);
-        let groups = policy.groups(
-            &fragments,
-            snapshot.schema(),
-            snapshot.deleted().await?,
-            full_bytes,
-        );
+        let groups = policy.groups(&fragments, snapshot.schema(), deleted, &lenders, full_bytes);
         let content = snapshot.content();
         let stored_keys = content.key_runs.iter().map(|run| run.keys).sum();
         let merges_key_runs = policy.is_too_deleted(content.rows, stored_keys);
@@ -132,11 +139,26 @@ impl CompactionPlan {
             } else {
                 Vec::new()
             },
+            lenders,
         })
     }
 
     pub fn is_empty(&self) -> bool {
         self.groups.is_empty() && self.key_runs.is_empty()
+    }
+
+    /// The files that it is to rid the table of, if it is thorough.
+    fn replaced_files(&self) -> Vec<Id> {
+        let content = Content {
+            fragments: self.groups.concat(),
+            key_runs: self.key_runs.clone(),
+            ..Default::default()
+        };
+        content
+            .files()
+            .into_iter()
+            .map(|(_, file)| file.id)
+            .collect()
     }
 
     /// The plan is one of the transaction's start.
@@ -159,7 +181,7 @@ impl CompactionPlan {
             run_merge = Some(merge);
         }
         let removed = self.groups.concat();
-        let added = rewrite(transaction, &self.groups).await?;
+        let added = rewrite(transaction, &self.groups, &self.lenders).await?;
         let commit = transaction.begin_commit(COMPACTION).await?;
         let version = replace(commit, &removed, &added, run_merge).await?;
         let rows_in = |fragments: &[Fragment]| {
@@ -177,17 +199,38 @@ impl CompactionPlan {
     }
 }
 
+/// A thorough one is how deleted rows are erased. A rival may keep an old file in the table, by borrowing from it or
+/// by merging one of the same key runs, and then it takes another pass.
 pub async fn compact(transactor: &Transactor, policy: Policy) -> Result<Compaction> {
-    if policy.renews_columns {
-        store_tail(transactor).await?;
-    }
-    let work = |transaction: Transaction| async move {
-        CompactionPlan::of(&transaction.start, policy)
-            .await?
-            .carry_out(&transaction)
-            .await
+    let pass = |transaction: Transaction| async move {
+        let plan = CompactionPlan::of(&transaction.start, policy).await?;
+        let replaced = plan.replaced_files();
+        Ok((plan.carry_out(&transaction).await?, replaced))
     };
-    transactor.run_with_restarts(work).await
+    if !policy.is_thorough {
+        return Ok(transactor.run_with_restarts(pass).await?.0);
+    }
+    let mut total = Compaction::default();
+    for _ in 0..MAX_PASSES {
+        store_tail(transactor).await?;
+        let (done, replaced) = transactor.run_with_restarts(pass).await?;
+        total.version = done.version;
+        total.fragments_removed += done.fragments_removed;
+        total.fragments_added += done.fragments_added;
+        total.rows_purged += done.rows_purged;
+        if !matches!(keeps_any(transactor.log(), &replaced).await, Ok(true)) {
+            break;
+        }
+    }
+    Ok(total)
+}
+
+async fn keeps_any(log: &Log, files: &[Id]) -> Result<bool> {
+    let mut kept = Reachable::default();
+    if let Some(newest) = log.head.known().filter(|_| !files.is_empty()) {
+        kept.add_content(log.folder(), newest.content()).await?;
+    }
+    Ok(files.iter().any(|id| kept.contains(id)))
 }
 
 /// Makes the tail ordinary files, which any commit but an edit does.
@@ -201,7 +244,11 @@ async fn store_tail(transactor: &Transactor) -> Result<()> {
 }
 
 /// Writes the live rows of the groups to new fragments. No fragment has rows of two groups.
-async fn rewrite(transaction: &Transaction, groups: &[Vec<Fragment>]) -> Result<Vec<Fragment>> {
+async fn rewrite(
+    transaction: &Transaction,
+    groups: &[Vec<Fragment>],
+    lenders: &Lenders,
+) -> Result<Vec<Fragment>> {
     let span_of =
         |group: &Vec<Fragment>| group[0].first_row_id..group[group.len() - 1].row_ids().end;
     let spans: Vec<Range<u64>> = groups.iter().map(span_of).collect();
@@ -210,9 +257,13 @@ async fn rewrite(transaction: &Transaction, groups: &[Vec<Fragment>]) -> Result<
         all.0.insert_range(span.clone());
     }
     let schema = transaction.schema();
+    let borrowing = Borrowing::of(schema, |_| true).only_from(lenders.worth_keeping());
     let mut windows = BaseScan {
         only: Some(all),
-        ..transaction.start.scan_base(schema.all.clone())
+        ..transaction
+            .start
+            .skipping(borrowing.clone())
+            .scan_base(schema.all.clone())
     }
     .windows();
     let mut writer = FragmentWriter::new(&transaction.new_files, schema);
@@ -225,7 +276,10 @@ async fn rewrite(transaction: &Transaction, groups: &[Vec<Fragment>]) -> Result<
             writer.cut().await?;
             last_group = group;
         }
-        writer.push(window.rows, RowIds::Each(&row_ids)).await?;
+        let loans = transaction.start.loans_of(&row_ids, &borrowing).await?;
+        writer
+            .push(window.rows, RowIds::Each(&row_ids), loans)
+            .await?;
     }
     writer.cut().await?;
     writer.finish().await

@@ -9,8 +9,8 @@ use tarn_runtime::Result;
 use tarn_store::Folder;
 
 use crate::data::fragment_list;
-use crate::format::{Content, File, FileUse, Id, ManifestName};
-use crate::log::{Log, Version};
+use crate::format::{Content, File, FileUse, Id, ManifestName, Rule};
+use crate::log::{Log, Version, late_arrivals};
 
 #[derive(Default)]
 pub struct Reachable {
@@ -35,6 +35,28 @@ impl Reachable {
         let mut versions = log.load_versions(numbers, like);
         while let Some(version) = versions.try_next().await? {
             self.add_version(log.folder(), &version).await?;
+        }
+        Ok(())
+    }
+
+    /// Adds enough of the versions from `first` up to `newest` to have each file that came into the table in one of them
+    /// and was begun before `micros`. Those are few: a slow write, a restore or a tag.
+    pub async fn add_late_arrivals(
+        &mut self,
+        log: &Log,
+        first: u64,
+        newest: &Arc<Version>,
+        micros: u64,
+    ) -> Result<()> {
+        let mut parts = late_arrivals(&newest.manifest, first, micros);
+        while !parts.is_empty() && Rule::CleanupFindsLateArrivals.holds() {
+            let (mut firsts, lasts): (Vec<u64>, Vec<u64>) =
+                parts.drain(..).map(RangeInclusive::into_inner).unzip();
+            let mut versions = log.load_versions(lasts.into_iter(), newest);
+            while let (Some(version), Some(first)) = (versions.try_next().await?, firsts.pop()) {
+                self.add_version(log.folder(), &version).await?;
+                parts.extend(late_arrivals(&version.manifest, first, micros));
+            }
         }
         Ok(())
     }

@@ -1,43 +1,44 @@
-//! Joins the small fragments and key runs that edits and merges leave, in the background and in small steps.
-//!
-//! A step only joins fragments of like size. Joining each new one to the last would write the same rows again and
-//! again, and every copy is kept until a cleanup.
+//! Keeps a table that is edited or ingested into in shape, in the background. It joins small fragments and key runs,
+//! adds new rows to indexes, and cleans up if the table has a retention.
 
-use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use tarn_runtime::{Count, ErrorKind, Result, apart, spawn};
+use tarn_runtime::{Count, ErrorKind, Result, apart, now_micros, spawn, within};
+use tarn_vector::Scheduler;
+use tokio::sync::oneshot;
 
-use super::compact::live_bytes;
-use super::{CompactionPlan, Policy};
-use crate::data::{DeletedRows, RunMerge, fragment_bytes};
-use crate::format::{Fragment, Id};
+use super::clean_up;
+use super::small_steps::next_step;
+use crate::format::Id;
+use crate::index::{IndexWork, kind_of};
 use crate::snapshot::{Freshness, Snapshot, Snapshots};
-use crate::write::{Transaction, Transactor, WalMerger};
+use crate::write::{Transaction, Transactor, WalMerger, commit_index};
 
-const POLICY: Policy = Policy::IN_BACKGROUND;
 /// The process that begins one tail in so many tidies up. So each time there is exactly one that does.
 const TAILS_PER_TURN: u64 = 4;
 /// A process that has never finished tidying up may always end too soon. At one tail in so many, its caller waits.
 const TAILS_PER_WAIT: u64 = 16;
-/// A smaller fragment is not worth a step of its own, however much of it is deleted.
-const MIN_PURGED_BYTES: u64 = if cfg!(test) { 1 << 10 } else { 1 << 20 };
+const LONGEST_WAIT: Duration = Duration::from_secs(10);
+/// Of each kind, in one turn.
 const MAX_STEPS: usize = 8;
-const MAX_FRAGMENTS_PER_STEP: usize = 64;
+/// A cleanup lists all files, so it waits until versions have outlived the retention by this part of it.
+const CLEANUPS_PER_RETENTION: u32 = 8;
 
 pub struct Tidier {
     merger: Arc<WalMerger>,
+    scheduler: Scheduler,
     is_running: tokio::sync::Mutex<()>,
     has_finished_once: AtomicBool,
 }
 
 impl Tidier {
-    pub fn new(merger: Arc<WalMerger>) -> Arc<Self> {
+    pub fn new(merger: Arc<WalMerger>, scheduler: Scheduler) -> Arc<Self> {
         Arc::new(Self {
             merger,
+            scheduler,
             is_running: Default::default(),
             has_finished_once: false.into(),
         })
@@ -45,10 +46,16 @@ impl Tidier {
 
     /// For the edit that has begun the tail with this number.
     pub async fn note_tail(self: &Arc<Self>, table_id: Id, number: u64) {
+        if !number.is_multiple_of(TAILS_PER_TURN) {
+            return;
+        }
+        let (tidier, (finished, has_finished)) = (self.clone(), oneshot::channel());
+        let _ = spawn(async move {
+            tidier.tidy(table_id).await;
+            let _ = finished.send(());
+        });
         if number.is_multiple_of(TAILS_PER_WAIT) && !self.has_finished_once.load(Relaxed) {
-            self.clone().tidy(table_id).await;
-        } else if number.is_multiple_of(TAILS_PER_TURN) {
-            let _ = spawn(self.clone().tidy(table_id));
+            within(LONGEST_WAIT, has_finished).await;
         }
     }
 
@@ -58,7 +65,7 @@ impl Tidier {
             return;
         };
         let store = &self.merger.wal.log.store;
-        match apart(take_steps(self.merger.clone(), table_id)).await {
+        match apart(self.clone().take_steps(table_id)).await {
             Ok(()) => self.has_finished_once.store(true, Relaxed),
             // Another writer has done the same, or has replaced the table.
             Err(error)
@@ -69,91 +76,92 @@ impl Tidier {
             Err(error) => {
                 store.resources.metrics.add(Count::BackgroundFailures, 1);
                 tracing::warn!(
-                    "{}: a background compaction failed: {error}",
+                    "{}: upkeep in the background failed: {error}",
                     store.folder.uri()
                 );
             }
         }
     }
+
+    async fn take_steps(self: Arc<Self>, table_id: Id) -> Result<()> {
+        let wal = self.merger.wal.clone();
+        let known = wal.log.head.of_table(table_id, Duration::MAX).await?;
+        let transactor = Transactor {
+            snapshots: Snapshots::following(wal, known, Freshness::Default),
+            merger: self.merger.clone(),
+        };
+        while_due(&transactor, compact_a_little).await?;
+        while_due(&transactor, |transaction| {
+            add_to_an_index(transaction, self.scheduler.clone())
+        })
+        .await?;
+        enforce_retention(&transactor).await
+    }
 }
 
-async fn take_steps(merger: Arc<WalMerger>, table_id: Id) -> Result<()> {
-    let log = merger.wal.log.clone();
-    let known = log.head.of_table(table_id, Duration::MAX).await?;
-    let snapshots = Snapshots::following(merger.wal.clone(), known, Freshness::Default);
-    let transactor = Transactor { snapshots, merger };
+/// `step` says whether it found anything to do.
+async fn while_due<Step>(transactor: &Transactor, step: impl Fn(Transaction) -> Step) -> Result<()>
+where
+    Step: Future<Output = Result<bool>>,
+{
+    let store = &transactor.log().store;
     for _ in 0..MAX_STEPS {
-        log.store.resources.ensure_open()?;
-        let start = Snapshot::of_base(&log.store, transactor.snapshots.known());
-        let step = |transaction: Transaction| async move {
-            let plan = next_step(&transaction.start).await?;
-            let is_due = !plan.is_empty();
-            plan.carry_out(&transaction).await.map(|_| is_due)
-        };
-        if !transactor.run_from(start, step).await? {
+        store.resources.ensure_open()?;
+        let start = Snapshot::of_base(store, transactor.snapshots.known());
+        if !transactor.run_from(start, &step).await? {
             break;
         }
     }
     Ok(())
 }
 
-async fn next_step(snapshot: &Snapshot) -> Result<CompactionPlan> {
-    let all = CompactionPlan::of(snapshot, POLICY).await?;
-    let deleted = snapshot.deleted().await?;
-    let max_bytes = 2 * fragment_bytes(&snapshot.store.resources.compute) as u64;
-    let alike = all.groups.iter().find_map(|group| {
-        let sizes: Vec<u64> = group
-            .iter()
-            .map(|fragment| live_bytes(fragment, deleted))
-            .collect();
-        first_alike(&sizes, max_bytes).map(|range| group[range].to_vec())
-    });
-    let group = alike.or_else(|| first_mostly_deleted(&all.groups, deleted));
-    let key_runs = RunMerge::due_runs(&snapshot.content().stored_key_runs());
-    Ok(CompactionPlan {
-        groups: Vec::from_iter(group),
-        key_runs: key_runs.unwrap_or_default(),
-    })
+async fn compact_a_little(transaction: Transaction) -> Result<bool> {
+    let plan = next_step(&transaction.start).await?;
+    let is_due = !plan.is_empty();
+    plan.carry_out(&transaction).await.map(|_| is_due)
 }
 
-/// The first neighbours that are enough to join, and whose oldest is at most a third of them all.
-fn first_alike(sizes: &[u64], max_bytes: u64) -> Option<Range<usize>> {
-    (0..sizes.len()).find_map(|first| {
-        let (mut end, mut bytes) = (first, 0);
-        while end < sizes.len()
-            && end - first < MAX_FRAGMENTS_PER_STEP
-            && bytes + sizes[end] <= max_bytes
-        {
-            bytes += sizes[end];
-            end += 1;
-        }
-        (end - first >= POLICY.small_fragments && 3 * sizes[first] <= bytes).then_some(first..end)
-    })
-}
-
-fn first_mostly_deleted(groups: &[Vec<Fragment>], deleted: &DeletedRows) -> Option<Vec<Fragment>> {
-    let is_due = |fragment: &&Fragment| {
-        2 * deleted.live_in(fragment.row_ids()) < u64::from(fragment.rows)
-            && fragment.value_bytes >= MIN_PURGED_BYTES
+async fn add_to_an_index(transaction: Transaction, scheduler: Scheduler) -> Result<bool> {
+    let work = IndexWork {
+        snapshot: transaction.start.clone(),
+        new_files: transaction.new_files.clone(),
+        scheduler,
+        progress: Arc::default(),
     };
-    groups
-        .iter()
-        .flatten()
-        .find(is_due)
-        .map(|fragment| vec![fragment.clone()])
+    let start = &transaction.start.version;
+    for index in &start.content().indexes {
+        if let Some(mut new) = kind_of(&index.kind)?.catch_up(&work, index).await? {
+            new.index.origin = index.identity();
+            commit_index(transaction.log(), start, &work.new_files, new).await?;
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_large_fragment_is_joined_only_once_its_neighbours_outweigh_it() {
-        assert_eq!(first_alike(&[1, 1, 1], 100), None);
-        assert_eq!(first_alike(&[9, 1, 1, 1], 100), None);
-        assert_eq!(first_alike(&[9, 1, 1, 1, 1], 100), Some(1..5));
-        assert_eq!(first_alike(&[9, 9, 6, 1, 1, 1], 100), Some(0..6));
-        assert_eq!(first_alike(&[20; 9], 100), Some(0..5));
-        assert_eq!(first_alike(&[1; 99], 100), Some(0..MAX_FRAGMENTS_PER_STEP));
+async fn enforce_retention(transactor: &Transactor) -> Result<()> {
+    let newest = transactor.snapshots.known();
+    let Some(retention) = newest
+        .retention()
+        .filter(|_| newest.oldest_number() < newest.number())
+    else {
+        return Ok(());
+    };
+    // The oldest version was replaced when the next was committed.
+    let replaced = match transactor
+        .log()
+        .numbered(newest.oldest_number() + 1, Duration::MAX)
+        .await
+    {
+        Err(error) if error.kind() == ErrorKind::VersionNotFound => return Ok(()),
+        next => next?.manifest.committed_micros,
+    };
+    let age = Duration::from_micros(now_micros().saturating_sub(replaced));
+    if age > retention + retention / CLEANUPS_PER_RETENTION {
+        // The retention may have been raised or ended a moment ago.
+        if let Some(retention) = transactor.snapshots.newest().await?.retention() {
+            clean_up(transactor, retention).await?;
+        }
     }
+    Ok(())
 }

@@ -9,7 +9,8 @@ use crate::index::{kind_of, missing_indexes, stale_rows};
 use crate::snapshot::{Snapshot, Source};
 use crate::write::Transactor;
 
-/// An index is brought up to date once the rows that it lacks or should not have are this share of its own.
+/// An index is brought up to date once the rows that it lacks, should not have or has in additions are this share of
+/// its own.
 const INDEX_LAG_SHARE: f64 = 0.1;
 
 #[derive(Debug)]
@@ -93,7 +94,7 @@ async fn due_indexes(snapshot: Snapshot) -> Result<Vec<DueIndex>> {
     };
     for index in &content.indexes {
         let uncovered = snapshot.live_rows_in(index.end_row_id..u64::MAX).await?;
-        let lag = uncovered + stale_rows(index, snapshot.deleted().await?);
+        let lag = uncovered + index.added_rows() + stale_rows(index, snapshot.deleted().await?);
         let lags = lag as f64 > INDEX_LAG_SHARE * index.rows as f64;
         if lags || kind_of(&index.kind)?.is_outgrown(index, content.rows)? {
             field_ids.push(index.field_id);

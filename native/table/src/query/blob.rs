@@ -65,8 +65,9 @@ async fn open_located(
         let fragment =
             fragment_list::fragment_of(snapshot.folder(), snapshot.content(), row_id).await?;
         let reader = FragmentReader::open(snapshot.folder(), &fragment).await?;
+        let row = reader.position_of(row_id)?;
+        let (reader, row) = reader.home_of(column, row).await?;
         if StoredBlob::can_be_opened(&reader, column) {
-            let row = reader.position_of(row_id)?;
             return Ok(StoredBlob::open(reader, column, row)
                 .await?
                 .map(BlobContent::Stored));

@@ -3,6 +3,7 @@
 use tarn_runtime::Result;
 
 use crate::format::{FileKind, Fragment};
+use crate::log::{Log, expired};
 use crate::snapshot::Snapshot;
 
 pub struct DataFile {
@@ -16,11 +17,15 @@ pub struct DataFile {
 }
 
 /// In row order. A file whose rows are all deleted is left out.
-pub async fn data_files(snapshot: Snapshot) -> Result<Vec<DataFile>> {
+pub async fn data_files(log: &Log, snapshot: Snapshot) -> Result<Vec<DataFile>> {
     if let Some(tail) = snapshot.content().tail_fragment() {
         // Other programs can't read it from the manifest.
         let object = FileKind::Fragment.object(snapshot.folder(), tail.file.id);
         if object.size().await?.is_none() {
+            // The rows may have been erased since, and must not be stored again.
+            if !log.head.last_manifest().await?.keeps(&snapshot.version) {
+                return Err(expired("its version was cleaned up"));
+            }
             let stored = object.put(tail.file.held.clone()).await;
             stored.map_err(|error| {
                 error.context("the rows of the latest edits are in no file yet")

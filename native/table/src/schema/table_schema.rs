@@ -190,6 +190,7 @@ impl TableSchema {
             fragment.schema_revision == revision
                 && has_units == needs_units
                 && !fragment.has_bare_times
+                && fragment.lenders.is_empty()
         }
     }
 

@@ -166,7 +166,7 @@ impl BaseScan {
 
     /// A request to a remote store is worth making large, so there a fragment is one stretch.
     async fn stretches(self: Arc<Self>, fragment: Fragment, limit: u64) -> Result<Vec<Stretch>> {
-        let reader = FragmentReader::open(self.snapshot.folder(), &fragment).await?;
+        let reader = self.snapshot.open_fragment(&fragment).await?;
         let mut chosen = self.chosen(&reader).await?;
         if let Some(end) = (limit < reader.rows as u64)
             .then(|| chosen.set_indices().nth(limit as usize))

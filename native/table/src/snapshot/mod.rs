@@ -6,6 +6,7 @@
 //! `locate.rs` applies it to the keys of a lookup, and `pending.rs` to all pending rows at once.
 
 mod base_scan;
+mod lending;
 mod locate;
 mod pending;
 mod read_rows;
@@ -20,7 +21,7 @@ use futures::future::try_join;
 use tarn_runtime::{Error, Result};
 use tarn_store::Folder;
 
-use crate::data::{DeletedRows, TableStore, fragment_list};
+use crate::data::{Borrowing, DeletedRows, TableStore, fragment_list};
 use crate::format::{Content, Fragment, GenerationName, Index};
 use crate::log::Version;
 use crate::schema::TableSchema;
@@ -51,6 +52,7 @@ pub struct Snapshot {
     wal: Option<Arc<WalView>>,
     /// If not, the base still hides the pending rows whose keys it has.
     shows_base: bool,
+    skips: Option<Arc<Borrowing>>,
 }
 
 impl Snapshot {
@@ -61,6 +63,7 @@ impl Snapshot {
             version,
             wal: None,
             shows_base: true,
+            skips: None,
         }
     }
 
@@ -70,6 +73,7 @@ impl Snapshot {
             version: view.version.clone(),
             wal: (source != Source::Base).then_some(view),
             shows_base: source != Source::Wal,
+            skips: None,
         }
     }
 

@@ -10,7 +10,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 use tarn_runtime::{Error, Result};
 
 use super::Snapshot;
-use crate::data::{Caching, FragmentReader, fragment_list};
+use crate::data::{Caching, fragment_list};
 use crate::format::Fragment;
 use crate::schema::{Projection, batch_bytes, ensure_call_holds, fixed_row_bytes};
 use crate::wal::Generation;
@@ -95,7 +95,7 @@ impl Snapshot {
                     generation.rows(columns).await
                 }
                 Part::Fragment(fragment, row_ids) => {
-                    let reader = FragmentReader::open(self.folder(), &fragment).await?;
+                    let reader = self.open_fragment(&fragment).await?;
                     let bytes = reader
                         .plain_bytes(columns)
                         .saturating_mul(row_ids.len() as u64)

@@ -1,10 +1,12 @@
 //! Whole tables on the local disk. Under `cfg(test)` fragments, key buffers and epochs are tiny, so a
 //! few thousand rows reach every path. Sessions on one folder stand for processes.
 
+mod borrowing;
 mod changes;
 mod damage;
 mod filters;
 mod foreign;
+mod history;
 mod layers;
 mod maintenance;
 mod model;

@@ -15,6 +15,9 @@ use crate::format::{File, KeyRun, Manifest};
 use crate::log::{Commit, Version};
 use crate::snapshot::Snapshot;
 
+/// A writer that only adds rows looks for waiting rivals beside one commit in so many.
+const APPENDS_PER_LOOK: u64 = 16;
+
 /// What a transaction did, in rows.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Changes {
@@ -104,7 +107,8 @@ impl Change {
         }
         // A writer that changes rows in a loop makes others start again, so it looks whether any are waiting.
         let changes_rows = !self.removed.0.is_empty() || !self.replaced.0.is_empty();
-        let look = OptionFuture::from(changes_rows.then(|| transaction.log().turns.look(None)));
+        let looks = changes_rows || start.number().is_multiple_of(APPENDS_PER_LOOK);
+        let look = OptionFuture::from(looks.then(|| transaction.log().turns.look(None)));
         let commit = transaction.begin_commit(operation).await?;
         let (version, deleted) = join(self.commit_as(commit, draft), look).await.0?;
         Ok(Changes {

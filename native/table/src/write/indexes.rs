@@ -9,7 +9,7 @@ use tarn_vector::Scheduler;
 
 use super::{Transaction, Transactor};
 use crate::data::NewFiles;
-use crate::format::{TrainedIndex, frame};
+use crate::format::{Index, TrainedIndex, frame};
 use crate::index::{IndexWork, NewIndex, vector};
 use crate::log::{Commit, Log, Version};
 use crate::snapshot::{Snapshot, Snapshots, Source};
@@ -24,16 +24,26 @@ pub async fn commit_index(
     let field_id = new.index.field_id;
     let draft = |commit: &Commit| {
         let mut draft = commit.draft()?;
-        // They may have been written on other machines, and so be missing from `new_files`.
-        for segment in &new.index.segments {
-            commit.ensure_not_cleaned(segment.id.begun_micros())?;
-        }
         if !draft.content.schema.field_ids.contains(&field_id) {
             return Err(commit.conflict("the column was dropped"));
         }
-        if new.expects_old_index && draft.content.index(field_id) != start.content().index(field_id)
-        {
+        let (then, now) = (
+            start.content().index(field_id),
+            draft.content.index(field_id),
+        );
+        let is_replaced = match new.index.origin {
+            Some(_) => now != then,
+            // A caller's work never fails for what was done in the background meanwhile.
+            None => now.map(Index::identity) != then.map(Index::identity),
+        };
+        if new.expects_old_index && is_replaced {
             return Err(commit.conflict("the index was replaced"));
+        }
+        // They may have been written on other machines, and so be missing from `new_files`.
+        for segment in &new.index.segments {
+            if now.is_none_or(|now| !now.segments.contains(segment)) {
+                commit.ensure_not_cleaned(segment.id.begun_micros())?;
+            }
         }
         draft.features |= new.features.0;
         (new.record_settings)(&mut draft.content)?;

@@ -9,7 +9,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 use tarn_runtime::{Error, ErrorKind, Result};
 
 use super::{Change, Changes, Transaction, Transactor, WhenTaken, rows_passing};
-use crate::data::{Expect, NewKeys, RowSet, Stager, fragment_bytes};
+use crate::data::{Borrowing, Expect, NewKeys, RowSet, Stager, fragment_bytes};
 use crate::expr::{Filter, Side, Sql};
 use crate::schema::{Batches, KeyEntries, KeyType, batch_bytes, take_fitting};
 use crate::snapshot::{BaseScan, Snapshot};
@@ -288,9 +288,13 @@ impl<'a> Join<'a> {
                     .as_ref()
                     .is_some_and(|(filter, _)| filter.columns.has(column))
         });
+        let borrowing = Borrowing::of(schema, |column| {
+            chunk.column_by_name(column.field.name()).is_none()
+        });
+        let unread = borrowing.without(self.condition.as_ref().map(|(filter, _)| &filter.columns));
         let mut windows = BaseScan {
             only: Some(row_set(matches)),
-            ..self.start.scan_base(needed)
+            ..self.start.skipping(unread).scan_base(needed)
         }
         .windows();
         while let Some(window) = windows.try_next().await? {
@@ -311,8 +315,9 @@ impl<'a> Join<'a> {
                     .collect();
             }
             self.updated += row_ids.len() as u64;
+            let loans = self.start.loans_of(&row_ids, &borrowing).await?;
             self.removed.add_all(row_ids);
-            self.stager.push(&rows).await?;
+            self.stager.push_borrowing(&rows, loans).await?;
         }
         if matches.is_empty() {
             Ok(())

@@ -1,5 +1,8 @@
 //! Settings that are stored with a table, so that every process follows them.
 
+use std::ops::RangeInclusive;
+use std::time::Duration;
+
 use tarn_runtime::{Error, Result, unknown_name};
 
 use super::Transactor;
@@ -11,24 +14,30 @@ use crate::wal::put_first_mark;
 pub const SET_PROPERTIES: &str = "set properties";
 const LAYOUT: &str = "layout";
 const INGEST_LEASE: &str = "ingest_lease";
+const RETENTION: &str = "retention";
+const NO_RETENTION: &str = "none";
+const RETENTIONS: RangeInclusive<Duration> =
+    Duration::from_secs(1)..=Duration::from_secs(100 * 366 * 24 * 3600);
 
 /// Changes to a table's properties. `None` leaves one as it is.
 #[derive(Default)]
 pub struct Properties {
     pub layout: Option<TableLayout>,
     ingest_lease: Option<bool>,
+    retention_micros: Option<Option<u64>>,
 }
 
 impl Properties {
     pub const NO_LEASE: Self = Self {
         layout: None,
         ingest_lease: Some(false),
+        retention_micros: None,
     };
 
     pub fn parse(given: &[(String, String)]) -> Result<Self> {
         let mut properties = Self::default();
-        for (name, value) in given {
-            let value = value.trim().to_ascii_lowercase();
+        for (name, text) in given {
+            let value = text.trim().to_ascii_lowercase();
             match name.as_str() {
                 LAYOUT => properties.layout = Some(value.parse()?),
                 INGEST_LEASE => {
@@ -39,11 +48,12 @@ impl Properties {
                     };
                     properties.ingest_lease = Some(value.parse().map_err(neither)?);
                 }
+                RETENTION => properties.retention_micros = Some(parse_retention(text.trim())?),
                 _ => {
                     return Err(Error::invalid(unknown_name(
                         "property",
                         name,
-                        [LAYOUT, INGEST_LEASE],
+                        [LAYOUT, INGEST_LEASE, RETENTION],
                     )));
                 }
             }
@@ -59,6 +69,12 @@ impl Properties {
                 version.manifest.has_ingest_lease.to_string(),
             ),
             (LAYOUT.to_owned(), version.schema.layout.name().to_owned()),
+            (
+                RETENTION.to_owned(),
+                version
+                    .retention()
+                    .map_or(NO_RETENTION.to_owned(), show_retention),
+            ),
         ]
     }
 
@@ -70,6 +86,7 @@ impl Properties {
             manifest.last_lease_end_version = manifest.version;
         }
         manifest.has_ingest_lease = self.ingest_lease.unwrap_or(manifest.has_ingest_lease);
+        manifest.retention_micros = self.retention_micros.unwrap_or(manifest.retention_micros);
         // A table with packed pages is closed to the first release anyway, so its cleanups can be made to leave marks.
         let marks = layout.packs_pages().then_some(Feature::SweepMarks);
         let lease = manifest.has_ingest_lease.then_some(Feature::IngestLease);
@@ -93,6 +110,30 @@ impl Properties {
         }
         Ok(manifest)
     }
+}
+
+/// Case matters here: `1m` is a minute, and `1M` a month.
+fn parse_retention(value: &str) -> Result<Option<u64>> {
+    match humantime::parse_duration(value) {
+        _ if value.eq_ignore_ascii_case(NO_RETENTION) => Ok(None),
+        Ok(retention) if RETENTIONS.contains(&retention) => {
+            Ok(Some(retention.as_secs() * 1_000_000))
+        }
+        _ => Err(Error::invalid(format_args!(
+            "{RETENTION} is {NO_RETENTION} or a time from a second to 100 years, such as 12h or 7d, not {value:?}"
+        ))),
+    }
+}
+
+/// In the largest unit that divides it.
+fn show_retention(retention: Duration) -> String {
+    let seconds = retention.as_secs();
+    let units = [(24 * 3600, 'd'), (3600, 'h'), (60, 'm')];
+    let (length, unit) = units
+        .into_iter()
+        .find(|(length, _)| seconds.is_multiple_of(*length))
+        .unwrap_or((1, 's'));
+    format!("{}{unit}", seconds / length)
 }
 
 /// Returns the new version. A layout applies to the fragments that are written from then on.

@@ -6,7 +6,7 @@ use futures::TryStreamExt;
 use tarn_runtime::{Error, Result};
 
 use super::{Change, Changes, Transaction, Transactor};
-use crate::data::RowSet;
+use crate::data::{Borrowing, RowSet};
 use crate::expr::{Filter, Formula, Sql};
 use crate::schema::{Column, Projection, TableSchema, batch_bytes, take_fitting};
 use crate::snapshot::BaseScan;
@@ -36,19 +36,36 @@ pub async fn update(transactor: &Transactor, update: &Update) -> Result<Changes>
         let schema = transaction.schema();
         let assignments = Assignments::bind(update, schema)?;
         let filter = Filter::parse_optional(update.filter.as_ref(), schema)?;
+        let borrowing = Borrowing::of(schema, |column| !assignments.sets(column));
+        let computed_from = assignments
+            .formulas
+            .iter()
+            .map(|(_, formula)| &formula.columns);
+        let unread =
+            borrowing.without(computed_from.chain(filter.as_ref().map(|filter| &filter.columns)));
         let mut windows = BaseScan {
             filter,
-            ..transaction.start.scan_base(assignments.needed())
+            ..transaction
+                .start
+                .skipping(unread)
+                .scan_base(assignments.needed())
         }
         .windows();
         let mut stager = transaction.stager();
         let mut removed = RowSet::default();
         let piece_rows = PIECE_BYTES.div_ceil(batch_bytes(&assignments.values).max(1));
         while let Some(mut window) = windows.try_next().await? {
-            removed.add_all(window.row_ids());
+            let row_ids = window.row_ids();
+            let mut loans = transaction.start.loans_of(&row_ids, &borrowing).await?;
+            removed.add_all(row_ids);
             while window.rows.num_rows() > 0 {
                 let piece = take_fitting(&mut window.rows, piece_rows, usize::MAX);
-                stager.push(&assignments.apply(&piece)?).await?;
+                stager
+                    .push_borrowing(
+                        &assignments.apply(&piece)?,
+                        loans.take_front(piece.num_rows()),
+                    )
+                    .await?;
             }
         }
         let mut change = Change {

@@ -19,9 +19,11 @@ use super::page::{Header, Holds};
 use super::page_table::{PIECE_BYTES, piece_checksums};
 use super::plain::{PlainLeaf, PlainPage, cut_into_pages};
 use super::statistics::{self, ZONE_ROWS};
-use super::{row_copy, time_units};
+use super::{Loans, row_copy, time_units};
 use crate::data::RowSet;
-use crate::format::{File, Fragment, LeafPages, PageTable, Statistics, ZonePointer};
+use crate::format::{
+    Feature, Features, File, Fragment, LeafPages, PageTable, Statistics, ZonePointer,
+};
 use crate::schema::{Column, TableLayout, TableSchema, batch_bytes};
 
 /// The file is kept in buffers of about this size, which take the place of the pages as those are freed.
@@ -34,9 +36,14 @@ pub fn encode(
     schema: &TableSchema,
     batches: Vec<RecordBatch>,
     row_ids: &RowSet,
+    loans: &Loans,
 ) -> Result<(Vec<Bytes>, Fragment)> {
     let (rows, first_row_id) = (row_ids.0.len(), row_ids.0.min().unwrap_or(0));
-    let (overall, zones) = gather_statistics(schema, &batches, rows as usize)?;
+    let (lenders, borrowed) = loans.stored();
+    // Bounds and copies of blanks would mislead.
+    let has_blanks = |column: &Column| borrowed.iter().any(|value| value.field_id == column.id);
+    let (overall, zones) = gather_statistics(schema, &batches, rows as usize, has_blanks)?;
+    let borrows = Features::from_iter((!lenders.is_empty()).then_some(Feature::BorrowedValues));
     let mut fragment = Fragment {
         first_row_id,
         rows: rows as u32,
@@ -44,14 +51,15 @@ pub fn encode(
             .0
             .max()
             .map_or(0, |last| last + 1 - first_row_id - rows),
-        value_bytes: batches.iter().map(batch_bytes).sum::<usize>() as u64,
+        value_bytes: (batches.iter().map(batch_bytes).sum::<usize>() + loans.bytes()) as u64,
         schema_revision: schema.file_revision(),
-        features: schema.features().0,
+        features: schema.features().0 | borrows.0,
+        lenders,
         statistics: overall.encode_to_vec().into(),
         ..Default::default()
     };
     let (copied_field_ids, copy) = match schema.layout {
-        TableLayout::Rows => row_copy::encode(schema, &batches).map_err(unwritable)?,
+        TableLayout::Rows => row_copy::encode(schema, &batches, has_blanks).map_err(unwritable)?,
         _ => Default::default(),
     };
     let columns = FileColumn::all(schema, batches);
@@ -85,6 +93,7 @@ pub fn encode(
             Vec::new()
         },
         copied_field_ids,
+        borrowed,
     };
     let head = file.append(&table.encode_to_vec());
     let footer = footer::encode(metadata, chunks, &table.leaves, file.size).map_err(unwritable)?;
@@ -111,9 +120,13 @@ fn gather_statistics(
     schema: &TableSchema,
     batches: &[RecordBatch],
     rows: usize,
+    is_left_out: impl Fn(&Column) -> bool,
 ) -> Result<(Statistics, Vec<Zones>)> {
     let (mut overall, mut zones) = (Statistics::default(), Vec::new());
     for (position, column) in schema.all.columns.iter().enumerate() {
+        if is_left_out(column) {
+            continue;
+        }
         let statistics = statistics::of_column(column.id, batches, position).map_err(unwritable)?;
         let listed = statistics
             .fields

@@ -41,6 +41,8 @@ pub struct Fetched {
     pages: BTreeMap<PageNumber, Bytes>,
     /// By leaf.
     dictionaries: BTreeMap<usize, Arc<Dictionary>>,
+    /// The pages of borrowed values, by lender.
+    pub(super) lent: BTreeMap<usize, Fetched>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -56,10 +58,11 @@ impl Fetched {
             reader,
             pages: BTreeMap::new(),
             dictionaries: BTreeMap::new(),
+            lent: BTreeMap::new(),
         }
     }
 
-    /// Fetches the pages that are not here yet, in one trip.
+    /// Fetches the pages that are not here yet, in one trip. Borrowed values take more.
     pub async fn add(
         &mut self,
         columns: &Projection,
@@ -71,6 +74,20 @@ impl Fetched {
 
     /// Also fetches the rows' pages of the leaf `copy`.
     pub(super) async fn add_leaves(
+        &mut self,
+        copy: Option<usize>,
+        columns: &Projection,
+        rows: &[Range<usize>],
+        caching: Caching,
+    ) -> Result<()> {
+        self.add_own(copy, columns, rows, caching).await?;
+        if self.reader.elsewhere.is_some() {
+            Box::pin(self.add_borrowed(columns, rows, caching)).await?;
+        }
+        Ok(())
+    }
+
+    pub(super) async fn add_own(
         &mut self,
         copy: Option<usize>,
         columns: &Projection,
@@ -93,6 +110,8 @@ impl Fetched {
                 });
                 lacks_dictionary = true;
             }
+            let places = self.reader.places(leaf.field_id, rows)?;
+            let rows = places.as_ref().map_or(rows, |places| &places.own);
             wanted.extend(
                 leaf.pages_of(rows)
                     .map(|page| PageNumber { leaf: number, page }),
@@ -266,6 +285,13 @@ impl Fetched {
     }
 
     fn decode_column(&self, column: &Column, rows: &[Range<usize>]) -> Result<ArrayRef> {
+        match self.reader.places(column.id, rows)? {
+            Some(places) => self.decode_from(&places, column),
+            None => self.decode_own(column, rows),
+        }
+    }
+
+    pub(super) fn decode_own(&self, column: &Column, rows: &[Range<usize>]) -> Result<ArrayRef> {
         let described = self.described_leaves(column)?;
         let mut leaves = Vec::with_capacity(described.len());
         for &(leaf, description) in &described {

@@ -4,6 +4,7 @@
 //! file (`encode.rs`). A read fetches pages (`fetched.rs`), makes them plain again (`page.rs`), and decodes them.
 
 mod blob;
+mod borrowed;
 mod codec;
 mod decode;
 mod decoded_pages;
@@ -13,6 +14,7 @@ mod encode;
 mod fetched;
 mod footer;
 mod hybrid;
+mod loans;
 mod packing;
 mod page;
 mod page_table;
@@ -26,5 +28,6 @@ mod writer;
 
 pub use blob::StoredBlob;
 pub use fetched::{Caching, Fetched};
+pub use loans::{Borrowing, Loan, Loans};
 pub use reader::FragmentReader;
 pub use writer::{FragmentWriter, MAX_FRAGMENT_ROWS, RowIds, fragment_bytes, hold_fragment};

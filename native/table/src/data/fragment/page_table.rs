@@ -9,7 +9,7 @@ use tarn_store::{Weigh, checksum};
 use super::MAX_FRAGMENT_ROWS;
 use super::codec::Codec;
 use crate::data::RowSet;
-use crate::format::{self, Fragment, LeafPages, ZonePointer};
+use crate::format::{self, BorrowedValue, Fragment, LeafPages, ZonePointer};
 
 /// A page has a checksum for each piece of this size, so that a part of a large blob can be read alone.
 pub const PIECE_BYTES: usize = 64 << 10;
@@ -26,6 +26,7 @@ pub struct PageTable {
     pub zones: Vec<ZonePointer>,
     /// The columns of the copy by row, if there is one.
     pub copied_field_ids: Vec<u32>,
+    pub borrowed: Vec<BorrowedValue>,
 }
 
 pub struct Leaf {
@@ -74,6 +75,7 @@ impl PageTable {
                 row_ids,
                 zones: stored.zones,
                 copied_field_ids: stored.copied_field_ids,
+                borrowed: stored.borrowed,
             }),
             _ => Err(Error::corrupt("the page table does not add up")),
         }
@@ -133,6 +135,10 @@ impl Leaf {
             starts,
             checksums: stored.checksums,
         })
+    }
+
+    pub fn pages(&self) -> usize {
+        self.starts.len() - 1
     }
 
     pub fn page_of(&self, row: usize) -> usize {
@@ -227,5 +233,6 @@ impl Weigh for PageTable {
         leaves
             + self.row_ids.as_ref().map_or(0, RowSet::heap_bytes)
             + size_of_val(self.zones.as_slice())
+            + size_of_val(self.borrowed.as_slice())
     }
 }

@@ -7,6 +7,7 @@ use arrow::array::RecordBatch;
 use tarn_runtime::Result;
 use tarn_store::{Extent, Folder, Object};
 
+use super::borrowed::Elsewhere;
 use super::page_table::{Leaf, PageTable};
 use super::{Caching, Fetched, row_copy};
 use crate::format::{FileKind, Fragment, Statistics, ZonePointer};
@@ -18,6 +19,7 @@ pub struct FragmentReader {
     pub rows: usize,
     pub(super) object: Object,
     pub(super) page_table: Arc<PageTable>,
+    pub(super) elsewhere: Option<Arc<Elsewhere>>,
 }
 
 impl FragmentReader {
@@ -33,6 +35,7 @@ impl FragmentReader {
             rows: fragment.rows as usize,
             object,
             page_table,
+            elsewhere: Elsewhere::of(table, fragment),
         })
     }
 
@@ -91,15 +94,15 @@ impl FragmentReader {
             .await
     }
 
-    /// What the columns take in the file.
+    /// What is fetched to read the columns.
     pub fn stored_bytes(&self, columns: &Projection) -> u64 {
-        self.leaves(columns).map(Leaf::total_bytes).sum()
+        self.with_bytes_elsewhere(columns, self.leaves(columns).map(Leaf::total_bytes).sum())
     }
 
     /// About what the columns take in memory.
     pub fn plain_bytes(&self, columns: &Projection) -> u64 {
         let bytes = self.leaves(columns).map(|leaf| leaf.plain_bytes);
-        bytes.fold(0, u64::saturating_add)
+        self.with_bytes_elsewhere(columns, bytes.fold(0, u64::saturating_add))
     }
 
     /// Fetches the pages of `rows`, which are sorted, disjoint and not empty, in one trip.

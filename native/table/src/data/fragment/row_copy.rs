@@ -14,7 +14,7 @@ use tarn_runtime::{Error, Result};
 use super::decode::overlaps;
 use super::page::{Page, malformed};
 use super::plain::PlainPage;
-use crate::schema::{Projection, TableSchema, array_bytes, decode_ipc};
+use crate::schema::{Column, Projection, TableSchema, array_bytes, decode_ipc};
 
 /// In the page table, in place of a column's id. Those begin at 1.
 pub const FIELD_ID: u32 = 0;
@@ -29,6 +29,7 @@ const ALIGNMENT_BYTES: usize = 8;
 pub fn encode(
     schema: &TableSchema,
     batches: &[RecordBatch],
+    is_left_out: impl Fn(&Column) -> bool,
 ) -> Result<(Vec<u32>, Vec<PlainPage>), ArrowError> {
     let rows: usize = batches.iter().map(RecordBatch::num_rows).sum();
     let bytes_of = |at: usize| {
@@ -39,7 +40,9 @@ pub fn encode(
     };
     let sizes = (0..schema.all.columns.len()).map(|at| (at, bytes_of(at)));
     let (small, sizes): (Vec<usize>, Vec<usize>) = sizes
-        .filter(|(_, bytes)| *bytes <= rows * MAX_VALUE_BYTES)
+        .filter(|(at, bytes)| {
+            *bytes <= rows * MAX_VALUE_BYTES && !is_left_out(&schema.all.columns[*at])
+        })
         .unzip();
     if small.is_empty() {
         return Ok(Default::default());

@@ -9,6 +9,7 @@ use futures::FutureExt;
 use futures::future::BoxFuture;
 use tarn_runtime::{Compute, Error, Result, start};
 
+use super::Loans;
 use super::encode::encode;
 use crate::data::{NewFiles, RowSet};
 use crate::format::{FileKind, Fragment, Id};
@@ -34,8 +35,9 @@ pub fn hold_fragment(
     schema: &TableSchema,
     rows: Vec<RecordBatch>,
     row_ids: &RowSet,
+    loans: &Loans,
 ) -> Result<Fragment> {
-    let (pieces, mut fragment) = encode(schema, rows, row_ids)?;
+    let (pieces, mut fragment) = encode(schema, rows, row_ids, loans)?;
     fragment.file.id = id;
     fragment.file.held = pieces.concat().into();
     Ok(fragment)
@@ -54,7 +56,9 @@ pub struct FragmentWriter {
 struct Held {
     batches: Vec<RecordBatch>,
     row_ids: RowSet,
+    loans: Loans,
     rows: usize,
+    /// Borrowed values count too, since a reader holds them.
     bytes: usize,
 }
 
@@ -77,20 +81,28 @@ impl FragmentWriter {
         }
     }
 
-    /// `rest` has the table's schema.
-    pub async fn push(&mut self, mut rest: RecordBatch, row_ids: RowIds<'_>) -> Result<()> {
+    /// `rows` have the table's schema.
+    pub async fn push(
+        &mut self,
+        rows: RecordBatch,
+        row_ids: RowIds<'_>,
+        mut loans: Loans,
+    ) -> Result<()> {
+        let mut rest = loans.blank_in(rows, &self.schema)?;
         let (full_bytes, mut done) = (fragment_bytes(&self.compute), 0);
         while rest.num_rows() > 0 {
             if self.in_flight.len() >= self.max_held() {
                 self.land_one().await?;
             }
             let held = &mut self.held;
-            let piece = take_fitting(
-                &mut rest,
-                MAX_FRAGMENT_ROWS - held.rows,
-                full_bytes - held.bytes,
+            let room_bytes = full_bytes - held.bytes;
+            let max_rows = (MAX_FRAGMENT_ROWS - held.rows).min(loans.rows_within(room_bytes));
+            let piece = take_fitting(&mut rest, max_rows, room_bytes);
+            let borrowed = loans.take_front(piece.num_rows());
+            let (end, bytes) = (
+                done + piece.num_rows(),
+                batch_bytes(&piece) + borrowed.bytes(),
             );
-            let (end, bytes) = (done + piece.num_rows(), batch_bytes(&piece));
             // Rows that have their ids are stored already, and a compaction must take them as they are.
             if bytes > MAX_ROW_BYTES && matches!(row_ids, RowIds::From(_)) {
                 let most = MAX_ROW_BYTES >> 20;
@@ -111,6 +123,7 @@ impl FragmentWriter {
             };
             done = end;
             held.bytes += bytes + ARRAY_OVERHEAD_BYTES * piece.num_columns();
+            held.loans.append(held.rows, borrowed);
             held.rows += piece.num_rows();
             held.batches.push(piece);
             if rest.num_rows() > 0 || held.bytes >= full_bytes || held.rows == MAX_FRAGMENT_ROWS {
@@ -128,11 +141,16 @@ impl FragmentWriter {
         let Held {
             batches,
             row_ids,
+            loans,
             bytes,
             ..
         } = mem::take(&mut self.held);
         let (compute, schema) = (self.compute.clone(), self.schema.clone());
-        let encode = move || encode(&schema, batches, &row_ids);
+        if !loans.0.is_empty() {
+            self.new_files.note_loans();
+        }
+        let bytes = bytes - loans.bytes();
+        let encode = move || encode(&schema, batches, &row_ids, &loans);
         // The rows, their pages and their copy by row. The task frees it without waiting for this one.
         let memory = if bytes > SMALL_BYTES {
             Some(compute.reserve(3 * bytes).await?)

@@ -80,6 +80,8 @@ async fn with_new_rows(
             head: built.head,
             ..Default::default()
         }],
+        additions: Vec::new(),
+        origin: None,
         ..old.clone()
     }))
 }

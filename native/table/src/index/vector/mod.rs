@@ -2,6 +2,7 @@
 
 mod answer;
 mod build;
+mod catch_up;
 mod column;
 mod extend;
 mod growth;
@@ -61,6 +62,10 @@ impl IndexKind for VectorIndex {
 
     async fn extend(&self, work: &IndexWork, column: &str) -> Result<Option<NewIndex>> {
         extend::extend(work, column).await
+    }
+
+    async fn catch_up(&self, work: &IndexWork, index: &Index) -> Result<Option<NewIndex>> {
+        catch_up::catch_up(work, index).await
     }
 
     fn is_outgrown(&self, index: &Index, rows: u64) -> Result<bool> {

@@ -57,6 +57,50 @@ async fn parts_built_elsewhere_are_one_index_which_optimize_joins() {
 }
 
 #[tokio::test]
+async fn upkeep_adds_new_rows_in_few_segments_and_leaves_the_first_alone() {
+    let (vectors, queries) = (clustered(0, 4000, 64), clustered(1, 10, 64));
+    let (place, all) = (Place::new(), with_vectors(&vectors));
+    let table = place.create(all.slice(0, 1500)).await;
+    build(&table, Some(options("ivf_flat", Metric::L2)))
+        .await
+        .unwrap();
+    let index = || table.snapshots().known().content().indexes[0].clone();
+    let first = index().segments[0].clone();
+
+    let (mut rows, mut is_live) = (1500, vec![true; 4000]);
+    for more in [100, 100, 100, 100, 100, 100, 1700, 100, 100] {
+        table
+            .append(Batches::of(all.slice(rows, more)))
+            .await
+            .unwrap();
+        table
+            .delete_keys(&[key(rows as i64), key(rows as i64 - 7)])
+            .await
+            .unwrap();
+        (is_live[rows], is_live[rows - 7]) = (false, false);
+        rows += more;
+        table
+            .state
+            .tidier
+            .clone()
+            .tidy(table.snapshots().table_id())
+            .await;
+        assert_eq!(
+            (index().end_row_id, &index().segments[0]),
+            (rows as u64, &first)
+        );
+        assert_sound(&table).await;
+    }
+    assert!((2..=5).contains(&index().segments.len()), "{:?}", index());
+    let nearest = truth(Metric::L2, &vectors, &queries, |row| is_live[row as usize]);
+    assert_eq!(found(&table, search(&queries)).await, nearest);
+
+    table.maintain(Duration::ZERO).await.unwrap();
+    assert_eq!(index().segments.len(), 1);
+    assert_eq!(found(&table, search(&queries)).await, nearest);
+}
+
+#[tokio::test]
 async fn optimize_splits_a_partition_that_new_rows_crowd_and_joins_one_that_is_nearly_empty() {
     let mut vectors = clustered(0, 3000, 16);
     vectors[0] = vec![-500.0; 16];

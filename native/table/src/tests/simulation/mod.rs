@@ -18,6 +18,7 @@ mod races;
 mod rows;
 mod stale_writes;
 mod store;
+mod upkeep;
 mod workload;
 mod world;
 

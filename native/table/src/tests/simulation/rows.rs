@@ -1,13 +1,15 @@
 //! The rows that simulated programs write. Each value says where it came from, so the checker can trace it.
 //!
-//! A row has a key `id`, a value `n`, which is the number of the call that wrote it, and a vector `v`. It also has a
-//! cell for each of the loose columns, which calls add, rename and drop.
+//! A row has a key `id`, a value `n`, which is the number of the call that wrote it, a vector `v`, and a `blob` that
+//! follows from its key. It also has a cell for each of the loose columns, which calls add, rename and drop.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, AsArray, FixedSizeListArray, Int64Array, RecordBatch};
+use arrow::array::{ArrayRef, AsArray, BinaryArray, FixedSizeListArray, Int64Array, RecordBatch};
 use arrow::datatypes::{Float32Type, Int64Type, Schema};
+
+use tarn_store::checksum;
 
 use crate::tests::numbers;
 
@@ -53,13 +55,14 @@ fn with_cells(
     let vectors = keys
         .iter()
         .map(|key| Some([Some(*key as f32), Some(value as f32)]));
-    let fixed: [(_, ArrayRef); 3] = [
+    let fixed: [(_, ArrayRef); 4] = [
         ("id", Arc::new(Int64Array::from(keys.to_vec()))),
         ("n", Arc::new(Int64Array::from_value(value, keys.len()))),
         (
             "v",
             Arc::new(FixedSizeListArray::from_iter_primitive::<Float32Type, _, _>(vectors, 2)),
         ),
+        ("blob", Arc::new(blobs(keys))),
     ];
     let fixed = fixed.into_iter().map(|(name, array)| (name, array, false));
     RecordBatch::try_from_iter_with_nullable(
@@ -68,7 +71,22 @@ fn with_cells(
     .unwrap()
 }
 
+/// Some are large enough to be borrowed.
+fn blobs(keys: &[i64]) -> BinaryArray {
+    let blob = |key: &i64| {
+        let words = 0..if key % 2 == 1 && *key < 100 { 24 } else { 0 };
+        words
+            .flat_map(|word| checksum(&(key * 100 + word).to_le_bytes()).to_le_bytes())
+            .collect::<Vec<u8>>()
+    };
+    BinaryArray::from_iter_values(keys.iter().map(blob))
+}
+
 pub fn rows_of(batch: &RecordBatch) -> Vec<(i64, i64)> {
+    assert_eq!(
+        batch["blob"].as_binary::<i32>(),
+        &blobs(&numbers(batch, "id"))
+    );
     numbers(batch, "id")
         .into_iter()
         .zip(numbers(batch, "n"))

@@ -10,7 +10,8 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
 use super::round::Round;
 use super::{Edit, Edited};
 use crate::format::Id;
-use crate::log::Ticket;
+use crate::log::{Ticket, Version};
+use crate::schema::{ensure_call_holds, fixed_row_bytes};
 use crate::write::WalMerger;
 
 /// Callers wait while this much is queued or in flight. A larger edit goes alone.
@@ -58,8 +59,10 @@ impl Editor {
     }
 
     /// Returns once the edit is durable and visible to every process. It may still land if its caller gives up.
-    pub async fn commit(self: &Arc<Self>, table_id: Id, edit: Edit) -> Result<Edited> {
-        let bytes = edit.bytes().min(MAX_QUEUED_BYTES) as u32;
+    pub async fn commit(self: &Arc<Self>, known: &Version, edit: Edit) -> Result<Edited> {
+        let bytes = edit.bytes(fixed_row_bytes(known.schema.all.arrow.fields()));
+        ensure_call_holds(1, bytes)?;
+        let bytes = bytes.min(MAX_QUEUED_BYTES) as u32;
         let room = self
             .room
             .clone()
@@ -68,7 +71,7 @@ impl Editor {
             .map_err(Error::internal)?;
         let (outcome, answer) = oneshot::channel();
         let submission = Submission {
-            table_id,
+            table_id: known.table_id(),
             edit,
             caller: Caller {
                 outcome,

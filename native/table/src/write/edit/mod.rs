@@ -53,14 +53,15 @@ impl<Row> EditStep<Row> {
 }
 
 impl Edit {
-    /// About what it takes in memory.
-    fn bytes(&self) -> usize {
+    /// About what it takes in memory, once each row has been filled up to at least `row_bytes`.
+    fn bytes(&self, row_bytes: usize) -> usize {
         const STEP_BYTES: usize = 256;
         let of_step = |step: &EditStep<RecordBatch>| match step {
             EditStep::Put(row) | EditStep::Set(_, row) => {
-                batch_bytes(row) + STEP_BYTES * row.num_columns()
+                batch_bytes(row) + row_bytes * row.num_rows() + STEP_BYTES * row.num_columns()
             }
-            _ => STEP_BYTES,
+            EditStep::Expect(_, filter) => STEP_BYTES + filter.text.len(),
+            EditStep::ExpectAbsent(_) | EditStep::Remove(_) => STEP_BYTES,
         };
         STEP_BYTES + self.0.iter().map(of_step).sum::<usize>()
     }

@@ -8,7 +8,7 @@ use tarn_runtime::{Error, ErrorKind, Result};
 
 use super::{Edit, EditStep};
 use crate::data::tail::NextTail;
-use crate::data::{Expect, RowSet};
+use crate::data::{Borrowing, Expect, Loans, RowSet};
 use crate::expr::Filter;
 use crate::schema::{Column, KeyEntries, KeyType, TableSchema};
 use crate::snapshot::{Purpose, RowLocation, Snapshot};
@@ -42,9 +42,15 @@ pub struct BoundGroup<'a> {
 struct Slot {
     /// The id of its row in the base.
     stored: Option<u64>,
-    /// Once it is changed it has all columns, and until then those that some edit needs.
-    row: Option<RecordBatch>,
+    row: Option<Row>,
     is_changed: bool,
+}
+
+#[derive(Clone)]
+struct Row {
+    /// Once it is changed it has all columns, and until then those that some edit needs.
+    values: RecordBatch,
+    loans: Loans,
 }
 
 pub struct Plan {
@@ -115,21 +121,29 @@ impl<'a> BoundGroup<'a> {
             .iter()
             .zip(needs_values.values())
             .filter_map(|(row_id, needs)| row_id.filter(|_| *needs));
-        let locations = RowLocation::all_in_base(&wanted.collect::<Vec<_>>());
+        let wanted: Vec<u64> = wanted.collect();
+        let borrowing = Borrowing::of(self.schema, is_needed);
         let values = base
+            .skipping(borrowing.without(filters.iter().map(|filter| &filter.columns)))
             .read_rows(
-                &locations,
+                &RowLocation::all_in_base(&wanted),
                 &self.schema.columns_where(is_needed),
                 Purpose::Lookup,
             )
             .await?;
+        let loans = base.loans_of(&wanted, &borrowing).await?;
 
         let (mut slots, mut next) = (BTreeMap::new(), 0);
         for ((key, needs), stored) in needs_values.into_iter().zip(row_ids) {
-            let row = stored.map(|_| {
-                next += usize::from(needs);
-                values.slice(next - usize::from(needs), usize::from(needs))
+            let row = stored.map(|_| Row {
+                values: values.slice(next, usize::from(needs)),
+                loans: if needs {
+                    loans.of_row(next)
+                } else {
+                    Loans::default()
+                },
             });
+            next += usize::from(needs && stored.is_some());
             slots.insert(
                 key.to_vec(),
                 Slot {
@@ -152,7 +166,7 @@ impl<'a> BoundGroup<'a> {
                 (None, Some(_)) => return Err(self.failed(key, "has no row")),
                 (Some(row), Some((filter, text))) => {
                     if filter
-                        .passing(&filter.columns.pick(&[row])?)?
+                        .passing(&filter.columns.pick(&[&row.values])?)?
                         .count_set_bits()
                         == 0
                     {
@@ -163,7 +177,7 @@ impl<'a> BoundGroup<'a> {
                 }
             }
         }
-        let mut after = BTreeMap::<&KeyBytes, Option<RecordBatch>>::new();
+        let mut after = BTreeMap::<&KeyBytes, Option<Row>>::new();
         for (key, change) in &edit.changes {
             let row = match after.entry(key) {
                 Entry::Occupied(changed) => changed.into_mut(),
@@ -171,10 +185,13 @@ impl<'a> BoundGroup<'a> {
             };
             *row = match (change, &*row) {
                 (RowChange::Remove, _) => None,
-                (RowChange::Put(given), None) => Some(self.schema.conform(given)?),
+                (RowChange::Put(given), None) => Some(Row {
+                    values: self.schema.conform(given)?,
+                    loans: Loans::default(),
+                }),
                 (RowChange::Set(_), None) => return Err(self.failed(key, "has no row")),
                 (RowChange::Put(given) | RowChange::Set(given), Some(old)) => {
-                    Some(self.schema.all.pick(&[given, old])?)
+                    Some(self.with_columns_set(old, given)?)
                 }
             };
         }
@@ -190,6 +207,18 @@ impl<'a> BoundGroup<'a> {
             (slot.row, slot.is_changed) = (row, true);
         }
         Ok(changes)
+    }
+
+    fn with_columns_set(&self, old: &Row, given: &RecordBatch) -> Result<Row> {
+        let mut loans = old.loans.clone();
+        loans.0.retain(|loan| {
+            let column = self.schema.column_with_id(loan.field_id);
+            column.is_some_and(|column| given.column_by_name(column.field.name()).is_none())
+        });
+        Ok(Row {
+            values: self.schema.all.pick(&[given, &old.values])?,
+            loans,
+        })
     }
 
     fn failed(&self, key: &[u8], fact: &str) -> Error {
@@ -278,7 +307,15 @@ impl Plan {
         let kept_ids: Vec<u64> = tail_ids
             .filter(|id| !deleted.contains(*id) && !removed.0.contains(*id))
             .collect();
+        let borrowing = Borrowing::of(base.schema(), |_| true);
+        let mut loans = base.loans_of(&kept_ids, &borrowing).await?;
+        let mut added = Vec::new();
+        for row in changed().filter_map(|slot| slot.row.clone()) {
+            loans.append(kept_ids.len() + added.len(), row.loans);
+            added.push(row.values);
+        }
         let kept = base
+            .skipping(borrowing)
             .read_rows(
                 &RowLocation::all_in_base(&kept_ids),
                 &base.schema().all,
@@ -288,7 +325,8 @@ impl Plan {
         Ok(NextTail {
             kept,
             kept_ids,
-            added: changed().filter_map(|slot| slot.row.clone()).collect(),
+            added,
+            loans,
             removed,
         })
     }

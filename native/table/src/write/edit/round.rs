@@ -35,7 +35,7 @@ pub struct Round<'a> {
     /// The process's place among those that wait to commit.
     ticket: &'a mut Option<Ticket>,
     began: Instant,
-    /// No row that was pending when the round began, and still is, has one of these.
+    /// No row that was pending when the round began or last waited, and still is, has one of these.
     checked_keys: BTreeSet<Vec<u8>>,
     wal_change: Option<WalChange>,
     /// A version that has been the newest since the round began.
@@ -95,7 +95,7 @@ impl<'a> Round<'a> {
             {
                 Ok(Next::Done(outcomes)) => return Ok(outcomes),
                 Ok(Next::CheckTheWal(keys)) => self.check_the_wal(known, keys).await?,
-                Ok(Next::Queue) => self.queue().await?,
+                Ok(Next::Queue) => self.queue(Duration::ZERO).await?,
                 Ok(Next::TryAgain) => {}
                 // A cleanup has overtaken the try.
                 Err(error) if error.kind() == ErrorKind::Conflict => {}
@@ -128,6 +128,7 @@ impl<'a> Round<'a> {
             return Ok(Next::Queue);
         }
 
+        let began = Instant::now();
         let draft = self.draft(&commit, &plan, &base).await?;
         let looks = self.has_queued || draft.version.is_multiple_of(VERSIONS_PER_LOOK);
         let look = OptionFuture::from(looks.then(|| log.turns.look(self.ticket.as_ref())));
@@ -135,7 +136,9 @@ impl<'a> Round<'a> {
         let load = load_new_files(log.folder(), &content, base.content());
         let Some(version) = join3(commit.attempt(draft), look, load).await.0? else {
             drop(commit);
-            join(new_files.discard_all(), self.queue()).await.1?;
+            join(new_files.discard_all(), self.queue(began.elapsed()))
+                .await
+                .1?;
             return Ok(Next::TryAgain);
         };
         *self.ticket = None;
@@ -210,9 +213,12 @@ impl<'a> Round<'a> {
         Ok(())
     }
 
-    async fn queue(&mut self) -> Result<()> {
+    /// `attempt` is how long the last one took.
+    async fn queue(&mut self, attempt: Duration) -> Result<()> {
         let log = self.log();
-        log.turns.queue(self.ticket, Duration::ZERO).await;
+        log.turns.queue(self.ticket, attempt).await;
+        // Rows may have been ingested during the wait.
+        self.checked_keys.clear();
         self.has_queued = true;
         log.head
             .of_table(self.table_id, Duration::ZERO)

@@ -50,7 +50,7 @@ public class GivenCentroids {
     for (Way way : Way.values()) {
       try (Table table = Tarn.open(Rig.fixtures(Rig.local()).prepared(way.recipe()))) {
         String row = way.name().replace("TARN_", "lance ").toLowerCase(Locale.ROOT);
-        Programs.measurePeers(
+        Programs.measurePeers("vectors.py",
             Stream.concat(Stream.of("given", row), table.files().stream().map(DataFile::uri))
                 .toArray(String[]::new));
       }

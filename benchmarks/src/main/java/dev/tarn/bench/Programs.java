@@ -46,14 +46,14 @@ final class Programs {
         metric);
   }
 
-  /** Runs the vector peers, if {@code TARN_BENCH_PYTHON} names an interpreter that has them. */
-  static void measurePeers(String... arguments) throws IOException {
+  /** Runs a script in {@code benchmarks/peers}, if {@code TARN_BENCH_PYTHON} names an interpreter that has the peers. */
+  static void measurePeers(String script, String... arguments) throws IOException {
     String python = System.getenv("TARN_BENCH_PYTHON");
     if (python == null) {
-      System.out.println("TARN_BENCH_PYTHON is not set, so the vector peers are left out.");
+      System.out.println("TARN_BENCH_PYTHON is not set, so " + script + " is left out.");
     } else {
       measure(
-          Stream.concat(Stream.of(python, "benchmarks/peers/vectors.py"), Stream.of(arguments))
+          Stream.concat(Stream.of(python, "benchmarks/peers/" + script), Stream.of(arguments))
               .toArray(String[]::new));
     }
   }

@@ -59,7 +59,7 @@ final class RealVectors {
         RealVectors data = new RealVectors(session, parts[0]);
         data.besidePeers(
             Metric.valueOf(parts[1].toUpperCase(Locale.ROOT)), Integer.parseInt(parts[2]));
-        Programs.measurePeers("real", parts[0], parts[1], parts[2]);
+        Programs.measurePeers("vectors.py", "real", parts[0], parts[1], parts[2]);
         Programs.measureJvector(parts[0], parts[1]);
         data.withUnindexedRows(session);
         data.everyTypeAndMetric();

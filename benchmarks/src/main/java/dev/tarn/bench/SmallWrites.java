@@ -11,6 +11,7 @@ import dev.tarn.bench.peers.Lance;
 import dev.tarn.bench.report.Figures;
 import dev.tarn.testing.S3Front;
 import dev.tarn.testing.Threads;
+import java.io.IOException;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
@@ -23,6 +24,7 @@ import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.BiConsumer;
 import java.util.function.IntPredicate;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.apache.arrow.memory.RootAllocator;
 import org.lance.Dataset;
 import org.openjdk.jmh.util.ListStatistics;
@@ -41,7 +43,7 @@ final class SmallWrites {
     this.base = base;
   }
 
-  static void run() {
+  static void run() throws IOException {
     if (!Rig.canAddDelay()) {
       return;
     }
@@ -54,7 +56,17 @@ final class SmallWrites {
       writes.withTables("compare-and-set of one row, 3 processes", 3, SmallWrites::raiseCounter);
       writes.lance("lance merge-insert, 1 thread", 1);
       writes.lance("lance merge-insert, 12 threads", 12);
+      writes.slateDb();
     }
+  }
+
+  private void slateDb() throws IOException {
+    String uri = Rig.fixtures(Rig.s3()).scratch(UUID.randomUUID().toString());
+    Stream<String> options =
+        base.options().entrySet().stream()
+            .filter(option -> !option.getKey().equals("trust_create_if_absent"))
+            .map(option -> option.getKey() + "=" + option.getValue());
+    Programs.measurePeers("small_writes.py", Stream.concat(Stream.of(uri), options).toArray(String[]::new));
   }
 
   private void withTables(String name, int processes, BiConsumer<String, List<Table>> work) {

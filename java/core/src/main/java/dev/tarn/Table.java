@@ -354,6 +354,7 @@ public final class Table implements AutoCloseable {
    *       {@link #compact} writes older rows again.
    *   <li>{@code ingest_lease}, if {@code true}, lets {@link #ingest} take one trip and not two. It
    *       trusts that no machine's clock stands still, or runs a fifth slower than another's.
+   *   <li>{@code retention}, such as {@code 7d}, makes sessions that edit or ingest delete older versions by themselves. By default it is {@code none}.
    * </ul>
    */
   public long setProperties(Map<String, String> properties) {
@@ -411,7 +412,7 @@ public final class Table implements AutoCloseable {
     return handle.call(Bridge.commitIndex(model.bytes, built));
   }
 
-  /** Returns the versions that cleanup has left, newest first. It reads a manifest for each. */
+  /** Returns the versions that cleanup has left, newest first. It reads one manifest in 32. */
   public List<VersionInfo> versions() {
     return versions(Integer.MAX_VALUE);
   }
@@ -491,7 +492,7 @@ public final class Table implements AutoCloseable {
    * worth its cost. Call it every hour or every day. Reads and writes go on meanwhile.
    */
   public MaintenanceReport maintain() {
-    return maintain(DEFAULT_CLEANUP_AGE);
+    return maintain(defaultAge());
   }
 
   /** Like {@link #maintain()}, with another age for {@link #cleanup(Duration)}. */
@@ -500,7 +501,7 @@ public final class Table implements AutoCloseable {
   }
 
   /**
-   * Joins small fragments, and rewrites every one that has a deleted row or is older than a change
+   * Joins small fragments, and rewrites every one that has a deleted row, borrows a value or is older than a change
    * of columns. Other programs can then read {@link #files} as they are. Indexes stay valid, and no
    * other writer fails.
    */
@@ -508,9 +509,9 @@ public final class Table implements AutoCloseable {
     return new CompactionReport(handle.call(Bridge.compact()));
   }
 
-  /** Calls {@link #cleanup(Duration)} with {@link #DEFAULT_CLEANUP_AGE}. */
+  /** Cleans up by the table's {@code retention}, or else by {@link #DEFAULT_CLEANUP_AGE}. */
   public CleanupReport cleanup() {
-    return cleanup(DEFAULT_CLEANUP_AGE);
+    return cleanup(defaultAge());
   }
 
   /**
@@ -522,6 +523,11 @@ public final class Table implements AutoCloseable {
    */
   public CleanupReport cleanup(Duration olderThan) {
     return new CleanupReport(handle.call(Bridge.cleanUp(age(olderThan))));
+  }
+
+  /** Returns what {@link #cleanup()} would remove, and changes nothing. */
+  public CleanupReport cleanupDryRun() {
+    return cleanupDryRun(defaultAge());
   }
 
   /** Returns what {@link #cleanup(Duration)} would remove, and changes nothing. */
@@ -560,6 +566,10 @@ public final class Table implements AutoCloseable {
   private IndexBuild startJob(String column, @Nullable IndexOptions options) {
     var settings = options == null ? null : options.toBridge();
     return new IndexBuild(handle.adopt(handle.call(Bridge.startIndexBuild(column, settings))));
+  }
+
+  private Duration defaultAge() {
+    return handle.call(Bridge.retentionSeconds()).map(Duration::ofSeconds).orElse(DEFAULT_CLEANUP_AGE);
   }
 
   private static Duration age(Duration age) {

@@ -17,6 +17,7 @@ import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
+import java.util.Random;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.LongStream;
 import org.junit.jupiter.api.Test;
@@ -201,6 +202,45 @@ class EditTest extends OnS3 {
     table.cleanup(Duration.ZERO);
     assertThat(Folders.files(folder))
         .noneMatch(file -> contentOf(file.toFile(), ISO_8859_1).contains("secret"));
+  }
+
+  @Test
+  void settingSmallColumnsNeitherReadsNorCopiesBlobs() {
+    byte[] image = new byte[3_000_000];
+    new Random(0).nextBytes(image);
+    List<Row> rows = LongStream.range(0, 20).mapToObj(n -> Row.of(Map.of("id", id(n), "image", image))).toList();
+    otherSession.create(uri, Input.rows(Samples.SCHEMA, rows), "id", options());
+    Table table = open();
+
+    Traffic traffic =
+        front.measure(
+            () -> {
+              table.update().set("n", 1).run();
+              table.addColumns(Columns.field("note", "string"));
+              table.upsert(LongStream.range(0, 20).mapToObj(n -> Row.of(Map.of("id", id(n), "note", "seen"))).toList());
+              LongStream.range(0, 20).forEach(n -> table.put(number(n, n)));
+            });
+
+    assertThat(traffic.sentBytes() + traffic.receivedBytes()).isLessThan(1_000_000);
+    assertThat(table.info().sizeBytes() + table.cleanup(Duration.ZERO).bytes()).isLessThan(61_000_000);
+    assertThat(table.getBlob(id(7), "image")).contains(image);
+    assertThat(table.scan().where("n = 19 AND note = 'seen'").rows()).singleElement().extracting(row -> row.get("image")).isEqualTo(image);
+  }
+
+  @Test
+  void aRetentionIsStoredAndIsTheAgeOfACleanupWithoutOne() throws InterruptedException {
+    Table table = Samples.inMemory(1);
+    table.put(row(1));
+    assertThat(table.cleanupDryRun().versions()).isZero();
+    for (String refused : List.of("7", "0s", "-1d", "soon")) {
+      assertThatThrownBy(() -> table.setProperties(Map.of("retention", refused))).hasMessageContaining("such as 12h or 7d");
+    }
+    table.setProperties(Map.of("retention", "2 weeks"));
+    assertThat(table.properties()).containsEntry("retention", "14d");
+
+    table.setProperties(Map.of("retention", "1s"));
+    Thread.sleep(1100);
+    assertThat(table.cleanup().versions()).isEqualTo(3);
   }
 
   @Test

@@ -111,7 +111,7 @@ class PlainFilesTest {
     table.compact();
 
     assertThat(readerFlagsOfTheNewestVersion()).isZero();
-    assertThat(table.properties()).isEqualTo(Map.of("layout", "format-1", "ingest_lease", "false"));
+    assertThat(table.properties()).isEqualTo(Map.of("layout", "format-1", "ingest_lease", "false", "retention", "none"));
     assertThat(table.schema().getCustomMetadata()).isEmpty();
     assertThat(table.files()).noneMatch(DataFile::isReadableAsIs);
     assertThatThrownBy(() -> table.setProperties(Map.of("ingest_lease", "true")))

@@ -8,6 +8,7 @@ import dev.tarn.Table;
 import dev.tarn.VerificationReport;
 import java.io.IOException;
 import java.time.Duration;
+import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import picocli.CommandLine.Command;
@@ -29,7 +30,7 @@ final class MaintenanceCommands {
     @Override
     void run(Table table) throws IOException {
       MaintenanceReport report =
-          progress().during("Maintaining", () -> table.maintain(age.olderThan));
+          progress().during("Maintaining", () -> age.olderThan.map(table::maintain).orElseGet(table::maintain));
       print(
           Row.builder()
               .set("generations_merged", report.generationsMerged())
@@ -80,8 +81,8 @@ final class MaintenanceCommands {
                       "Cleaning up",
                       () ->
                           isDryRun
-                              ? table.cleanupDryRun(age.olderThan)
-                              : table.cleanup(age.olderThan))));
+                              ? age.olderThan.map(table::cleanupDryRun).orElseGet(table::cleanupDryRun)
+                              : age.olderThan.map(table::cleanup).orElseGet(table::cleanup))));
     }
   }
 
@@ -138,20 +139,20 @@ final class MaintenanceCommands {
   static final class Age {
     private static final Pattern FORM = Pattern.compile("(\\d{1,6})([smhd])");
 
-    Duration olderThan = Table.DEFAULT_CLEANUP_AGE;
+    Optional<Duration> olderThan = Optional.empty();
 
     @Option(
         names = "--older-than",
         paramLabel = "AGE",
         description =
-            "Spare what was replaced or begun within this time: 30s, 15m, 12h, or by default 7d.")
+            "Spare what was replaced or begun within this time: 30s, 15m, 12h, 7d. By default the retention, or 7d.")
     void parse(String text) {
       Matcher age = FORM.matcher(text.equals("0") ? "0s" : text);
       if (!age.matches()) {
         throw new TypeConversionException(
             "an age is a number and s, m, h or d, not \"" + text + "\"");
       }
-      olderThan = Duration.parse((age.group(2).equals("d") ? "P" : "PT") + age.group());
+      olderThan = Optional.of(Duration.parse((age.group(2).equals("d") ? "P" : "PT") + age.group()));
     }
   }
 

@@ -139,7 +139,7 @@ final class Warehouse {
         .ifPresent(
             unknown -> {
               throw new InvalidInputException(
-                  "a table of Tarn's has the properties key, vector.COLUMN, layout and ingest_lease, and no "
+                  "a table of Tarn's has the properties key, vector.COLUMN, layout, ingest_lease and retention, and no "
                       + unknown);
             });
     // Tables must not lie in each other, where the inner one would not be listed.
@@ -187,7 +187,7 @@ final class Warehouse {
         properties.put(set.property(), set.value());
       } else {
         throw new UnsupportedException(
-            "ALTER TABLE can add top-level columns at the end, rename them, drop them, set layout and ingest_lease, and do nothing else");
+            "ALTER TABLE can add top-level columns at the end, rename them, drop them, set layout, ingest_lease and retention, and do nothing else");
       }
     }
     try (var table = place(identifier).open()) {

@@ -61,6 +61,17 @@ class ReadTest extends OnSpark {
   private static Dataset<Row> tarn;
   private static Dataset<Row> parquet;
 
+  @Test
+  void editedRowsAndTheValuesThatTheyBorrowAreRead() {
+    write(pairs(0, 4, "id").selectExpr("*", "repeat(uuid(), 20000) AS body")).option("layout", "plain").save(uri());
+    try (Table table = Tarn.open(uri())) {
+      table.edit().set(1L, Map.of("n", 10L)).remove(2L).commit();
+      table.put(dev.tarn.Row.of(Map.of("id", 7L, "n", 70L, "body", "short")));
+    }
+
+    assertThat(shown(read().selectExpr("id", "n", "length(body)"))).containsExactly("0 0 720000", "1 10 720000", "3 3 720000", "7 70 5");
+  }
+
   @BeforeAll
   static void writeBoth() throws Exception {
     // Each column is null in other rows.

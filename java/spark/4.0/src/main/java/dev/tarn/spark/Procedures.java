@@ -37,8 +37,7 @@ final class Procedures {
       text("metric").defaultValue("CAST(NULL AS STRING)").build();
   private static final ProcedureParameter AGE =
       ProcedureParameter.in("older_than", DataTypes.createDayTimeIntervalType())
-          .defaultValue(
-              "INTERVAL '" + Table.DEFAULT_CLEANUP_AGE.toDays() + " 00:00:00' DAY TO SECOND")
+          .defaultValue("CAST(NULL AS INTERVAL DAY TO SECOND)")
           .build();
 
   private Procedures() {}
@@ -62,12 +61,12 @@ final class Procedures {
               "cleanup",
                   onDriver(
                       "Deletes old versions and their files",
-                      (table, given) -> table.cleanup(age(given)),
+                      (table, given) -> given.isNullAt(1) ? table.cleanup() : table.cleanup(age(given)),
                       AGE),
               "maintain",
                   onDriver(
                       "Does all maintenance that is due",
-                      (table, given) -> table.maintain(age(given)),
+                      (table, given) -> given.isNullAt(1) ? table.maintain() : table.maintain(age(given)),
                       AGE),
               "verify", onDriver("Reads and checks every file", (table, given) -> table.verify()),
               "create_tag",
