@@ -75,8 +75,11 @@ impl History {
         for call in edits.into_iter().filter(|call| has_met_the_rows(call)) {
             let during = self.during(call.start, call.end.as_ref().unwrap().0);
             let fits = |at: &Committed| {
+                // Only a call that was in the group can have seen a state on the way to its version.
+                let (in_group, last) = (call.start < at.time, state_of(at));
                 let mut outcomes = states[at.number() as usize - 1]
                     .iter()
+                    .filter(|state| in_group || **state == last)
                     .map(|state| play(call, state, at));
                 call.table == Some(at.table())
                     && match told(call) {

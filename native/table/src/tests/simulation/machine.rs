@@ -106,8 +106,17 @@ fn step() {
     let Some((number, (process, mut task, waker))) = with(Machine::next_task) else {
         return;
     };
-    if task.as_mut().poll(&mut Context::from_waker(&waker)) == Poll::Pending {
-        with(|machine| machine.tasks.insert(number, (process, task, waker)));
+    loop {
+        let is_done = task.as_mut().poll(&mut Context::from_waker(&waker)) != Poll::Pending;
+        // The cache wakes its caller at times that the real clock decides, and that must not change the order of tasks.
+        let woke_itself = with(|machine| machine.woken.lock().remove(&number));
+        if is_done {
+            return;
+        }
+        if !woke_itself {
+            with(|machine| machine.tasks.insert(number, (process, task, waker)));
+            return;
+        }
     }
 }
 

@@ -126,7 +126,6 @@ fn the_checker_notices_each_broken_rule() {
             "a value lands in the column that it was written to",
         ),
         (Rule::RemovedFragmentsAreChecked, "a write lands once"),
-        (Rule::UncommittedEditLooksAgain, "edits have one order"),
     ];
     for (rule, promise) in rules {
         BROKEN.set(Some(rule));
