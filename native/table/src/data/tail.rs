@@ -2,8 +2,8 @@
 //! the manifest itself holds. So an edit stores nothing but its manifest, and readers need no code of their own for it.
 //!
 //! Each edit makes the three files anew, with all that they had before. When they have grown large, it writes them to
-//! the store instead, which is a "fold". Any other commit stores them as they are. So only an edit's manifest has a
-//! tail, and its fragment is the table's last.
+//! the store instead, which is a "fold". A commit of another kind stores them as they are, unless it is a compaction
+//! or an index build. So the tail's fragment is always the table's last.
 
 use std::mem;
 use std::ops::Range;

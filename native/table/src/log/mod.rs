@@ -25,7 +25,7 @@ pub use digest::{VERSIONS_PER_DIGEST, late_arrivals};
 pub use head::Head;
 pub use history::position_of_tag;
 pub use missing_files::{expired, lost};
-pub use publish::{COPY, EDIT, Outcome, publish};
+pub use publish::{COMPACTION, COPY, EDIT, INDEX_BUILD, Outcome, publish};
 pub use turns::{Ticket, Turns};
 pub use version::Version;
 

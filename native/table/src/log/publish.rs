@@ -28,8 +28,11 @@ use crate::format::{Feature, Manifest, ManifestName, Rule};
 
 /// The operation that makes a table from another's files.
 pub const COPY: &str = "copy";
-/// The only operation whose manifest may have a tail.
 pub const EDIT: &str = "edit";
+pub const COMPACTION: &str = "compaction";
+pub const INDEX_BUILD: &str = "index build";
+/// These run between edits all the time, and add no fragment after the tail's. Any other stores the tail first.
+const KEEP_THE_TAIL: [&str; 3] = [EDIT, COMPACTION, INDEX_BUILD];
 const MAX_SENDS: u32 = 4;
 /// After this long, a store that can't even be read is not asked again.
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -55,7 +58,9 @@ pub async fn publish(
             .iter()
             .map(|fragment| fragment.features);
         manifest.features = used.fold(manifest.features, BitOr::bitor);
-        if manifest.operation != EDIT && manifest.uses(Feature::SmallWrites) {
+        if !KEEP_THE_TAIL.contains(&manifest.operation.as_str())
+            && manifest.uses(Feature::SmallWrites)
+        {
             tail::store(log.folder(), &mut manifest.content).await?;
         }
         let unlisted = manifest.content.clone();

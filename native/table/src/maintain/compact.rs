@@ -17,12 +17,11 @@ use crate::data::{
     fragment_bytes, fragment_list,
 };
 use crate::format::{Content, Fragment, Id, KeyRun};
-use crate::log::{Commit, Log, Version};
+use crate::log::{COMPACTION, Commit, Log, Version};
 use crate::schema::TableSchema;
 use crate::snapshot::{BaseScan, Snapshot};
 use crate::write::{Transaction, Transactor};
 
-const COMPACTION: &str = "compaction";
 const MAX_PASSES: usize = 4;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -233,11 +232,11 @@ async fn keeps_any(log: &Log, files: &[Id]) -> Result<bool> {
     Ok(files.iter().any(|id| kept.contains(id)))
 }
 
-/// Makes the tail ordinary files, which any commit but an edit does.
+/// Makes the tail ordinary files, as most commits do.
 async fn store_tail(transactor: &Transactor) -> Result<()> {
     if transactor.with_wal_merged().await?.content().has_tail() {
         transactor
-            .change_manifest(COMPACTION, |commit| commit.independent_draft())
+            .change_manifest("fold", |commit| commit.independent_draft())
             .await?;
     }
     Ok(())

@@ -18,7 +18,7 @@ use crate::snapshot::{Freshness, Snapshot, Snapshots};
 use crate::write::{Transaction, Transactor, WalMerger, commit_index};
 
 /// The process that begins one tail in so many tidies up. So each time there is exactly one that does.
-const TAILS_PER_TURN: u64 = 4;
+const TAILS_PER_TURN: u64 = if cfg!(test) { 4 } else { 8 };
 /// A process that has never finished tidying up may always end too soon. At one tail in so many, its caller waits.
 const TAILS_PER_WAIT: u64 = 16;
 const LONGEST_WAIT: Duration = Duration::from_secs(10);

@@ -11,7 +11,7 @@ use super::{Transaction, Transactor};
 use crate::data::NewFiles;
 use crate::format::{Index, TrainedIndex, frame};
 use crate::index::{IndexWork, NewIndex, vector};
-use crate::log::{Commit, Log, Version};
+use crate::log::{Commit, INDEX_BUILD, Log, Version};
 use crate::snapshot::{Snapshot, Snapshots, Source};
 
 /// Makes it the column's index, and returns the new version. `start` is the version that it was built from.
@@ -54,7 +54,7 @@ pub async fn commit_index(
         draft.content.indexes.push(new.index.clone());
         Ok(draft)
     };
-    Ok(Commit::begin(log, start, new_files, "index build")
+    Ok(Commit::begin(log, start, new_files, INDEX_BUILD)
         .await?
         .run(draft)
         .await?

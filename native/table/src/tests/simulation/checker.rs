@@ -82,7 +82,7 @@ impl Checker<'_> {
             match operation {
                 "compaction" | "cleanup" | "tag" | "move tag" | "delete tag" | "index build"
                 | "add columns" | "rename column" | "drop columns" | "set properties"
-                | "open the WAL" => {
+                | "open the WAL" | "fold" => {
                     ensure!(
                         after.rows == old,
                         "maintenance changes no row",

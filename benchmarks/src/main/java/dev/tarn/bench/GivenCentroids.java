@@ -50,7 +50,8 @@ public class GivenCentroids {
     for (Way way : Way.values()) {
       try (Table table = Tarn.open(Rig.fixtures(Rig.local()).prepared(way.recipe()))) {
         String row = way.name().replace("TARN_", "lance ").toLowerCase(Locale.ROOT);
-        Programs.measurePeers("vectors.py",
+        Programs.measurePeers(
+            "vectors.py",
             Stream.concat(Stream.of("given", row), table.files().stream().map(DataFile::uri))
                 .toArray(String[]::new));
       }

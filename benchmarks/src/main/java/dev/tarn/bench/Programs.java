@@ -46,7 +46,10 @@ final class Programs {
         metric);
   }
 
-  /** Runs a script in {@code benchmarks/peers}, if {@code TARN_BENCH_PYTHON} names an interpreter that has the peers. */
+  /**
+   * Runs a script in {@code benchmarks/peers}, if {@code TARN_BENCH_PYTHON} names an interpreter
+   * that has the peers.
+   */
   static void measurePeers(String script, String... arguments) throws IOException {
     String python = System.getenv("TARN_BENCH_PYTHON");
     if (python == null) {

@@ -66,18 +66,27 @@ final class SmallWrites {
         base.options().entrySet().stream()
             .filter(option -> !option.getKey().equals("trust_create_if_absent"))
             .map(option -> option.getKey() + "=" + option.getValue());
-    Programs.measurePeers("small_writes.py", Stream.concat(Stream.of(uri), options).toArray(String[]::new));
+    Programs.measurePeers(
+        "small_writes.py", Stream.concat(Stream.of(uri), options).toArray(String[]::new));
   }
 
   private void withTables(String name, int processes, BiConsumer<String, List<Table>> work) {
     String uri = Rig.fixtures(Rig.s3()).workingCopy(Recipes.TEMPLATE);
-    List<Session> sessions = IntStream.range(0, processes).mapToObj(n -> Session.builder().build()).toList();
+    List<Session> sessions =
+        IntStream.range(0, processes).mapToObj(n -> Session.builder().build()).toList();
     work.accept(name, sessions.stream().map(session -> session.open(uri, base.options())).toList());
     sessions.forEach(Session::close);
   }
 
   private void puts(String name, int processes, int threads) {
-    withTables(name, processes, (same, tables) -> measure(name, threads, thread -> tables.get(thread % processes).put(newRow()).inserted() == 1));
+    withTables(
+        name,
+        processes,
+        (same, tables) ->
+            measure(
+                name,
+                threads,
+                thread -> tables.get(thread % processes).put(newRow()).inserted() == 1));
   }
 
   private Row newRow() {
@@ -92,7 +101,10 @@ final class SmallWrites {
       room.acquireUninterruptibly();
       long start = System.nanoTime();
       CompletableFuture<?> unused =
-          tables.get(0).putAsync(newRow()).whenComplete(
+          tables
+              .get(0)
+              .putAsync(newRow())
+              .whenComplete(
                   (changes, thrown) -> {
                     failure.compareAndSet(null, thrown);
                     tally.add(0, start);
@@ -115,7 +127,11 @@ final class SmallWrites {
           Table table = tables.get(thread);
           long views = table.get(key).orElseThrow().getLong("views");
           try {
-            table.edit().expect(key, "views = ?", views).set(key, Map.of("views", views + 1)).commit();
+            table
+                .edit()
+                .expect(key, "views = ?", views)
+                .set(key, Map.of("views", views + 1))
+                .commit();
           } catch (ConditionFailedException changed) {
             return false;
           }
@@ -125,12 +141,20 @@ final class SmallWrites {
     Rig.require(tables.get(0).count("id = ? AND views = ?", key, first + raised.get()) == 1);
   }
 
-  /** Each call goes on from the newest version. One that gives up after its own retries is made again. */
+  /**
+   * Each call goes on from the newest version. One that gives up after its own retries is made
+   * again.
+   */
   private void lance(String name, int threads) {
     RootAllocator allocator = new RootAllocator();
     String uri = Rig.fixtures(Rig.s3()).scratch(UUID.randomUUID().toString());
-    Lance.createWithKeyIndex(Lance.writer(uri, base, new Items(allocator, 0, Recipes.TEMPLATE.rows()).reader(), allocator));
-    List<Dataset> datasets = IntStream.range(0, threads).mapToObj(n -> Lance.open(uri, Lance.options(base), allocator)).toList();
+    Lance.createWithKeyIndex(
+        Lance.writer(
+            uri, base, new Items(allocator, 0, Recipes.TEMPLATE.rows()).reader(), allocator));
+    List<Dataset> datasets =
+        IntStream.range(0, threads)
+            .mapToObj(n -> Lance.open(uri, Lance.options(base), allocator))
+            .toList();
     measure(
         name,
         threads,
@@ -190,7 +214,11 @@ final class SmallWrites {
       if (millis.getN() > 0) {
         Figures.add(NAME, name, "p50 ms", millis.getPercentile(50));
         Figures.add(NAME, name, "p99 ms", millis.getPercentile(99));
-        Figures.add(NAME, name, "least share of a thread", (double) Arrays.stream(byThread).min().orElseThrow() / millis.getN());
+        Figures.add(
+            NAME,
+            name,
+            "least share of a thread",
+            (double) Arrays.stream(byThread).min().orElseThrow() / millis.getN());
       }
     }
   }

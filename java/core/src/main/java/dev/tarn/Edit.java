@@ -18,9 +18,9 @@ import org.jspecify.annotations.Nullable;
  *     .commit();
  * }</pre>
  *
- * <p>Conditions are about the rows as they are before the edit. Changes are made in the order given.
- * Edits that wait at the same time in one session share a commit, and so a version, but each succeeds
- * or fails by itself.
+ * <p>Conditions are about the rows as they are before the edit. Changes are made in the order
+ * given. Edits that wait at the same time in one session share a commit, and so a version, but each
+ * succeeds or fails by itself.
  */
 public final class Edit {
   /** The steps from the last back, so that adding one copies none. */

@@ -41,7 +41,10 @@ public final class JsonRows implements AutoCloseable {
     return next == null ? null : withoutNulls(next.row(), List.of());
   }
 
-  /** Like {@link #next}, with the nulls that the JSON spells out, which clear a column in a {@link Table#put}. */
+  /**
+   * Like {@link #next}, with the nulls that the JSON spells out, which clear a column in a {@link
+   * Table#put}.
+   */
   public @Nullable Row nextAsGiven() throws IOException {
     Parsed next = nextParsed();
     return next == null ? null : withoutNulls(next.row(), next.nullNames());
@@ -52,7 +55,8 @@ public final class JsonRows implements AutoCloseable {
       Bridge.JsonBatch batch = parser.call(Bridge.nextJsonRows(table)).orElse(null);
       if (batch != null) {
         for (int row = 0; row < batch.rows().size(); row++) {
-          parsed.add(new Parsed(batch.rows().get(row), batch.lines()[row], batch.nullNames().get(row)));
+          parsed.add(
+              new Parsed(batch.rows().get(row), batch.lines()[row], batch.nullNames().get(row)));
         }
       } else if (hasEnded) {
         return null;

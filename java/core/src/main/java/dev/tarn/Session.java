@@ -129,7 +129,8 @@ public final class Session implements AutoCloseable {
     String found = table.keyColumn().orElse(null);
     if (!Objects.equals(found, key)) {
       table.close();
-      throw new SchemaMismatchException("the table that is there has the key column " + found + ", not " + key);
+      throw new SchemaMismatchException(
+          "the table that is there has the key column " + found + ", not " + key);
     }
     return table;
   }
@@ -154,7 +155,8 @@ public final class Session implements AutoCloseable {
 
   /**
    * Sets whether ingested rows are merged into the base in the background, within seconds, and
-   * whether the small files of merges and edits are joined there. It is on by default, and {@link TableOptions#autoMerge} overrides it.
+   * whether the small files of merges and edits are joined there. It is on by default, and {@link
+   * TableOptions#autoMerge} overrides it.
    */
   public void setAutoMerge(boolean enabled) {
     handle.call(Bridge.setAutoMerge(enabled));

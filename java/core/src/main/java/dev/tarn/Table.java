@@ -65,8 +65,8 @@ public final class Table implements AutoCloseable {
 
   /**
    * Returns the Parquet files of the base, in row order. They lack pending rows. See {@link
-   * DataFile#isReadableAsIs} before you give one to another program. If the rows of the latest {@linkplain Edit
-   * edits} are in no file yet, it writes one.
+   * DataFile#isReadableAsIs} before you give one to another program. If the rows of the latest
+   * {@linkplain Edit edits} are in no file yet, it writes one.
    */
   public List<DataFile> files() {
     return handle.call(Bridge.files()).stream().map(DataFile::new).toList();
@@ -177,8 +177,8 @@ public final class Table implements AutoCloseable {
   }
 
   /**
-   * Inserts a row or, if its key has one, sets the columns that it has. It is an {@link Edit} of one
-   * step, and the quick way to change one row.
+   * Inserts a row or, if its key has one, sets the columns that it has. It is an {@link Edit} of
+   * one step, and the quick way to change one row.
    */
   public Changes put(Row row) {
     return edit().put(row).commit();
@@ -354,7 +354,8 @@ public final class Table implements AutoCloseable {
    *       {@link #compact} writes older rows again.
    *   <li>{@code ingest_lease}, if {@code true}, lets {@link #ingest} take one trip and not two. It
    *       trusts that no machine's clock stands still, or runs a fifth slower than another's.
-   *   <li>{@code retention}, such as {@code 7d}, makes sessions that edit or ingest delete older versions by themselves. By default it is {@code none}.
+   *   <li>{@code retention}, such as {@code 7d}, makes sessions that edit or ingest delete older
+   *       versions by themselves. By default it is {@code none}.
    * </ul>
    */
   public long setProperties(Map<String, String> properties) {
@@ -501,9 +502,9 @@ public final class Table implements AutoCloseable {
   }
 
   /**
-   * Joins small fragments, and rewrites every one that has a deleted row, borrows a value or is older than a change
-   * of columns. Other programs can then read {@link #files} as they are. Indexes stay valid, and no
-   * other writer fails.
+   * Joins small fragments, and rewrites every one that has a deleted row, borrows a value or is
+   * older than a change of columns. Other programs can then read {@link #files} as they are.
+   * Indexes stay valid, and no other writer fails.
    */
   public CompactionReport compact() {
     return new CompactionReport(handle.call(Bridge.compact()));
@@ -569,7 +570,10 @@ public final class Table implements AutoCloseable {
   }
 
   private Duration defaultAge() {
-    return handle.call(Bridge.retentionSeconds()).map(Duration::ofSeconds).orElse(DEFAULT_CLEANUP_AGE);
+    return handle
+        .call(Bridge.retentionSeconds())
+        .map(Duration::ofSeconds)
+        .orElse(DEFAULT_CLEANUP_AGE);
   }
 
   private static Duration age(Duration age) {

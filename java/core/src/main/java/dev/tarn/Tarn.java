@@ -55,7 +55,8 @@ public final class Tarn {
     return openOrCreate(uri, schema, key, TableOptions.defaults());
   }
 
-  public static Table openOrCreate(String uri, Schema schema, @Nullable String key, TableOptions options) {
+  public static Table openOrCreate(
+      String uri, Schema schema, @Nullable String key, TableOptions options) {
     return Session.global().openOrCreate(uri, schema, key, options);
   }
 

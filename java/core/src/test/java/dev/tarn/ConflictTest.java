@@ -167,7 +167,7 @@ class ConflictTest extends OnS3 {
   }
 
   @Test
-  void mergeInsertsConflictOnlyOverTheSameKeys() {
+  void aMergeInsertOfPlainRowsStartsAgainIfAnotherWriterAddsItsKey() {
     Table other = createElsewhere(3);
     Input rows =
         Input.rows(List.of(Row.of(Map.of("id", id(1), "n", 10)), Row.of(Map.of("id", id(5)))));
@@ -178,7 +178,7 @@ class ConflictTest extends OnS3 {
 
     Held sameNewKey = Held.start(front, () -> open().upsert(List.of(Row.of(Map.of("id", id(7))))));
     other.append(List.of(row(7)));
-    assertThat(sameNewKey.finish()).isInstanceOf(ConflictException.class);
+    assertThat(sameNewKey.finish()).isNull();
     assertThat(other.getAll(List.of(id(1), id(7))))
         .map(row -> row.orElseThrow().getLong("n"))
         .containsExactly(10L, 7L);

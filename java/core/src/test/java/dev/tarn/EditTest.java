@@ -86,9 +86,12 @@ class EditTest extends OnS3 {
 
     assertThatThrownBy(edit.expect(id(1), "n = ?", 2)::commit)
         .isInstanceOf(ConditionFailedException.class)
-        .hasMessageEndingWith("key \"row-1\" has a row that doesn't meet \"n = ?\"; nothing was changed");
-    assertThatThrownBy(edit.expectAbsent(id(2))::commit).hasMessageContaining("\"row-2\" has a row already");
-    assertThatThrownBy(edit.set(id(9), Map.of("n", 1))::commit).hasMessageContaining("\"row-9\" has no row");
+        .hasMessageEndingWith(
+            "key \"row-1\" has a row that doesn't meet \"n = ?\"; nothing was changed");
+    assertThatThrownBy(edit.expectAbsent(id(2))::commit)
+        .hasMessageContaining("\"row-2\" has a row already");
+    assertThatThrownBy(edit.set(id(9), Map.of("n", 1))::commit)
+        .hasMessageContaining("\"row-9\" has no row");
     assertThat(table.scan().rows()).containsExactlyElementsOf(rows(0, 3));
 
     edit.expectAbsent(id(5)).expect(id(0), "n = 0").set(id(5), Map.of("n", 6)).commit();
@@ -100,7 +103,8 @@ class EditTest extends OnS3 {
     createElsewhere(1);
     Table table = open();
     front.setDelay(Duration.ofMillis(100));
-    List<CompletableFuture<Changes>> good = LongStream.range(1, 200).mapToObj(n -> table.putAsync(row(n))).toList();
+    List<CompletableFuture<Changes>> good =
+        LongStream.range(1, 200).mapToObj(n -> table.putAsync(row(n))).toList();
     List<CompletableFuture<Changes>> bad =
         List.of(
             table.putAsync(Row.of(Map.of("n", 1))),
@@ -112,7 +116,8 @@ class EditTest extends OnS3 {
             table.edit().set(id(0), Map.of("id", "b")).commitAsync(),
             table.edit().set(id(0), Map.of()).commitAsync());
 
-    bad.forEach(call -> assertThatThrownBy(call::join).hasCauseInstanceOf(InvalidInputException.class));
+    bad.forEach(
+        call -> assertThatThrownBy(call::join).hasCauseInstanceOf(InvalidInputException.class));
     assertThat(good.stream().map(call -> call.join().version()).distinct()).hasSizeLessThan(20);
     assertThat(table.count()).isEqualTo(200);
   }
@@ -123,7 +128,8 @@ class EditTest extends OnS3 {
     Table table = open();
     writer.ingest(rows(1, 4));
 
-    assertThatThrownBy(table.edit().expectAbsent(id(1))::commit).isInstanceOf(ConditionFailedException.class);
+    assertThatThrownBy(table.edit().expectAbsent(id(1))::commit)
+        .isInstanceOf(ConditionFailedException.class);
     table.put(number(2, 20));
     table.remove(id(3));
     table.remove(id(0));
@@ -178,13 +184,15 @@ class EditTest extends OnS3 {
   @Test
   void partialUpsertsOfOneKeyAllLand(@TempDir Path folder) {
     Table table = Samples.create(session, folder.toString(), Map.of(), 1);
-    Threads.race(4, thread -> LongStream.range(0, 25).forEach(n -> table.upsert(List.of(number(0, n)))));
+    Threads.race(
+        4, thread -> LongStream.range(0, 25).forEach(n -> table.upsert(List.of(number(0, n)))));
 
     assertThat(table.version()).isEqualTo(101);
   }
 
   @Test
-  void otherProgramsReadEditedRowsInTheFilesAndARemovedRowIsErased(@TempDir Path folder) throws Exception {
+  void otherProgramsReadEditedRowsInTheFilesAndARemovedRowIsErased(@TempDir Path folder)
+      throws Exception {
     Table table = Samples.create(session, folder.toString(), Map.of(), 0);
     table.put(Row.of(Map.of("id", "secret-key")));
     table.put(row(1));
@@ -208,7 +216,8 @@ class EditTest extends OnS3 {
   void settingSmallColumnsNeitherReadsNorCopiesBlobs() {
     byte[] image = new byte[3_000_000];
     new Random(0).nextBytes(image);
-    List<Row> rows = LongStream.range(0, 20).mapToObj(n -> Row.of(Map.of("id", id(n), "image", image))).toList();
+    List<Row> rows =
+        LongStream.range(0, 20).mapToObj(n -> Row.of(Map.of("id", id(n), "image", image))).toList();
     otherSession.create(uri, Input.rows(Samples.SCHEMA, rows), "id", options());
     Table table = open();
 
@@ -217,14 +226,21 @@ class EditTest extends OnS3 {
             () -> {
               table.update().set("n", 1).run();
               table.addColumns(Columns.field("note", "string"));
-              table.upsert(LongStream.range(0, 20).mapToObj(n -> Row.of(Map.of("id", id(n), "note", "seen"))).toList());
+              table.upsert(
+                  LongStream.range(0, 20)
+                      .mapToObj(n -> Row.of(Map.of("id", id(n), "note", "seen")))
+                      .toList());
               LongStream.range(0, 20).forEach(n -> table.put(number(n, n)));
             });
 
     assertThat(traffic.sentBytes() + traffic.receivedBytes()).isLessThan(1_000_000);
-    assertThat(table.info().sizeBytes() + table.cleanup(Duration.ZERO).bytes()).isLessThan(61_000_000);
+    assertThat(table.info().sizeBytes() + table.cleanup(Duration.ZERO).bytes())
+        .isLessThan(61_000_000);
     assertThat(table.getBlob(id(7), "image")).contains(image);
-    assertThat(table.scan().where("n = 19 AND note = 'seen'").rows()).singleElement().extracting(row -> row.get("image")).isEqualTo(image);
+    assertThat(table.scan().where("n = 19 AND note = 'seen'").rows())
+        .singleElement()
+        .extracting(row -> row.get("image"))
+        .isEqualTo(image);
   }
 
   @Test
@@ -233,7 +249,8 @@ class EditTest extends OnS3 {
     table.put(row(1));
     assertThat(table.cleanupDryRun().versions()).isZero();
     for (String refused : List.of("7", "0s", "-1d", "soon")) {
-      assertThatThrownBy(() -> table.setProperties(Map.of("retention", refused))).hasMessageContaining("such as 12h or 7d");
+      assertThatThrownBy(() -> table.setProperties(Map.of("retention", refused)))
+          .hasMessageContaining("such as 12h or 7d");
     }
     table.setProperties(Map.of("retention", "2 weeks"));
     assertThat(table.properties()).containsEntry("retention", "14d");
@@ -246,7 +263,9 @@ class EditTest extends OnS3 {
   @Test
   void aTableForTheFirstReleaseStaysSoWhenItIsEdited() {
     Map<String, String> layout = Map.of("layout", "format-1");
-    Table table = session.create(uri, Input.rows(Samples.SCHEMA, rows(0, 2)), "id", options().properties(layout));
+    Table table =
+        session.create(
+            uri, Input.rows(Samples.SCHEMA, rows(0, 2)), "id", options().properties(layout));
     table.put(number(1, 5));
     table.remove(id(0));
 
@@ -257,7 +276,12 @@ class EditTest extends OnS3 {
 
   @Test
   void allWhoRaceToOpenOrCreateGetOneTable() {
-    Threads.race(6, thread -> (thread % 2 == 0 ? session : otherSession).openOrCreate(uri, Samples.SCHEMA, "id", options()).put(row(thread)));
+    Threads.race(
+        6,
+        thread ->
+            (thread % 2 == 0 ? session : otherSession)
+                .openOrCreate(uri, Samples.SCHEMA, "id", options())
+                .put(row(thread)));
 
     assertThat(open().count()).isEqualTo(6);
     assertThatThrownBy(() -> session.openOrCreate(uri, Samples.SCHEMA, "n", options()))

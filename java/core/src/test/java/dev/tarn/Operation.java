@@ -8,6 +8,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.tarn.testing.Fields;
 import dev.tarn.testing.S3Server;
 import java.io.BufferedReader;
+import java.io.ByteArrayInputStream;
 import java.io.InputStreamReader;
 import java.time.Duration;
 import java.util.List;
@@ -40,13 +41,14 @@ enum Operation {
 
   /** Writers with other numbers write other values, and add other keys and names. */
   void run(Session session, String uri, Map<String, String> storage, long writer) {
-    Row changed =
-        Row.of(Map.of("id", id(1), "n", 10 * writer, "image", new byte[0], "vector", new float[2]));
+    String changed =
+        "{'id': '%s', 'n': %d, 'image': 'AA==', 'vector': [0, 0]}".formatted(id(1), 10 * writer);
     try (Table table = session.open(uri, storage)) {
       switch (this) {
         case APPEND -> table.append(List.of(row(100 * writer)));
-        case UPSERT -> table.upsert(List.of(changed));
-        case MERGE_INSERT -> table.upsert(List.of(Row.of(Map.of("id", id(1), "n", 1000 * writer))));
+        case UPSERT -> table.upsert(streamed(changed));
+        case MERGE_INSERT ->
+            table.upsert(streamed("{'id': '%s', 'n': %d}".formatted(id(1), 1000 * writer)));
         case UPDATE -> table.update().compute("n", "n + ?", writer).where("id = ?", id(1)).run();
         case DELETE -> table.deleteKeys(List.of(id(1)));
         case MERGE_WAL -> {
@@ -63,6 +65,12 @@ enum Operation {
         case DROP -> session.drop(uri, TableOptions.of(storage));
       }
     }
+  }
+
+  /** Plain rows would be merged again after a conflict, and a stream can't be. */
+  private static Input streamed(String json) {
+    return Input.stream(
+        new ByteArrayInputStream(json.replace('\'', '"').getBytes(UTF_8)), FileOptions.defaults());
   }
 
   /**

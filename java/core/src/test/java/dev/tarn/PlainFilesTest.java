@@ -106,12 +106,14 @@ class PlainFilesTest {
   @Test
   void theLayoutFormatOneSetsNoFlagEvenForTimes() throws IOException {
     TableOptions options = TableOptions.defaults().properties(Map.of("layout", "format-1"));
-    Table table = session.create(folder.toString(), Input.rows(TIMES, times(0, TIME_ROWS)), "id", options);
+    Table table =
+        session.create(folder.toString(), Input.rows(TIMES, times(0, TIME_ROWS)), "id", options);
     table.renameColumn("day", "date");
     table.compact();
 
     assertThat(readerFlagsOfTheNewestVersion()).isZero();
-    assertThat(table.properties()).isEqualTo(Map.of("layout", "format-1", "ingest_lease", "false", "retention", "none"));
+    assertThat(table.properties())
+        .isEqualTo(Map.of("layout", "format-1", "ingest_lease", "false", "retention", "none"));
     assertThat(table.schema().getCustomMetadata()).isEmpty();
     assertThat(table.files()).noneMatch(DataFile::isReadableAsIs);
     assertThatThrownBy(() -> table.setProperties(Map.of("ingest_lease", "true")))

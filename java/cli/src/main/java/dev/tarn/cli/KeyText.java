@@ -12,14 +12,17 @@ final class KeyText {
   private KeyText() {}
 
   static String column(Table table, String uri) {
-    return table.keyColumn().orElseThrow(() -> new InvalidInputException(uri + ": the table has no key column"));
+    return table
+        .keyColumn()
+        .orElseThrow(() -> new InvalidInputException(uri + ": the table has no key column"));
   }
 
   /** Returns the key of a row that was read from that line. */
   static Object of(Row row, String keyColumn, long line) {
     Object key = row.toMap().get(keyColumn);
     if (key == null) {
-      throw new InvalidInputException("line " + line + ": the key \"" + keyColumn + "\" is missing or null");
+      throw new InvalidInputException(
+          "line " + line + ": the key \"" + keyColumn + "\" is missing or null");
     }
     return key;
   }

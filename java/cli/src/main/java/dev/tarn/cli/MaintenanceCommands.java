@@ -30,7 +30,10 @@ final class MaintenanceCommands {
     @Override
     void run(Table table) throws IOException {
       MaintenanceReport report =
-          progress().during("Maintaining", () -> age.olderThan.map(table::maintain).orElseGet(table::maintain));
+          progress()
+              .during(
+                  "Maintaining",
+                  () -> age.olderThan.map(table::maintain).orElseGet(table::maintain));
       print(
           Row.builder()
               .set("generations_merged", report.generationsMerged())
@@ -81,7 +84,9 @@ final class MaintenanceCommands {
                       "Cleaning up",
                       () ->
                           isDryRun
-                              ? age.olderThan.map(table::cleanupDryRun).orElseGet(table::cleanupDryRun)
+                              ? age.olderThan
+                                  .map(table::cleanupDryRun)
+                                  .orElseGet(table::cleanupDryRun)
                               : age.olderThan.map(table::cleanup).orElseGet(table::cleanup))));
     }
   }
@@ -152,7 +157,8 @@ final class MaintenanceCommands {
         throw new TypeConversionException(
             "an age is a number and s, m, h or d, not \"" + text + "\"");
       }
-      olderThan = Optional.of(Duration.parse((age.group(2).equals("d") ? "P" : "PT") + age.group()));
+      olderThan =
+          Optional.of(Duration.parse((age.group(2).equals("d") ? "P" : "PT") + age.group()));
     }
   }
 

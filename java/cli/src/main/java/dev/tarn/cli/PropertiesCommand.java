@@ -13,7 +13,8 @@ import picocli.CommandLine.Parameters;
     description = "Show the settings that are stored with a table, or change them.",
     footer = {"tarn properties photos", "tarn properties photos layout=rows"})
 final class PropertiesCommand extends TableCommand {
-  static final String ALL = "layout=compact, rows, plain or format-1; ingest_lease=true or false; retention=7d or none.";
+  static final String ALL =
+      "layout=compact, rows, plain or format-1; ingest_lease=true or false; retention=7d or none.";
 
   @Parameters(index = "1..*", paramLabel = "NAME=VALUE", description = ALL)
   Map<String, String> changes = new LinkedHashMap<>();

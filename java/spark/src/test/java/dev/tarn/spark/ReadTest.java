@@ -63,13 +63,16 @@ class ReadTest extends OnSpark {
 
   @Test
   void editedRowsAndTheValuesThatTheyBorrowAreRead() {
-    write(pairs(0, 4, "id").selectExpr("*", "repeat(uuid(), 20000) AS body")).option("layout", "plain").save(uri());
+    write(pairs(0, 4, "id").selectExpr("*", "repeat(uuid(), 20000) AS body"))
+        .option("layout", "plain")
+        .save(uri());
     try (Table table = Tarn.open(uri())) {
       table.edit().set(1L, Map.of("n", 10L)).remove(2L).commit();
       table.put(dev.tarn.Row.of(Map.of("id", 7L, "n", 70L, "body", "short")));
     }
 
-    assertThat(shown(read().selectExpr("id", "n", "length(body)"))).containsExactly("0 0 720000", "1 10 720000", "3 3 720000", "7 70 5");
+    assertThat(shown(read().selectExpr("id", "n", "length(body)")))
+        .containsExactly("0 0 720000", "1 10 720000", "3 3 720000", "7 70 5");
   }
 
   @BeforeAll

@@ -61,12 +61,14 @@ final class Procedures {
               "cleanup",
                   onDriver(
                       "Deletes old versions and their files",
-                      (table, given) -> given.isNullAt(1) ? table.cleanup() : table.cleanup(age(given)),
+                      (table, given) ->
+                          given.isNullAt(1) ? table.cleanup() : table.cleanup(age(given)),
                       AGE),
               "maintain",
                   onDriver(
                       "Does all maintenance that is due",
-                      (table, given) -> given.isNullAt(1) ? table.maintain() : table.maintain(age(given)),
+                      (table, given) ->
+                          given.isNullAt(1) ? table.maintain() : table.maintain(age(given)),
                       AGE),
               "verify", onDriver("Reads and checks every file", (table, given) -> table.verify()),
               "create_tag",
