@@ -10,6 +10,7 @@ use tokio::sync::MutexGuard;
 use super::{Log, Outcome, Ticket, Version, publish};
 use crate::data::NewFiles;
 use crate::format::{Id, Manifest, Rule};
+use crate::schema::TableLayout;
 
 const MAX_LOSSES: u32 = 200;
 /// Others throw away a ticket that has held them up for long, so a writer that keeps losing takes another.
@@ -90,18 +91,25 @@ impl<'a> Commit<'a> {
         self.new_files
             .begun_micros()
             .map_or(Ok(()), |begun| self.ensure_not_cleaned(begun))?;
-        // The lenders are files of the start, and a compaction may have taken them out of all later versions.
-        if self.new_files.has_loans()
-            && !self.base.keeps(self.start)
-            && Rule::LendersAreStillKept.holds()
-        {
-            return Err(self.conflict("a cleanup removed the version that the rows were read from"));
+        if self.new_files.has_loans() {
+            self.ensure_may_borrow()?;
         }
         Ok(next_manifest(
             self.base.manifest.clone(),
             Some(&self.base),
             self.operation,
         ))
+    }
+
+    fn ensure_may_borrow(&self) -> Result<()> {
+        // The lenders are files of the start, and a compaction may have taken them out of all later versions.
+        if !self.base.keeps(self.start) && Rule::LendersAreStillKept.holds() {
+            return Err(self.conflict("a cleanup removed the version that the rows were read from"));
+        }
+        if self.base.schema.layout == TableLayout::Format1 {
+            return Err(self.conflict("the layout was set to format-1"));
+        }
+        Ok(())
     }
 
     /// For files that were begun at that time, and are in no version yet.

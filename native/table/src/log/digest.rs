@@ -4,6 +4,7 @@
 use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
+use super::EDIT;
 use crate::format::{Arrivals, Content, EarlierVersion, FileUse, Id, Manifest};
 
 /// The manifest of each version whose number is a multiple of this describes all versions since the last such one.
@@ -14,16 +15,23 @@ pub const VERSIONS_PER_DIGEST: u64 = 32;
 pub fn add_to(
     draft: &mut Manifest,
     base: Option<&Manifest>,
-    content: &Content,
+    mut content: Content,
     lists_begun_micros: Option<u64>,
 ) {
     let base = base.filter(|base| base.table_id == draft.table_id);
     draft.earlier_versions = base.map_or_else(Vec::new, |base| earlier_versions(draft, base));
+    if draft.operation == EDIT {
+        // An edit borrows from files of its base, which may name them only in a list.
+        content
+            .fragments
+            .iter_mut()
+            .for_each(|fragment| fragment.lenders.clear());
+    }
     // A new tag leads to files of any age.
     let has_old_tags = |base: &&Manifest| draft.tags == base.tags;
     let begun = base
         .filter(has_old_tags)
-        .map_or(0, |base| earliest_arrival(content, &base.content));
+        .map_or(0, |base| earliest_arrival(&content, &base.content));
     let latest = Arrivals {
         first_version: draft.version,
         begun_micros: begun.min(lists_begun_micros.unwrap_or(draft.committed_micros)),

@@ -68,7 +68,7 @@ pub async fn publish(
         digest::add_to(
             &mut manifest,
             base.map(|base| &base.manifest),
-            &unlisted,
+            unlisted,
             lists.begun_micros(),
         );
         let name = ManifestName::Numbered(manifest.version);

@@ -65,9 +65,26 @@ pub async fn plan_cleanup(transactor: &Transactor, older_than: Duration) -> Resu
 
 /// Keeps every version that has been the newest within `older_than`, and the files that were begun within it.
 pub async fn clean_up(transactor: &Transactor, older_than: Duration) -> Result<Cleanup> {
+    clean_up_while(transactor, older_than, |_| true).await
+}
+
+/// For a cleanup that nobody has asked for. It deletes nothing if the retention is raised or ended while it plans.
+pub(super) async fn clean_up_by_retention(
+    transactor: &Transactor,
+    retention: Duration,
+) -> Result<Cleanup> {
+    let is_wanted = |newest: &Version| newest.retention().is_some_and(|now| now <= retention);
+    clean_up_while(transactor, retention, is_wanted).await
+}
+
+async fn clean_up_while(
+    transactor: &Transactor,
+    older_than: Duration,
+    is_wanted: impl Fn(&Version) -> bool,
+) -> Result<Cleanup> {
     let mut sweep = plan_by_age(transactor, older_than).await?;
     if !sweep.garbage.is_empty() {
-        commit_cutoff(transactor.log(), &mut sweep).await?;
+        commit_cutoff(transactor.log(), &mut sweep, is_wanted).await?;
     }
     sweep.delete(transactor.log()).await
 }
@@ -93,13 +110,20 @@ async fn plan_by_age(transactor: &Transactor, older_than: Duration) -> Result<Sw
 }
 
 /// Commits the cutoff, and then spares the files of the versions that came between the plan and that commit.
-async fn commit_cutoff(log: &Log, sweep: &mut Sweep) -> Result<()> {
+async fn commit_cutoff(
+    log: &Log,
+    sweep: &mut Sweep,
+    is_wanted: impl Fn(&Version) -> bool,
+) -> Result<()> {
     let begun = sweep
         .garbage
         .iter()
         .filter_map(|(stored, _)| stored.begun_micros(&sweep.newest));
     let begun_micros = begun.max().map_or(0, |last| last + 1);
     let draft = |commit: &Commit| {
+        if !is_wanted(&commit.base) {
+            return Err(commit.conflict("the retention was changed"));
+        }
         let mut draft = commit.independent_draft()?;
         draft.cutoff.oldest_version = draft.cutoff.oldest_version.max(sweep.cutoff.oldest_version);
         draft.cutoff.begun_micros = draft.cutoff.begun_micros.max(begun_micros);

@@ -146,11 +146,10 @@ impl CompactionPlan {
         self.groups.is_empty() && self.key_runs.is_empty()
     }
 
-    /// The files that it is to rid the table of, if it is thorough.
+    /// The fragment files that it is to rid the table of, if it is thorough.
     fn replaced_files(&self) -> Vec<Id> {
         let content = Content {
             fragments: self.groups.concat(),
-            key_runs: self.key_runs.clone(),
             ..Default::default()
         };
         content
@@ -161,12 +160,16 @@ impl CompactionPlan {
     }
 
     /// The plan is one of the transaction's start.
-    pub(super) async fn carry_out(self, transaction: &Transaction) -> Result<Compaction> {
+    pub(super) async fn carry_out(self, transaction: &Transaction) -> Result<Pass> {
         let start = &transaction.start;
         if self.is_empty() {
-            return Ok(Compaction {
+            let done = Compaction {
                 version: start.version.number(),
                 ..Default::default()
+            };
+            return Ok(Pass {
+                done,
+                has_merged_keys: true,
             });
         }
         let mut run_merge = None;
@@ -182,20 +185,31 @@ impl CompactionPlan {
         let removed = self.groups.concat();
         let added = rewrite(transaction, &self.groups, &self.lenders).await?;
         let commit = transaction.begin_commit(COMPACTION).await?;
-        let version = replace(commit, &removed, &added, run_merge).await?;
+        let (version, has_merged_keys) = replace(commit, &removed, &added, run_merge).await?;
         let rows_in = |fragments: &[Fragment]| {
             fragments
                 .iter()
                 .map(|fragment| u64::from(fragment.rows))
                 .sum::<u64>()
         };
-        Ok(Compaction {
+        let done = Compaction {
             version: version.number(),
             fragments_removed: removed.len() as u64,
             fragments_added: added.len() as u64,
             rows_purged: rows_in(&removed) - rows_in(&added),
+        };
+        Ok(Pass {
+            done,
+            has_merged_keys,
         })
     }
+}
+
+/// What came of one plan.
+pub(super) struct Pass {
+    done: Compaction,
+    /// False if a rival merged one of the plan's key runs first.
+    has_merged_keys: bool,
 }
 
 /// A thorough one is how deleted rows are erased. A rival may keep an old file in the table, by borrowing from it or
@@ -207,17 +221,23 @@ pub async fn compact(transactor: &Transactor, policy: Policy) -> Result<Compacti
         Ok((plan.carry_out(&transaction).await?, replaced))
     };
     if !policy.is_thorough {
-        return Ok(transactor.run_with_restarts(pass).await?.0);
+        return Ok(transactor.run_with_restarts(pass).await?.0.done);
     }
     let mut total = Compaction::default();
     for _ in 0..MAX_PASSES {
         store_tail(transactor).await?;
-        let (done, replaced) = transactor.run_with_restarts(pass).await?;
+        let (
+            Pass {
+                done,
+                has_merged_keys,
+            },
+            replaced,
+        ) = transactor.run_with_restarts(pass).await?;
         total.version = done.version;
         total.fragments_removed += done.fragments_removed;
         total.fragments_added += done.fragments_added;
         total.rows_purged += done.rows_purged;
-        if !matches!(keeps_any(transactor.log(), &replaced).await, Ok(true)) {
+        if has_merged_keys && !matches!(keeps_any(transactor.log(), &replaced).await, Ok(true)) {
             break;
         }
     }
@@ -284,12 +304,13 @@ async fn rewrite(
     writer.finish().await
 }
 
+/// Also says whether the merge of key runs, if there is one, went in.
 async fn replace(
     mut commit: Commit<'_>,
     removed: &[Fragment],
     added: &[Fragment],
     run_merge: Option<RunMerge>,
-) -> Result<Arc<Version>> {
+) -> Result<(Arc<Version>, bool)> {
     let removed_ids: HashSet<Id> = removed.iter().map(|fragment| fragment.file.id).collect();
     loop {
         let mut draft = commit.removing_draft()?;
@@ -310,6 +331,9 @@ async fn replace(
         content
             .fragments
             .sort_by_key(|fragment| fragment.first_row_id);
+        let has_merged_keys = run_merge
+            .iter()
+            .all(|merge| merge.applies_to(&content.key_runs));
         run_merge
             .iter()
             .for_each(|merge| merge.apply(&mut content.key_runs));
@@ -319,7 +343,7 @@ async fn replace(
                     .discard_unless_in(commit.new_files, &version.content().key_runs)
                     .await;
             }
-            return Ok(version);
+            return Ok((version, has_merged_keys));
         }
     }
 }

@@ -33,15 +33,13 @@ impl Lenders {
                     used_bytes: 0,
                     bytes: lender.fragment.value_bytes,
                 };
-                lenders
-                    .entry(lender.fragment.file.id)
-                    .or_insert(unused)
-                    .used_bytes += live_share(borrower, lender.bytes);
+                let usage = lenders.entry(lender.fragment.file.id).or_insert(unused);
+                usage.add(live_share(borrower, lender.bytes));
             }
         }
         for fragment in fragments {
             if let Some(usage) = lenders.get_mut(&fragment.file.id) {
-                usage.used_bytes += live_share(fragment, fragment.own_value_bytes());
+                usage.add(live_share(fragment, fragment.own_value_bytes()));
             }
         }
         Self(lenders)
@@ -68,6 +66,10 @@ impl Lenders {
 }
 
 impl Usage {
+    fn add(&mut self, bytes: u64) {
+        self.used_bytes = self.used_bytes.saturating_add(bytes);
+    }
+
     fn is_worth_keeping(self) -> bool {
         self.used_bytes >= MIN_USED_BYTES && !self.is_mostly_dead()
     }

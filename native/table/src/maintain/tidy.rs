@@ -10,7 +10,7 @@ use tarn_runtime::{Count, ErrorKind, Result, apart, now_micros, spawn, within};
 use tarn_vector::Scheduler;
 use tokio::sync::oneshot;
 
-use super::clean_up;
+use super::cleanup::clean_up_by_retention;
 use super::small_steps::next_step;
 use crate::format::Id;
 use crate::index::{IndexWork, kind_of};
@@ -90,12 +90,12 @@ impl Tidier {
             snapshots: Snapshots::following(wal, known, Freshness::Default),
             merger: self.merger.clone(),
         };
-        while_due(&transactor, compact_a_little).await?;
-        while_due(&transactor, |transaction| {
-            add_to_an_index(transaction, self.scheduler.clone())
-        })
-        .await?;
-        enforce_retention(&transactor).await
+        // One that keeps failing must not hold up the others.
+        let compacted = while_due(&transactor, compact_a_little).await;
+        let add = |transaction| add_to_an_index(transaction, self.scheduler.clone());
+        let indexed = while_due(&transactor, add).await;
+        let cleaned = enforce_retention(&transactor).await;
+        compacted.and(indexed).and(cleaned)
     }
 }
 
@@ -158,10 +158,8 @@ async fn enforce_retention(transactor: &Transactor) -> Result<()> {
     };
     let age = Duration::from_micros(now_micros().saturating_sub(replaced));
     if age > retention + retention / CLEANUPS_PER_RETENTION {
-        // The retention may have been raised or ended a moment ago.
-        if let Some(retention) = transactor.snapshots.newest().await?.retention() {
-            clean_up(transactor, retention).await?;
-        }
+        transactor.log().store.resources.ensure_open()?;
+        clean_up_by_retention(transactor, retention).await?;
     }
     Ok(())
 }

@@ -50,7 +50,7 @@ pub enum Purpose {
 /// One object's share of a read.
 enum Part {
     /// With sorted, distinct row ids.
-    Fragment(Fragment, Vec<u64>),
+    Fragment(Box<Fragment>, Vec<u64>),
     Generation(Arc<Generation>),
 }
 
@@ -189,7 +189,7 @@ impl Snapshot {
                     .for_each(|(_, index)| picks[*index] = (parts.len(), row_ids.len()));
                 row_ids.push(same_row[0].0);
             }
-            parts.push(Part::Fragment(fragment, row_ids));
+            parts.push(Part::Fragment(Box::new(fragment), row_ids));
         }
         Ok((parts, picks))
     }

@@ -103,3 +103,16 @@ async fn the_files_of_a_version_that_was_cleaned_up_are_not_stored_again() {
     assert_fails(old.files().await, ErrorKind::SnapshotExpired, "cleaned up");
     assert_eq!(place.files(), files);
 }
+
+#[tokio::test]
+async fn the_deleted_ids_do_not_grow_with_the_changes_that_rows_have_had() {
+    let place = Place::new();
+    let table = place.create(rows(0..4000)).await;
+    for _ in 0..40 {
+        table.update(&setting("n", "n + 1")).await.unwrap();
+    }
+
+    let deletions = table.snapshots().known().content().deletions.clone();
+    let bytes: u64 = deletions.iter().map(|file| file.size_bytes).sum();
+    assert!(bytes < 200, "{deletions:?}");
+}

@@ -241,7 +241,8 @@ fn large_values(leaf: &Leaf) -> impl Iterator<Item = (usize, u64)> {
     let unpacked = leaf.plain_bytes as f64 / leaf.total_bytes().max(1) as f64;
     (0..leaf.pages()).filter(is_large).flat_map(move |page| {
         let bytes = leaf.length(page) as f64 * unpacked / leaf.rows(page).len() as f64;
-        leaf.rows(page).map(move |row| (row, bytes as u64))
+        leaf.rows(page)
+            .map(move |row| (row, u64::from(bytes as u32)))
     })
 }
 

@@ -81,10 +81,13 @@ impl Fetched {
         caching: Caching,
     ) -> Result<()> {
         self.add_own(copy, columns, rows, caching).await?;
-        if self.reader.elsewhere.is_some() {
-            Box::pin(self.add_borrowed(columns, rows, caching)).await?;
+        match self.reader.elsewhere {
+            Some(_) => Box::pin(self.add_borrowed(columns, rows, caching)).await,
+            None if self.reader.page_table.borrowed.is_empty() => Ok(()),
+            None => Err(self.reader.object.name_in(Error::corrupt(
+                "the fragment borrows values, and has no lenders",
+            ))),
         }
-        Ok(())
     }
 
     pub(super) async fn add_own(

@@ -64,19 +64,27 @@ impl PageTable {
         let has_every_id = |row_ids: &RowSet| {
             [row_ids.0.len(), row_ids.count_in(fragment.row_ids())] == [u64::from(fragment.rows); 2]
         };
+        let borrowed = &stored.borrowed;
+        let has_sound_loans = borrowed
+            .is_sorted_by(|a, b| (a.field_id, a.row) < (b.field_id, b.row))
+            && borrowed
+                .iter()
+                .all(|value| value.row < fragment.rows && value.bytes <= u32::MAX.into());
         match stored
             .leaves
             .into_iter()
             .map(|leaf| Leaf::new(leaf, fragment.rows))
             .collect()
         {
-            Some(leaves) if row_ids.as_ref().is_none_or(has_every_id) => Ok(Self {
-                leaves,
-                row_ids,
-                zones: stored.zones,
-                copied_field_ids: stored.copied_field_ids,
-                borrowed: stored.borrowed,
-            }),
+            Some(leaves) if has_sound_loans && row_ids.as_ref().is_none_or(has_every_id) => {
+                Ok(Self {
+                    leaves,
+                    row_ids,
+                    zones: stored.zones,
+                    copied_field_ids: stored.copied_field_ids,
+                    borrowed: stored.borrowed,
+                })
+            }
             _ => Err(Error::corrupt("the page table does not add up")),
         }
     }

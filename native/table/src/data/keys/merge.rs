@@ -54,9 +54,14 @@ impl RunMerge {
         self.output.as_ref()
     }
 
-    /// Does nothing if another writer has merged one of the inputs meanwhile.
+    /// False if another writer has merged one of the inputs meanwhile.
+    pub fn applies_to(&self, runs: &[KeyRun]) -> bool {
+        self.inputs.iter().all(|input| runs.contains(input))
+    }
+
+    /// Does nothing unless it [`Self::applies_to`] them.
     pub fn apply(&self, runs: &mut Vec<KeyRun>) {
-        if self.inputs.iter().all(|input| runs.contains(input)) {
+        if self.applies_to(runs) {
             runs.retain(|run| !self.inputs.contains(run));
             runs.extend(self.output.clone());
         }

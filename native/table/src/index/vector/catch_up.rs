@@ -43,10 +43,11 @@ pub async fn catch_up(work: &IndexWork, old: &Index) -> Result<Option<NewIndex>>
         _ => snapshot.version.manifest.next_row_id,
     };
     let (mut index, mut rows) = (old.clone(), new_rows.min(max_rows));
-    while let Some(last) = index
-        .additions
-        .pop_if(|last| last.rows <= (GROWTH * rows).min(max_rows.saturating_sub(rows)))
+    while let Some(last) = index.additions.last().copied()
+        && last.rows <= GROWTH * rows
+        && snapshot.live_rows_in(last.first_row_id..end_row_id).await? <= max_rows
     {
+        index.additions.pop();
         rows += last.rows;
         index.segments.pop();
         index.end_row_id = last.first_row_id;

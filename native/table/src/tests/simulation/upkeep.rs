@@ -113,6 +113,82 @@ fn writers_delete_old_versions_only_if_the_table_has_a_retention() {
 }
 
 #[test]
+fn a_cleanup_in_the_background_deletes_nothing_once_the_retention_is_ended() {
+    machine::run(0, async {
+        let world = World::new(Kind::Sorted);
+        let other = world.program(Settings::default());
+        run_all(&other, [Create(vec![]), Set("retention", "1s")]).await;
+        sleep(seconds(5)).await;
+        let network = |_, path: &str| Fate {
+            before: seconds(if path.contains("aside") { 30 } else { 0 }),
+            ..Default::default()
+        };
+        let editor = world.program(Settings {
+            auto_merge: true,
+            network: Some(Arc::new(network)),
+            ..Default::default()
+        });
+        run_all(
+            &editor,
+            (0..4).map(|_| Edit((1..9).map(Step::Put).collect())),
+        )
+        .await;
+        sleep(seconds(10)).await;
+        run_all(&other, [Set("retention", "none")]).await;
+        sleep(seconds(60)).await;
+        assert_eq!(newest(&world).await.cutoff.oldest_version, 1);
+
+        // The same edits do set off a cleanup.
+        run_all(&other, [Set("retention", "1s")]).await;
+        run_all(
+            &editor,
+            (0..4).map(|_| Edit((1..9).map(Step::Put).collect())),
+        )
+        .await;
+        sleep(seconds(60)).await;
+        assert!(newest(&world).await.cutoff.oldest_version > 1);
+    });
+}
+
+#[test]
+fn a_compaction_erases_a_key_that_a_rival_has_merged_into_another_run() {
+    machine::run(0, async {
+        let world = World::new(Kind::Sorted);
+        let other = world.program(Settings::default());
+        run_all(
+            &other,
+            [
+                Create(vec![1]),
+                Append(vec![2]),
+                Append(vec![3]),
+                Append(vec![4]),
+            ],
+        )
+        .await;
+        // It merges the four runs, with the key that is deleted meanwhile.
+        let _append = held_back(&world, seconds(5), 0, |verb, path| {
+            verb == Verb::Create && path.ends_with(".manifest")
+        })
+        .call(Append(vec![5]));
+        sleep(seconds(1)).await;
+        run_all(&other, [Delete(vec![2])]).await;
+        let slow = held_back(&world, seconds(10), 0, |verb, path| {
+            verb == Verb::Put && path.ends_with(".keys")
+        });
+        run_all(&slow, [Compact]).await;
+
+        let content = newest(&world).await.content;
+        assert_eq!(
+            (
+                content.rows,
+                content.key_runs.iter().map(|run| run.keys).sum()
+            ),
+            (4, 4u64)
+        );
+    });
+}
+
+#[test]
 fn an_optimize_is_not_failed_by_what_upkeep_adds_meanwhile() {
     machine::run(0, async {
         let world = World::new(Kind::Sorted);
