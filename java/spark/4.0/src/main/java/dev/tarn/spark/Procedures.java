@@ -35,9 +35,13 @@ final class Procedures {
   private static final ProcedureParameter TAG = text("tag").build();
   private static final ProcedureParameter OPTIONAL_METRIC =
       text("metric").defaultValue("CAST(NULL AS STRING)").build();
+
+  /** The default of {@link #AGE}, in microseconds. A null can't serve, since that is a mistake. */
+  private static final long NO_AGE = -1;
+
   private static final ProcedureParameter AGE =
       ProcedureParameter.in("older_than", DataTypes.createDayTimeIntervalType())
-          .defaultValue("CAST(NULL AS INTERVAL DAY TO SECOND)")
+          .defaultValue("INTERVAL '-0 00:00:00.000001' DAY TO SECOND")
           .build();
 
   private Procedures() {}
@@ -62,13 +66,15 @@ final class Procedures {
                   onDriver(
                       "Deletes old versions and their files",
                       (table, given) ->
-                          given.isNullAt(1) ? table.cleanup() : table.cleanup(age(given)),
+                          given.getLong(1) == NO_AGE ? table.cleanup() : table.cleanup(age(given)),
                       AGE),
               "maintain",
                   onDriver(
                       "Does all maintenance that is due",
                       (table, given) ->
-                          given.isNullAt(1) ? table.maintain() : table.maintain(age(given)),
+                          given.getLong(1) == NO_AGE
+                              ? table.maintain()
+                              : table.maintain(age(given)),
                       AGE),
               "verify", onDriver("Reads and checks every file", (table, given) -> table.verify()),
               "create_tag",
