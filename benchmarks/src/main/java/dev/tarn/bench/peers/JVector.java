@@ -66,6 +66,8 @@ public final class JVector {
     try (var builder =
             GraphIndexBuilder.builder(vectors, similarity, DEGREE)
                 .withBeamWidth(BUILD_WIDTH)
+                .withNeighborOverflow(1.2f)
+                .withAlpha(1.2f)
                 .build();
         var searcher = new GraphSearcher(builder.build(vectors))) {
       System.out.println(row + "build s\t" + (System.nanoTime() - start) / 1e9);
