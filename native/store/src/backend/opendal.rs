@@ -109,6 +109,13 @@ impl Backend for OpenDal {
         read.map(|buffer| buffer.to_bytes()).map_err(translate)
     }
 
+    async fn read_tagged(&self, path: &str) -> Result<(Bytes, Option<String>)> {
+        let reader = self.operator.reader(path).await.map_err(translate)?;
+        let bytes = reader.read(..).await.map_err(translate)?.to_bytes();
+        let etag = reader.metadata().and_then(|metadata| metadata.etag());
+        Ok((bytes, etag.filter(|_| self.is_flat).map(unquoted)))
+    }
+
     async fn size(&self, path: &str) -> Result<u64> {
         let metadata = self.operator.stat(path).await.map_err(translate)?;
         if metadata.is_dir() {

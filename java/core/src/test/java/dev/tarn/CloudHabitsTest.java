@@ -42,6 +42,15 @@ class CloudHabitsTest extends OnS3 {
 
   @ParameterizedTest
   @ValueSource(strings = {"object_store", "opendal"})
+  void anOpenNeedsNoSecondListingToTrustItsManifest(String library) {
+    createElsewhere(1);
+
+    var traffic = front.measure(() -> session.open(uri, options("library", library)));
+    assertThat(traffic.requests()).isEqualTo(1 + server.tripsToCheckVersion());
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"object_store", "opendal"})
   void aPathMayHoldTheNamesOfErrors(String library) {
     writeCopyAndDrop(uri + "/SlowDown/InternalError", options("library", library));
 
