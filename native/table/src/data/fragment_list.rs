@@ -61,6 +61,23 @@ pub async fn fragment_of(table: &Folder, content: &Content, row_id: u64) -> Resu
     found.ok_or_else(|| Error::corrupt(format_args!("no fragment holds row {row_id}")))
 }
 
+/// Divides rows by the fragments that hold them. Each is an id with anything else, and they are sorted by id.
+pub async fn by_fragment<'a, T>(
+    table: &Folder,
+    content: &Content,
+    mut rows: &'a [(u64, T)],
+) -> Result<Vec<(Fragment, &'a [(u64, T)])>> {
+    let mut shares = Vec::new();
+    while let Some((first, _)) = rows.first() {
+        let fragment = fragment_of(table, content, *first).await?;
+        let here;
+        (here, rows) =
+            rows.split_at(rows.partition_point(|(row_id, _)| *row_id < fragment.row_ids().end));
+        shares.push((fragment, here));
+    }
+    Ok(shares)
+}
+
 /// Brings the fragments from `first_row_id` on back into the manifest, where they can be changed.
 pub async fn move_into_manifest(
     table: &Folder,

@@ -81,7 +81,7 @@ impl Policy {
         let is_outdated = |fragment: &Fragment| {
             self.is_too_deleted(live(fragment), fragment.rows.into())
                 || self.is_thorough && !has_current_columns(fragment)
-                || lenders.burden(fragment, Self::AS_NEEDED.small_fragments)
+                || lenders.burden(fragment)
         };
         let is_small = |fragment: &Fragment| {
             2 * live_bytes(fragment, deleted) < full_bytes as u64

@@ -7,6 +7,7 @@ use crate::format::{Fragment, Id};
 
 /// Reading fewer bytes than this from a file is not worth a request of its own.
 const MIN_USED_BYTES: u64 = if cfg!(test) { 256 } else { 1 << 20 };
+const MANY_POOR_LENDERS: usize = 8;
 
 /// Each file that lends, by its id.
 #[derive(Default)]
@@ -51,14 +52,14 @@ impl Lenders {
         worthy.map(|(id, _)| *id).collect()
     }
 
-    /// Whether the fragment keeps a large file that is mostly dead, or needs `many` that are not worth keeping.
-    pub fn burden(&self, borrower: &Fragment, many: usize) -> bool {
+    /// Whether the fragment keeps a large file that is mostly dead, or needs many that are not worth keeping.
+    pub fn burden(&self, borrower: &Fragment) -> bool {
         let usages = borrower
             .lenders
             .iter()
             .filter_map(|lender| self.0.get(&lender.fragment.file.id));
         let poor: Vec<&Usage> = usages.filter(|usage| !usage.is_worth_keeping()).collect();
-        poor.len() >= many
+        poor.len() >= MANY_POOR_LENDERS
             || poor
                 .iter()
                 .any(|usage| usage.is_mostly_dead() && usage.bytes >= MIN_USED_BYTES)

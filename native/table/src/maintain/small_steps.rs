@@ -32,9 +32,7 @@ pub async fn next_step(snapshot: &Snapshot) -> Result<CompactionPlan> {
     let is_wasteful = |fragment: &&Fragment| {
         let is_mostly_deleted = 2 * deleted.live_in(fragment.row_ids()) < u64::from(fragment.rows);
         is_mostly_deleted && fragment.value_bytes >= MIN_PURGED_BYTES
-            || all
-                .lenders
-                .burden(fragment, Policy::AS_NEEDED.small_fragments)
+            || all.lenders.burden(fragment)
     };
     let wasteful = || all.groups.iter().flatten().find(is_wasteful);
     let group = alike.or_else(|| wasteful().map(|fragment| vec![fragment.clone()]));

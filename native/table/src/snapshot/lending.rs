@@ -25,13 +25,9 @@ impl Snapshot {
         }
         let mut in_order: Vec<(u64, usize)> = row_ids.iter().copied().zip(0..).collect();
         in_order.sort_unstable();
-        let mut rest = in_order.as_slice();
-        while let Some((first, _)) = rest.first() {
-            let fragment =
-                fragment_list::fragment_of(self.folder(), self.content(), *first).await?;
-            let here;
-            (here, rest) =
-                rest.split_at(rest.partition_point(|(row_id, _)| *row_id < fragment.row_ids().end));
+        for (fragment, here) in
+            fragment_list::by_fragment(self.folder(), self.content(), &in_order).await?
+        {
             let reader = FragmentReader::open(self.folder(), &fragment).await?;
             let of_fragment = reader.loans(&fragment, borrowing)?;
             if !of_fragment.0.is_empty() {

@@ -175,13 +175,9 @@ impl Snapshot {
             }
         }
         in_base.sort_unstable();
-        let mut rest = in_base.as_slice();
-        while let Some((first, _)) = rest.first() {
-            let fragment =
-                fragment_list::fragment_of(self.folder(), self.content(), *first).await?;
-            let here;
-            (here, rest) =
-                rest.split_at(rest.partition_point(|(row_id, _)| *row_id < fragment.row_ids().end));
+        for (fragment, here) in
+            fragment_list::by_fragment(self.folder(), self.content(), &in_base).await?
+        {
             let mut row_ids = Vec::new();
             for same_row in here.chunk_by(|a, b| a.0 == b.0) {
                 same_row

@@ -168,7 +168,7 @@ impl FragmentReader {
         {
             return Ok(None);
         }
-        let mut places = Places::default();
+        let (mut places, mut own_rows) = (Places::default(), Vec::new());
         for row in rows.iter().cloned().flatten() {
             let place = if skipped.contains_key(&(field_id, row)) {
                 Place::Skipped
@@ -177,15 +177,12 @@ impl FragmentReader {
                 places.lent.entry(lender).or_default().push(row);
                 Place::Lent { lender, row }
             } else {
-                let first = places
-                    .own
-                    .pop_if(|last| last.end == row)
-                    .map_or(row, |last| last.start);
-                places.own.push(first..row + 1);
+                own_rows.push(row);
                 Place::Own
             };
             places.each.push(place);
         }
+        places.own = as_ranges(&own_rows);
         for rows in places.lent.values_mut() {
             rows.sort_unstable();
             rows.dedup();

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use tarn_runtime::{Error, ErrorKind, Result};
 use tarn_vector::{IndexSpec, Metric, Model, Query};
 
-use super::{IndexOptions, VectorColumn, builder, settings};
-use crate::format::{BuiltPart, Features, File, FileKind, Id, Index, TrainedIndex};
+use super::{IndexOptions, VectorColumn, builder, segment_file, settings};
+use crate::format::{BuiltPart, Features, FileKind, Id, Index, TrainedIndex};
 use crate::index::{IndexWork, NewIndex};
 use crate::log::Version;
 
@@ -131,12 +131,7 @@ pub async fn build_part(
     let built = builder(work)
         .build(model, rows, vectors, object.upload())
         .await?;
-    let file = File {
-        id,
-        size_bytes: built.size_bytes,
-        head: built.head,
-        ..Default::default()
-    };
+    let file = segment_file(id, &built);
     Ok(BuiltPart {
         model_id: trained.id,
         part,

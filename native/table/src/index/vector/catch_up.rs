@@ -6,8 +6,8 @@
 use tarn_runtime::Result;
 
 use super::extend::extend;
-use super::{VectorColumn, builder, growth, open_segment};
-use crate::format::{Features, File, FileKind, Index, IndexAddition};
+use super::{VectorColumn, builder, growth, open_segment, segment_file};
+use crate::format::{Features, FileKind, Index, IndexAddition};
 use crate::index::{IndexWork, NewIndex, stale_rows};
 
 /// Fewer rows are quicker to search without an index.
@@ -73,12 +73,7 @@ pub async fn catch_up(work: &IndexWork, old: &Index) -> Result<Option<NewIndex>>
     index.rows += addition.rows;
     index.deleted_before += addition.deleted_before;
     index.additions.push(addition);
-    index.segments.push(File {
-        id,
-        size_bytes: built.size_bytes,
-        head: built.head,
-        ..Default::default()
-    });
+    index.segments.push(segment_file(id, &built));
     Ok(Some(NewIndex {
         index,
         features: Features::default(),

@@ -3,8 +3,10 @@
 use tarn_runtime::{Error, Result};
 
 use super::build::train_if_any;
-use super::{VectorColumn, build_part, builder, growth, join_parts, open_segments, settings};
-use crate::format::{Features, File, FileKind, Index};
+use super::{
+    VectorColumn, build_part, builder, growth, join_parts, open_segments, segment_file, settings,
+};
+use crate::format::{Features, FileKind, Index};
 use crate::index::{IndexWork, NewIndex, stale_rows};
 use crate::snapshot::Purpose;
 
@@ -74,12 +76,7 @@ async fn with_new_rows(
         end_row_id,
         deleted_before: deleted.count_in(0..end_row_id),
         rows: built.rows,
-        segments: vec![File {
-            id,
-            size_bytes: built.size_bytes,
-            head: built.head,
-            ..Default::default()
-        }],
+        segments: vec![segment_file(id, &built)],
         additions: Vec::new(),
         origin: None,
         ..old.clone()

@@ -14,9 +14,9 @@ use async_trait::async_trait;
 use futures::future::try_join_all;
 use tarn_runtime::Result;
 use tarn_store::{Folder, Object};
-use tarn_vector::{Builder, Metric, Nearest, Segment};
+use tarn_vector::{Builder, BuiltSegment, Metric, Nearest, Segment};
 
-use crate::format::{Content, File, FileKind, Index};
+use crate::format::{Content, File, FileKind, Id, Index};
 use crate::index::{IndexKind, IndexWork, NewIndex};
 use crate::snapshot::Snapshot;
 
@@ -124,6 +124,15 @@ async fn open_segments(table: &Folder, index: &Index) -> Result<Vec<Segment>> {
 
 async fn open_segment(table: &Folder, file: &File) -> Result<Segment> {
     Segment::open(segment_object(table, file), file.head).await
+}
+
+fn segment_file(id: Id, built: &BuiltSegment) -> File {
+    File {
+        id,
+        size_bytes: built.size_bytes,
+        head: built.head,
+        ..Default::default()
+    }
 }
 
 fn segment_object(table: &Folder, file: &File) -> Object {
