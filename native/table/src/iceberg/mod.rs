@@ -21,7 +21,7 @@ pub use columns::Columns;
 pub use snapshot::write_publication;
 
 /// A URI as Iceberg's readers spell it. They know an Azure container with its account only by Hadoop's scheme.
-fn path_for_readers(uri: String) -> String {
+pub fn path_for_readers(uri: String) -> String {
     let has_account = |rest: &&str| {
         rest.split('/')
             .next()

@@ -8,7 +8,7 @@ use super::compact::store_tail;
 use super::{Policy, compact};
 use crate::data::tail;
 use crate::format::{Content, FileUse, ICEBERG_TAG, IcebergName, Id, Manifest, Tag};
-use crate::iceberg::{Columns, announce, published, write_publication};
+use crate::iceberg::{Columns, announce, path_for_readers, published, write_publication};
 use crate::log::{Commit, Version};
 use crate::snapshot::Snapshot;
 use crate::write::{Transaction, Transactor, write_tag_manifest};
@@ -32,9 +32,8 @@ pub async fn publish_iceberg(transactor: &Transactor, tag: Option<&str>) -> Resu
         .run_with_restarts(|transaction| commit_publication(transaction, tag))
         .await?;
     announce(transactor.log()).await?;
-    Ok(IcebergName::Metadata(number)
-        .object(transactor.log().folder())
-        .uri())
+    let metadata = IcebergName::Metadata(number).object(transactor.log().folder());
+    Ok(path_for_readers(metadata.uri()))
 }
 
 /// For the end of a maintenance, on a table that has the property `iceberg`.

@@ -1,6 +1,7 @@
 package dev.tarn;
 
 import static dev.tarn.Samples.rows;
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
@@ -11,6 +12,7 @@ import dev.tarn.testing.S3Front;
 import dev.tarn.testing.S3Front.Fate;
 import dev.tarn.testing.Server;
 import dev.tarn.testing.Servers;
+import java.net.URI;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
@@ -144,6 +146,28 @@ class CloudHabitsTest extends OnS3 {
                   : Fate.PASS);
       var oneLake = Samples.with(storage, "azure_use_fabric_endpoint", "true");
       writeCopyAndDrop(root + "/one lake", TableOptions.of(oneLake));
+    }
+  }
+
+  @Test
+  void anIcebergPublicationOnAzureHasTheSchemeThatItsReadersKnow(@TempDir Path folder)
+      throws Exception {
+    Optional<Server> started = Servers.azurite(folder, true);
+    assumeTrue(started.isPresent(), "Azurite can't be installed without npm");
+    try (Server azurite = started.get()) {
+      Map<String, String> storage = Servers.azureOptions(azurite);
+      String account = storage.get("azure_storage_account_name");
+      String root = "abfss://" + Servers.CONTAINER + "@" + account + ".dfs.core.windows.net";
+      String metadata = "/sales/iceberg/metadata/v1.metadata.json";
+
+      assertThat(Samples.create(session, root + "/sales", storage, 2).publishIceberg())
+          .isEqualTo(root + metadata);
+      URI stored =
+          URI.create(storage.get("azure_storage_endpoint") + "/" + Servers.CONTAINER + metadata);
+      assertThat(stored.toURL().openStream())
+          .asString(UTF_8)
+          .contains(root + "/sales/iceberg")
+          .doesNotContain("az://");
     }
   }
 
