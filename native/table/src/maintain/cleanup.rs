@@ -322,8 +322,7 @@ impl Stored {
     }
 }
 
-/// The numbers that kept versions have published as Iceberg under. `None` if the table is not published. A higher
-/// number is of a publication that was made and withdrawn while a slower one was under way.
+/// The numbers that kept versions have published as Iceberg under. `None` if the table is not published.
 async fn kept_publications(
     log: &Log,
     oldest: &Arc<Version>,

@@ -76,6 +76,7 @@ async fn copy_files(log: &Log, snapshot: Snapshot, target: &NewFiles) -> Result<
         last_restore_version: 0,
         last_removal_version: 0,
         last_lease_end_version: 0,
+        last_publication_version: 0,
         former_names: Vec::new(),
         streams: Vec::new(),
         ..version.manifest.clone()

@@ -90,10 +90,14 @@ async fn commit_publication(transaction: Transaction, tag: Option<&str>) -> Resu
         if !commit.base.keeps(&target) {
             return Err(commit.conflict("the version was cleaned up"));
         }
-        // The last publication's files are safe to use again only for as long as its tag is there.
-        if draft.iceberg_tag() != start.manifest.iceberg_tag() {
+        // The last publication's files are safe to use again only for as long as its tag is there. One that was made
+        // and withdrawn meanwhile leaves no tag, but may have had this one's number.
+        if draft.iceberg_tag() != start.manifest.iceberg_tag()
+            || draft.last_publication_version != start.manifest.last_publication_version
+        {
             return Err(commit.conflict("another writer published the table"));
         }
+        draft.last_publication_version = draft.version;
         draft.tags.retain(|tag| tag.name != ICEBERG_TAG);
         draft.tags.push(new_tag.clone());
         Ok(draft)

@@ -188,7 +188,7 @@ fn a_crash_at_any_step_of_publishing_leaves_a_whole_snapshot_even_after_a_cleanu
 }
 
 #[test]
-fn cleanup_takes_a_withdrawn_publication_that_had_overtaken_the_last_one() {
+fn a_slow_publication_does_not_take_the_number_of_one_that_was_withdrawn_meanwhile() {
     machine::run(0, async {
         let world = World::new(Kind::Sorted);
         let other = world.program(Settings::default());
@@ -196,13 +196,9 @@ fn cleanup_takes_a_withdrawn_publication_that_had_overtaken_the_last_one() {
         let slow =
             held_back(&world, seconds(2), 0, |_, path| path.contains("tags/")).call(Publish(None));
         sleep(seconds(1)).await;
-        run_all(
-            &other,
-            [Append(vec![2]), Publish(None), DeleteTag(".iceberg")],
-        )
-        .await;
+        run_all(&other, [Publish(None), DeleteTag(".iceberg")]).await;
         slow.await.unwrap();
-        assert_eq!(world.announced_version().await.unwrap(), Some(1));
+        assert_eq!(world.announced_version().await.unwrap(), Some(3));
         assert_eq!(world.names_with(".metadata.json").len(), 2);
 
         run_all(&other, [Cleanup(Duration::ZERO)]).await;

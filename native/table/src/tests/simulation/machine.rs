@@ -67,6 +67,10 @@ fn with<T>(work: impl FnOnce(&mut Machine) -> T) -> T {
 
 /// Runs `main` outside of any process, until it ends.
 pub fn run<T: Send + 'static>(seed: u64, main: impl Future<Output = T> + Send + 'static) -> T {
+    // A run that panicked has left its tasks, and dropping them needs their machine.
+    if MACHINE.with_borrow(Option::is_some) {
+        end_tasks(|_| true);
+    }
     MACHINE.set(Some(Machine {
         random: SmallRng::seed_from_u64(seed),
         origin: Instant::now(),
