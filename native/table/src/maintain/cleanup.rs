@@ -322,7 +322,8 @@ impl Stored {
     }
 }
 
-/// The numbers that kept versions have published as Iceberg under. `None` if the table is not published.
+/// The numbers that kept versions have published as Iceberg under. `None` if the table is not published. A withdrawn
+/// publication can have a higher number, since a commit by the first release forgets `last_publication_version`.
 async fn kept_publications(
     log: &Log,
     oldest: &Arc<Version>,
