@@ -5,8 +5,10 @@ text_collections.py FOLDER
 """
 
 import base64
+import email
 import gzip
 import random
+import re
 import subprocess
 import sys
 from collections import defaultdict
@@ -18,6 +20,8 @@ import pyarrow.parquet as pq
 
 GCIDE_QUERIES = 2000
 FEWEST_TAGGED = 5
+# A line of WordNet's data: its first word, and its gloss as far as the examples.
+SYNSET = re.compile(r"^\d{8} \S+ \S+ \S+ (\S+) .*? \| ([^;\n]*)", re.MULTILINE)
 
 # A query's text, and the positions of the texts that are relevant to it.
 Query = tuple[str, list[int]]
@@ -29,11 +33,9 @@ def dictd_number(digits: str) -> int:
 
 
 def wordnet_definitions() -> Iterator[tuple[str, str]]:
-    for part in ("noun", "verb", "adj", "adv"):
-        for line in Path(f"/usr/share/wordnet/data.{part}").read_text().splitlines():
-            if not line.startswith(" "):
-                head, _, gloss = line.partition(" | ")
-                yield head.split()[4].replace("_", " ").lower(), gloss.split(";")[0].strip()
+    for name in ("data.noun", "data.verb", "data.adj", "data.adv"):
+        for word, definition in SYNSET.findall(Path("/usr/share/wordnet", name).read_text()):
+            yield word.replace("_", " ").lower(), definition.strip()
 
 
 def gcide() -> Collection:
@@ -50,15 +52,15 @@ def gcide() -> Collection:
 
 
 def debtags() -> Collection:
-    listing = subprocess.check_output(["apt-cache", "dumpavail"], text=True).replace("\n ", " ")
-    texts: list[str] = []
+    available = subprocess.run(["apt-cache", "dumpavail"], capture_output=True, text=True, check=True).stdout
+    # A package's record has the form of a mail's headers.
+    records = map(email.message_from_string, available.split("\n\n"))
+    tagged = [record for record in records if "Tag" in record]
     packages_of: dict[str, list[int]] = defaultdict(list)
-    for entry in listing.strip().split("\n\n"):
-        fields = dict(line.split(": ", 1) for line in entry.splitlines() if ": " in line)
-        if "Tag" in fields:
-            for tag in fields["Tag"].split(", "):
-                packages_of[tag].append(len(texts))
-            texts.append(fields["Description"])
+    for position, record in enumerate(tagged):
+        for tag in record["Tag"].split(","):
+            packages_of[tag.strip()].append(position)
+    texts = [record["Description"] for record in tagged]
     return texts, [
         (tag.replace("::", " ").replace(":", " ").replace("-", " "), packages)
         for tag, packages in sorted(packages_of.items())
