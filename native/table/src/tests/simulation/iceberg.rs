@@ -208,6 +208,24 @@ fn a_slow_publication_does_not_take_the_number_of_one_that_was_withdrawn_meanwhi
 }
 
 #[test]
+fn cleanup_takes_withdrawn_metadata_with_a_higher_number_than_the_last_publication() {
+    machine::run(0, async {
+        let world = World::new(Kind::Sorted);
+        let program = world.program(Settings::default());
+        run_all(&program, [Create(vec![1]), Publish(None)]).await;
+        let published = world.names_with(".metadata.json");
+        // Only a race that includes a commit by the first release leaves such a file.
+        let withdrawn = format!("{PREFIX}iceberg/metadata/v9.metadata.json");
+        let metadata = Bytes::from_static(b"{}");
+        world.contents.lock().objects.insert(withdrawn, metadata);
+
+        run_all(&program, [Cleanup(Duration::ZERO)]).await;
+        assert_eq!(world.names_with(".metadata.json"), published);
+        assert_eq!(world.announced_version().await.unwrap(), Some(1));
+    });
+}
+
+#[test]
 fn publishing_again_writes_only_what_changed_and_cleanup_takes_the_rest() {
     machine::run(0, async {
         let world = World::new(Kind::Sorted);
